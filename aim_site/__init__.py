@@ -1,0 +1,1 @@
+"""The faces: settings, URLs, the `aim` command, the server and accounts."""

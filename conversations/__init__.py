@@ -1,0 +1,1 @@
+"""What happened: conversations, their spans and the graveyard."""

@@ -1,0 +1,6 @@
+class Refusal(Exception):
+    """An expected failure. Its text is a sentence for the person, naming the cause."""
+
+
+class NotATranscript(Refusal):
+    """The file is readable, but holds no conversation."""

@@ -1,0 +1,72 @@
+"""Transcript formats, recognised by content. Each module offers one `FORMAT`."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from conversations.errors import NotATranscript
+from conversations.formats import antigravity, claude_code, cursor, message_array
+from conversations.formats.base import Format
+from conversations.formats.document import Document
+from conversations.transcript import Role, Transcript
+
+TITLE_LENGTH = 120
+
+# The first that recognises a file reads it, so the more particular come first.
+FORMATS: dict[str, Format] = {
+    module.FORMAT.name: module.FORMAT
+    for module in (
+        claude_code,
+        message_array,
+        antigravity,
+        cursor,
+    )
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    format: Format
+    transcripts: list[Transcript]
+    # About the file as a whole, and about the conversations that had to be skipped.
+    warnings: list[str]
+
+
+def read_document(document: Document) -> Reading:
+    if not document.head.strip():
+        raise NotATranscript("It is empty.")
+    format = next((format for format in FORMATS.values() if format.recognise(document)), None)
+    if format is None:
+        raise NotATranscript(_why_not(document))
+    found = list(format.read(document))
+    transcripts = [transcript for transcript in found if transcript.messages]
+    skipped = [transcript for transcript in found if not transcript.messages]
+    if not transcripts:
+        raise NotATranscript(f"It looks like {format.label}, but holds no messages.")
+    warnings = document.warnings + [text for transcript in skipped for text in transcript.warnings]
+    if skipped:
+        warnings.append(f"Skipped conversations that hold no messages: {len(skipped)}.")
+    for transcript in transcripts:
+        transcript.title = _title(transcript, document.name)
+    return Reading(format, transcripts, warnings)
+
+
+def _why_not(document: Document) -> str:
+    if document.is_json:
+        return "It is JSON, but holds no chat messages in a layout that A.I.M. knows."
+    return "It is text, but has no turns of a person and an agent in a layout that A.I.M. knows."
+
+
+def _title(transcript: Transcript, name: str) -> str:
+    prompts = [message.typed for message in transcript.messages if message.is_prompt]
+    briefs = (m.blocks[0].text for m in transcript.messages if m.role is Role.USER and m.blocks)
+    title = (
+        transcript.title
+        or next((text for text in prompts if not text.startswith(("/", "!"))), "")
+        or next(iter(prompts), "")
+        or (next(briefs, "") if transcript.parent_session else "")
+        or PurePath(name).stem
+    )
+    words = " ".join("".join(c if c.isprintable() else " " for c in title[:1000]).split())
+    if len(words) > TITLE_LENGTH:
+        words = words[: TITLE_LENGTH - 1].rsplit(" ", 1)[0] + "…"
+    return words or "Untitled"

@@ -1,0 +1,131 @@
+"""Antigravity's Markdown export: role headings, and italic lines for what the agent did."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from urllib.parse import unquote
+
+from conversations.formats import blocks
+from conversations.formats.base import Draft, Format, Piece, located
+from conversations.formats.document import Document
+from conversations.formats.sections import decode, sections, title_in, write_sections
+from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
+
+# Fences are not tracked: real exports leave them open, and a whole-line heading is a turn.
+_HEADING = re.compile(rb"^[ \t]*### (User Input|Planner Response)[ \t]*\r?$", re.M)
+_EXPORT_TITLE = re.compile(rb"^[ \t]*# (?:Cascade |Codeium )?Chat Conversation[ \t]*\r?$", re.M)
+_VERBS = (
+    rb"Viewed|Listed directory|Edited|Grep searched|Searched|Semantic searched|Analyzed"
+    rb"|Checked command|Read URL|Read resource|Read terminal|Running MCP|Planned for|Updated todo"
+    rb"|Updated memory|Created memory|Found code|Proposed code|Generated image|Asked user|Opened"
+    rb"|Sent command|Ran"
+)
+# A command may run over several lines, but never into the next action.
+_ACTION = re.compile(
+    rb"^[ \t]*\*(?:User (?P<verdict>accepted|rejected) the command"
+    rb" `(?P<command>(?:(?!\n\*User |\n\*Edited )[\s\S])*?)`"
+    rb"|(?P<label>(?:" + _VERBS + rb")\b[^\n]*?))\*[ \t]*\r?$",
+    re.M,
+)
+_LINK = re.compile(r"\[([^\]\n]{0,300})\]\(([^\s)]*)\)?")
+
+
+def recognise(document: Document) -> bool:
+    if document.is_json:
+        return False
+    roles = {match[1] for match in _HEADING.finditer(document.head)}
+    titled = _EXPORT_TITLE.search(document.head) or _ACTION.search(document.head)
+    return len(roles) == 2 or (b"User Input" in roles and titled is not None)
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    data = document.data
+    # People join several exports into one file.
+    joins = [match.start() for match in _EXPORT_TITLE.finditer(data) if _opens_export(match)]
+    for start, end in pairwise([0, *joins, len(data)]):
+        headings = list(_HEADING.finditer(data, start, end))
+        if not headings:
+            continue
+        messages = [
+            message
+            for section in sections(data, _record_starts(data, headings, end), end)
+            for message in located(read_record(data[section.start : section.end]), *section)
+        ]
+        title = title_in(data[start : headings[0].start()])
+        yield Transcript(messages, title="" if title.endswith("Chat Conversation") else title)
+
+
+def _opens_export(title: re.Match[bytes]) -> bool:
+    """A title that is quoted in a reply has no first prompt close below it."""
+    heading = _HEADING.search(title.string, title.end(), title.end() + 400)
+    if heading is None or heading[1] != b"User Input":
+        return False
+    return b"```" not in title.string[title.end() : heading.start()]
+
+
+def _record_starts(data: bytes, headings: list[re.Match[bytes]], end: int) -> Iterator[int]:
+    stops = [*(heading.start() for heading in headings[1:]), end]
+    for heading, stop in zip(headings, stops, strict=True):
+        yield heading.start()
+        # The agent's first actions follow the prompt with no heading of their own.
+        if heading[1] == b"User Input" and (action := _ACTION.search(data, heading.end(), stop)):
+            yield action.start()
+
+
+def read_record(raw: bytes) -> list[Message]:
+    heading = _HEADING.match(raw)
+    if heading and heading[1] == b"User Input":
+        words = decode(raw[heading.end() :]).strip()
+        return [Message(Role.USER, [blocks.prompt(words)])] if words else []
+    found = [block for _, block in _answer_parts(raw)]
+    return [Message(Role.ASSISTANT, found)] if found else []
+
+
+def _answer_parts(raw: bytes) -> Iterator[tuple[bytes, Block]]:
+    heading = _HEADING.match(raw)
+    offset = heading.end() if heading else 0
+    for action in (*_ACTION.finditer(raw, offset), None):
+        prose = raw[offset : action.start() if action else None]
+        if words := decode(prose).strip():
+            yield prose, blocks.text(words)
+        if action:
+            yield action[0], _call(action)
+            offset = action.end()
+
+
+def _call(action: re.Match[bytes]) -> Block:
+    if action["verdict"]:
+        block = blocks.call("Command", {"command": decode(action["command"])})
+        block.failed = action["verdict"] == b"rejected"
+        return block
+    label = decode(action["label"]).strip()
+    link = _LINK.search(label)
+    if link is None:
+        tool, _, rest = label.partition(" ")
+        return Block(BlockKind.CALL, rest, tool=tool)
+    tool = label[: link.start()].strip()
+    path = unquote(link[2]).partition("file://")[2] or link[1]
+    edits = (Edit(path),) if tool.startswith("Edited") else ()
+    return Block(BlockKind.CALL, path, tool=tool, arguments={"path": path}, edits=edits)
+
+
+def write(draft: Draft) -> bytes:
+    return write_sections(draft, lambda marker: f"### User Input\n\n{marker}\n\n", _shorten)
+
+
+def _shorten(piece: Piece) -> bytes:
+    parts = enumerate(_answer_parts(piece.record))
+    kept = [raw.strip() for index, (raw, _) in parts if index not in piece.passage.hidden]
+    blank = b"\r\n\r\n" if b"\r\n" in piece.record else b"\n\n"
+    return blank.join([b"### Planner Response", *kept, b""])
+
+
+FORMAT = Format(
+    name="antigravity",
+    label="Antigravity Markdown",
+    client="Antigravity",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+    write=write,
+)

@@ -1,0 +1,56 @@
+"""The one shape that every format has."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from conversations.formats.document import Document
+from conversations.transcript import Message, Passage, Transcript
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A passage with the bytes that it was read from."""
+
+    passage: Passage
+    record: bytes
+    # What lay between the previous piece and this one; None where they come from two sources.
+    gap: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What a writer turns into a file: the pieces, and what surrounded them in the source."""
+
+    head: bytes
+    pieces: list[Piece]
+    tail: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    # Stored with each source and printed by `--json`, so it never changes.
+    name: str
+    label: str
+    client: str
+    recognise: Callable[[Document], bool]
+    # A transcript without messages is skipped, and its warnings are reported.
+    read: Callable[[Document], Iterable[Transcript]]
+    # No text is stored twice, so pages read messages back one record at a time:
+    # `read_record(data[m.start:m.end])[m.part]` has the blocks that `read` gave message `m`.
+    # Only the role, the call ids and "not a prompt after all" may depend on other records.
+    # Cuts name blocks by index, so the blocks of a record must keep their order for good.
+    read_record: Callable[[bytes], list[Message]]
+    write: Callable[[Draft], bytes] | None = None
+    suffix: str = ".md"
+    # `read` also takes a file's tail, from a prompt's line on, and sets `has_gaps` if that
+    # tail refers to anything earlier.
+    reads_tail: bool = False
+
+
+def located(
+    messages: Iterable[Message], start: int, end: int, line: int | None = None
+) -> Iterator[Message]:
+    """The messages of one record, each told where that record lies."""
+    for part, message in enumerate(messages):
+        message.start, message.end, message.part, message.line = start, end, part, line
+        yield message

@@ -1,0 +1,82 @@
+"""Build blocks the same way in every format."""
+
+import re
+from typing import Any
+
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads
+from conversations.marker import is_marker
+from conversations.transcript import Block, BlockKind, Edit
+
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file", "TargetFile")
+_COMMAND_KEYS = ("command", "cmd", "CommandLine")
+_OLD_KEYS = ("old_string", "old_str", "oldString", "old_text", "TargetContent")
+_NEW_KEYS = ("new_string", "new_str", "newString", "new_text", "ReplacementContent")
+_EDITING_TOOL = re.compile(r"edit|write|replace|patch|create_?file|insert|apply_diff", re.I)
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+?)\s*$", re.M)
+
+
+def text(content: str) -> Block:
+    """The agent's words; in the user or system role, text that the client injected."""
+    return Block(BlockKind.TEXT, content)
+
+
+def prompt(content: str, typed: str | None = None) -> Block:
+    """Text that a person typed. Give `typed` where the client wrapped it in more."""
+    words = (content if typed is None else typed).strip()
+    return Block(BlockKind.TEXT, content, typed="" if is_marker(words) else words)
+
+
+def thinking(content: str) -> Block:
+    return Block(BlockKind.THINKING, content)
+
+
+def media(label: str) -> Block:
+    """An image or attached file, by name only: its data stays in the source."""
+    return Block(BlockKind.MEDIA, f"[{label}]")
+
+
+def call(tool: str, arguments: Any, call_id: str = "") -> Block:
+    """A tool call. `arguments` may be an object, JSON in a string, or free text."""
+    if isinstance(arguments, str):
+        arguments = parsed if isinstance(parsed := loads(arguments), dict) else {"input": arguments}
+    given = as_dict(arguments)
+    return Block(
+        BlockKind.CALL,
+        "\n".join(f"{key}: {_plain(value)}" for key, value in given.items()),
+        call_id=call_id,
+        tool=tool or "tool",
+        arguments=given,
+        command=_command(given),
+        edits=_edits(tool, given),
+    )
+
+
+def result(content: str, call_id: str = "", *, failed: bool = False, typed: str = "") -> Block:
+    """A tool's output. `typed` is what a person wrote inside it, such as why they rejected it."""
+    return Block(BlockKind.RESULT, content, typed=typed.strip(), call_id=call_id, failed=failed)
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else dumps(value).decode()
+
+
+def _first(arguments: Json, keys: tuple[str, ...]) -> str | None:
+    return next((value for key in keys if isinstance(value := arguments.get(key), str)), None)
+
+
+def _command(arguments: Json) -> str:
+    if _first(arguments, _PATH_KEYS):  # an editor tool's "command" is only its verb
+        return ""
+    words = as_list(arguments.get("command"))
+    return _first(arguments, _COMMAND_KEYS) or " ".join(map(as_str, words))
+
+
+def _edits(tool: str, arguments: Json) -> tuple[Edit, ...]:
+    path = _first(arguments, _PATH_KEYS)
+    if not path:
+        patch = _first(arguments, ("input", "patch", "patchText")) or _command(arguments)
+        return tuple(Edit(name) for name in _PATCHED_FILE.findall(patch))
+    if not _EDITING_TOOL.search(tool) or arguments.get("command") == "view":
+        return ()
+    changes = [as_dict(change) for change in as_list(arguments.get("edits"))] or [arguments]
+    return tuple(Edit(path, _first(c, _OLD_KEYS), _first(c, _NEW_KEYS)) for c in changes)

@@ -1,0 +1,18 @@
+"""Claude Code's session log: JSON Lines, linked into a tree by `parentUuid`."""
+
+from conversations.formats.base import Format
+from conversations.formats.claude_code.reader import read, recognise
+from conversations.formats.claude_code.rows import read_record
+from conversations.formats.claude_code.writer import write
+
+FORMAT = Format(
+    name="claude_code",
+    label="Claude Code JSONL",
+    client="Claude Code",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+    write=write,
+    suffix=".jsonl",
+    reads_tail=True,
+)

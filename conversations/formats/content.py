@@ -1,0 +1,67 @@
+"""The `content` of an Anthropic or OpenAI message, which many clients reuse."""
+
+from collections.abc import Callable
+from typing import Any
+
+from conversations.formats import blocks
+from conversations.formats.jsontext import as_dict, as_list, as_str, dumps
+from conversations.transcript import Block
+
+TextReader = Callable[[str], Block]
+
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_TEXTS = ("text", "input_text", "output_text")
+
+
+def read_content(content: Any, read_text: TextReader = blocks.text) -> list[Block]:
+    """One block for each entry, in order, so that a writer can drop entries by index."""
+    if isinstance(content, str):
+        return [read_text(content)] if content else []
+    entries = [content] if isinstance(content, dict) else as_list(content)
+    return [_block(entry, read_text) for entry in entries]
+
+
+def without(content: Any, hidden: frozenset[int]) -> Any:
+    """The content less the entries that `read_content` put at the hidden indexes."""
+    if isinstance(content, list):
+        return [entry for index, entry in enumerate(content) if index not in hidden]
+    return None if content and 0 in hidden else content
+
+
+def flatten(content: Any) -> str:
+    """Tool output as text, whether it came as a string, as blocks or as bare data."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list):
+        return dumps(content).decode()
+    return "\n".join(map(_flat_entry, content))
+
+
+def _flat_entry(entry: Any) -> str:
+    if isinstance(entry, str):
+        return entry
+    fields = as_dict(entry)
+    if isinstance(text := fields.get("text"), str):
+        return text
+    kind = as_str(fields.get("type"))
+    return f"[{kind}]" if "image" in kind or kind == "document" else dumps(entry).decode()
+
+
+def _block(entry: Any, read_text: TextReader) -> Block:
+    if isinstance(entry, str):
+        return read_text(entry)
+    fields = as_dict(entry)
+    kind = as_str(fields.get("type"))
+    if kind in _TEXTS or (not kind and "text" in fields):
+        return read_text(as_str(fields.get("text")))
+    if kind in ("thinking", "redacted_thinking"):
+        return blocks.thinking(as_str(fields.get("thinking")))
+    if kind in _CALLS:
+        name, call_id = as_str(fields.get("name")), as_str(fields.get("id"))
+        return blocks.call(name, fields.get("input"), call_id)
+    if kind.endswith("tool_result"):
+        output, call_id = flatten(fields.get("content")), as_str(fields.get("tool_use_id"))
+        return blocks.result(output, call_id, failed=fields.get("is_error") is True)
+    if kind == "refusal":
+        return blocks.text(as_str(fields.get("refusal")))
+    return blocks.media(kind or "unknown content")

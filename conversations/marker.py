@@ -1,0 +1,29 @@
+"""The note that stands in for a cut, and how to know one again."""
+
+import re
+from collections.abc import Sequence
+
+MOST_FILES = 8
+_FILES_LEAD = " Edits made there still stand in: "
+_MARKER = re.compile(
+    r"\[SYSTEM NOTE: The previous \d+ turns? regarding [^\n]{0,200}? (?:were|was) quarantined"
+    r" by the daemon to prevent context bloat\. To restore this data, run 'aim unprune'\.\]"
+    rf"(?:{_FILES_LEAD}[^\n]*)?"
+)
+
+
+def marker_text(turns: int, topic: str, files: Sequence[str] = ()) -> str:
+    noun, verb = ("turn", "was") if turns == 1 else ("turns", "were")
+    text = (
+        f"[SYSTEM NOTE: The previous {turns} {noun} regarding {topic} {verb} quarantined by the"
+        " daemon to prevent context bloat. To restore this data, run 'aim unprune'.]"
+    )
+    if not files:
+        return text
+    names = ", ".join(" ".join(name.split()) for name in files[:MOST_FILES])
+    more = f" and {len(files) - MOST_FILES} more" if len(files) > MOST_FILES else ""
+    return f"{text}{_FILES_LEAD}{names}{more}."
+
+
+def is_marker(text: str) -> bool:
+    return "[SYSTEM NOTE:" in text[:40] and _MARKER.fullmatch(text.strip()) is not None

@@ -1,0 +1,1 @@
+"""What was learned. It may import `conversations`, which never imports it."""

@@ -1,0 +1,97 @@
+"""Plan what a cut hides, and apply cuts to get the active context."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence, Set
+from dataclasses import dataclass
+
+from conversations.edits import standing_edits
+from conversations.marker import marker_text
+from conversations.timeline import Timeline
+from conversations.transcript import BlockKind, Message, Passage, Spot, blocks_in
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """The blocks that leave, and the marker that takes their place."""
+
+    spots: frozenset[Spot]
+    marker: str
+    # The marker stands before the message at this position.
+    marker_at: int
+
+
+def plan_cut(
+    timeline: Timeline, wanted: Set[Spot], topic: str, undone: Collection[str] = ()
+) -> Plan:
+    """Hide the wanted blocks, except a call or result whose other half stays.
+
+    `undone` names files whose edits are known to have been taken back.
+    """
+    wanted = _after_compaction(timeline, wanted)
+    spots = frozenset(
+        spot for spot in wanted if all(half in wanted for half in timeline.pairs.get(spot, ()))
+    )
+    # Thinking costs nothing that is counted, so alone it is not worth a marker.
+    if all(timeline.block(spot).kind is BlockKind.THINKING for spot in spots):
+        return Plan(frozenset(), "", 0)
+    files = [path for path in standing_edits(timeline, spots) if path not in undone]
+    marker = marker_text(_count_turns(timeline, spots), topic, files)
+    return Plan(spots, marker, timeline.pause_at_or_before(min(spots)[0]))
+
+
+def plan_range(timeline: Timeline, first: int, last: int, topic: str) -> Plan:
+    """Hide whole messages, and the other half of each call and result among them."""
+    chosen = {spot for spot, _ in blocks_in(timeline.messages, range(first, last + 1))}
+    halves = {half for spot in chosen for half in timeline.pairs.get(spot, ())}
+    return plan_cut(timeline, chosen | halves, topic)
+
+
+def _after_compaction(timeline: Timeline, spots: Set[Spot]) -> Set[Spot]:
+    """A marker before a compaction would never reach the model, and the summary must."""
+    summaries = [position for position, _ in spots if timeline.messages[position].compacts]
+    floor = max(summaries, default=-1)
+    if any(position >= timeline.context_start for position, _ in spots):
+        floor = max(floor, timeline.context_start - 1)
+    return {spot for spot in spots if spot[0] > floor}
+
+
+def _count_turns(timeline: Timeline, spots: Iterable[Spot]) -> int:
+    turns: set[tuple[int, bool]] = set()
+    requests: dict[int, set[Spot]] = {-1: set()}
+    for spot in spots:
+        prompt = timeline.prompt_at(spot[0])
+        if prompt not in requests:
+            requests[prompt] = timeline.request(prompt)
+        if timeline.block(spot).kind is not BlockKind.THINKING:
+            turns.add((prompt, spot in requests[prompt]))
+    return len(turns)
+
+
+def outermost(covers: Sequence[Set[Hashable]]) -> list[int]:
+    """The indexes of the cuts that show a marker: those that no other cut contains."""
+    shown: list[int] = []
+    for index in sorted(range(len(covers)), key=lambda index: -len(covers[index])):
+        if covers[index] and not any(covers[index] <= covers[other] for other in shown):
+            shown.append(index)
+    return sorted(shown)
+
+
+def apply_cuts(messages: Sequence[Message], plans: Sequence[Plan]) -> list[Passage]:
+    """One passage for each message. A block is hidden while any cut covers it."""
+    hidden: defaultdict[int, set[int]] = defaultdict(set)
+    markers: defaultdict[int, list[str]] = defaultdict(list)
+    plans = sorted(plans, key=lambda plan: (min(plan.spots, default=(0, 0)), plan.marker))
+    for plan in plans:
+        for position, index in plan.spots:
+            hidden[position].add(index)
+    for shown in outermost([plan.spots for plan in plans]):
+        markers[plans[shown].marker_at].append(plans[shown].marker)
+    # A thinking block is signed over all that came before it, so a cut voids every later one.
+    after_first_cut = range(min(markers, default=len(messages)), len(messages))
+    for (position, index), block in blocks_in(messages, after_first_cut):
+        if block.kind is BlockKind.THINKING:
+            hidden[position].add(index)
+    return [
+        Passage(message, frozenset(hidden.get(position, ())), tuple(markers.get(position, ())))
+        for position, message in enumerate(messages)
+    ]

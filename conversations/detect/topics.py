@@ -1,0 +1,68 @@
+"""Name what a span is about, in a few words that fit "turns regarding …"."""
+
+import re
+
+from conversations.detect.cues import BUILDING, opening, pattern
+from conversations.detect.prose import keywords, sentences
+
+_VERB = pattern(rf"""
+    (?:{BUILDING}|fix|debug|update|change|refactor|rename|remove|delete|move|rewrite|investigate
+      |(?:switch|migrate|convert)(?:~(?:over~)?to)?|replace|why~(?:is|are|does|do))~
+""")
+_BUILDING = pattern(rf"{BUILDING}~|(?:switch|migrate|move)~(?:over~)?to~")
+_ARTICLE = pattern(r"(?:an?|the|my|our|some|this|that|those|these|your)~")
+_PHRASE_END = pattern(r"""
+    [,;:!?()]|\.(?:\s|$)|(?:^|\s)(?:-|to|for|in|on|at|of|with|from|into|that|which|so|and|but|when|because|if
+      |it|them|i|we|you|is|are|was|were|has|have|keeps?|instead|please|completely|entirely|altogether|now|again
+      |still|too|as|by|using|like|under|above|below|after|before|(?:do|does|is|are|did|wo|ca)n'?t|does|will
+      |fails?|crashes|returns?|throws?|shows?|hangs?|gives?|times|raises|breaks|stops|never)(?:\s|$)
+""")
+# Details of one attempt, which the marker is there to leave out.
+_DETAIL = pattern(r"""
+    (?:(?:new|big|small|little|simple|basic|nice|quick|whole|entire|red|green|blue|yellow|orange|purple|pink
+         |black|white|gr[ae]y)~)+
+""")
+_MOST_WORDS = 5
+_LONGEST_WORD = 32
+
+
+def noun_phrase(text: str) -> str:
+    """The thing that a text begins by naming, without its article."""
+    if article := _ARTICLE.match(text):
+        text = text[article.end() :]
+    end = _PHRASE_END.search(text)
+    return text[: end.start() if end else None].strip()
+
+
+def introduced(words: str) -> str:
+    """What a request asks to bring into being: "red button" for "Add a red button"."""
+    for sentence in map(opening, sentences(words)[:3]):
+        if verb := _BUILDING.match(sentence):
+            return noun_phrase(sentence[verb.end() :])
+    return ""
+
+
+def as_topic(phrase: str) -> str:
+    if detail := _DETAIL.match(phrase):
+        phrase = phrase[detail.end() :]
+    words = _plain_words(phrase)
+    return f"the {' '.join(words)}" if keywords(phrase) and 0 < len(words) <= _MOST_WORDS else ""
+
+
+def topic_of(words: str, fallback: str) -> str:
+    first = next(filter(None, map(opening, sentences(words))), "")
+    if verb := _VERB.match(first):
+        topic = as_topic(noun_phrase(first[verb.end() :]))
+    else:
+        topic = as_topic(noun_phrase(first)) if _ARTICLE.match(first) else ""
+    if topic or len(keywords(first)) < 3:
+        return topic or fallback
+    quoted = _plain_words(first)
+    more = "…" if len(quoted) > _MOST_WORDS + 1 else ""
+    return f"“{' '.join(quoted[: _MOST_WORDS + 1])}{more}”" if quoted else fallback
+
+
+def _plain_words(text: str) -> list[str]:
+    # A marker is one line inside brackets, and a very long word may be a key.
+    words = (word.strip("_.,;:!?") for word in re.sub(r"[^\w./#+'@-]", " ", text).split())
+    return [word for word in words if 0 < len(word) <= _LONGEST_WORD]

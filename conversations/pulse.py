@@ -1,0 +1,138 @@
+"""Compose the pulse: the short hand-off that a fresh chat starts from."""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+
+from conversations.edits import standing_edits
+from conversations.timeline import Timeline
+from conversations.transcript import Spot, blocks_in
+
+LIMIT = 8000
+_INTENT_LIMIT = 1200
+_FILES_LIMIT = 700
+_TURN_LIMIT = 1200
+_SHORTENED_LESSON = 2400
+_LEAST_USEFUL = 400
+# For the headings and closing notes that are added after the lessons have been fitted.
+_RESERVE = 350
+_SHORTENED = "\n[… shortened: the rest is in the flight recorder]"
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """A Eureka, by the number of the prompt that stated it and the blocks that solved it."""
+
+    prompt: int
+    solution: tuple[Spot, ...]
+
+
+def compose_pulse(
+    timeline: Timeline,
+    title: str,
+    intent: str,
+    lessons: Sequence[Lesson],
+    left_out: Set[Spot],
+    recorder: str,
+) -> str:
+    """`left_out` are the blocks of withdrawn work and of trial and error."""
+    head = (
+        f"# Pulse: {title}\n\n"
+        "A.I.M. wrote this hand-off from an earlier chat. Each list has the newest first. "
+        f"What is shortened or missing here is in the flight recorder, {recorder}"
+    )
+    aim = "## Intent\n\n" + _clip(
+        intent.strip() or "Carry on from the latest turns.", _INTENT_LIMIT
+    )
+    newest_first = sorted(lessons, key=lambda lesson: lesson.solution, reverse=True)
+    solved = _solved(timeline, newest_first, LIMIT - _RESERVE - _length([head, aim]))
+    parts = [head, *solved, aim]
+    parts += _files(timeline, lessons, left_out, min(_FILES_LIMIT, LIMIT - _length(parts) - 150))
+    told = {spot for lesson in lessons for spot in lesson.solution}
+    told.update(spot for lesson in lessons for spot in timeline.request(lesson.prompt))
+    parts += _latest_turns(timeline, left_out | told, LIMIT - _length(parts))
+    return "\n\n".join(parts) + "\n"
+
+
+def _length(parts: Sequence[str]) -> int:
+    return sum(len(part) + 2 for part in parts)
+
+
+def _clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    kept = text[: max(0, limit - len(_SHORTENED) - 4)].rstrip()
+    # An open fence would swallow the rest of the pulse.
+    return kept + ("\n```" if kept.count("```") % 2 else "") + _SHORTENED
+
+
+def _solved(timeline: Timeline, lessons: Sequence[Lesson], room: int) -> list[str]:
+    parts = ["## Solved: Problem → Solution"] if lessons else []
+    missing = 0
+    for lesson in lessons:
+        problem = timeline.typed(lesson.prompt)
+        solution = "\n\n".join(timeline.block(spot).text for spot in lesson.solution)
+        free = room - _length([*parts, _lesson("", "")])
+        if len(problem) + len(solution) > free:
+            if free < _LEAST_USEFUL:
+                missing += 1
+                continue
+            free = min(free, max(_SHORTENED_LESSON, len(solution) + _LEAST_USEFUL))
+            solution = _clip(solution, free - min(len(problem), _LEAST_USEFUL // 2))
+            problem = _clip(problem, free - len(solution))
+        parts.append(_lesson(problem, solution))
+    return [*parts, f"{missing} more are in the flight recorder."] if missing else parts
+
+
+def _lesson(problem: str, solution: str) -> str:
+    return f"### Problem\n\n{problem}\n\n### Solution\n\n{solution}"
+
+
+def _files(
+    timeline: Timeline, lessons: Sequence[Lesson], left_out: Set[Spot], room: int
+) -> list[str]:
+    everything = blocks_in(timeline.messages, range(len(timeline.messages)))
+    live = {spot for spot, block in everything if block.tool and spot not in left_out}
+    # The edit that fixed a problem was made in the answer that holds its solution.
+    for lesson in lessons:
+        for position, _ in lesson.solution[:1]:
+            live |= timeline.answer(timeline.prompt_at(position))
+    standing = set(standing_edits(timeline, live))
+    blocks = [timeline.block(spot) for spot in sorted(live, reverse=True)]
+    paths = [edit.path for block in blocks for edit in block.edits if edit.path in standing]
+    heading = "## Files touched\n"
+    if not paths:  # some exports name only the files that were read
+        paths = [str(path) for block in blocks if (path := (block.arguments or {}).get("path"))]
+        heading += "\nThe transcript names no edited file. These were looked at:\n"
+    lines = [heading]
+    distinct = list(dict.fromkeys(" ".join(path.split()) for path in paths))
+    for shown, path in enumerate(distinct):
+        if _length([*lines, path]) + 50 > room:
+            lines.append(f"- and {len(distinct) - shown} more, in the flight recorder")
+            break
+        lines.append(f"- {path}")
+    return ["\n".join(lines)] if distinct else []
+
+
+def _latest_turns(timeline: Timeline, left_out: Set[Spot], room: int) -> list[str]:
+    parts = ["## Latest turns"]
+    earlier = "Earlier turns are in the flight recorder."
+    for turn in _live_turns(timeline, left_out):
+        free = min(room - _length([*parts, earlier]), _TURN_LIMIT * 2)
+        if free < min(_LEAST_USEFUL, _length(turn)):
+            return [*parts, earlier]
+        for count, text in enumerate(turn):
+            share = max(free // (len(turn) - count), free - _length(turn[count + 1 :]))
+            parts.append(_clip(text, share - 2))
+            free -= len(parts[-1]) + 2
+    return parts if len(parts) > 1 else []
+
+
+def _live_turns(timeline: Timeline, left_out: Set[Spot]) -> Iterator[list[str]]:
+    for prompt in reversed(range(len(timeline.exchanges))):
+        turn = []
+        if not timeline.request(prompt) <= left_out:
+            turn.append(f"**Person:** {timeline.typed(prompt)}")
+        for spot in timeline.last_reply(prompt) - left_out:
+            turn.append(f"**Agent:** {timeline.block(spot).text}")
+        if turn:
+            yield turn

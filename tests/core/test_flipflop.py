@@ -1,0 +1,172 @@
+import pytest
+
+from conversations.detect import detect
+from conversations.timeline import Timeline
+from tests.core.finding import left_after_cuts, spans, timeline_of
+from tests.reading import read_one
+from tests.stories import BUTTON, CLOSING, OPENING, WRITERS, Exchange, edit
+
+BEFORE = "Write a licence file"
+
+
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_the_button_story_is_one_sure_span_of_six_turns(write):
+    timeline = Timeline(read_one(write(OPENING + BUTTON + CLOSING)).messages)
+    (found,) = detect(timeline)
+    assert (found.confidence, found.first_prompt, found.last_prompt) == ("sure", 1, 3)
+    assert found.kept_prompts(timeline) == []
+    assert found.plan.marker == (
+        "[SYSTEM NOTE: The previous 6 turns regarding the button were quarantined by the daemon"
+        " to prevent context bloat. To restore this data, run 'aim unprune'.]"
+    )
+
+
+def test_work_before_and_after_is_untouched():
+    before, after = OPENING[0], CLOSING[0]
+    expected = [before.prompt, before.reply, "…", after.prompt, after.reply]
+    assert left_after_cuts(before, *BUTTON, after) == expected
+
+
+@pytest.mark.parametrize(
+    "reversal",
+    [
+        "never mind, remove the button",
+        "Never mind. Delete it.",
+        "nvm just get rid of the button",
+        "Forget the button",
+        "Scrap that whole idea",
+        "On second thought, remove it entirely, we don't need it",
+        "Actually, delete the button",
+        "NEVERMIND - drop the button, thanks",
+    ],
+)
+def test_a_dropped_goal_leaves_whole(reversal):
+    found = spans(BEFORE, "Add a red button", "Actually, make it blue", reversal, "Write the docs")
+    assert found == [("flipflop", "sure", 1, 3, [])]
+
+
+@pytest.mark.parametrize(
+    "reversal",
+    [
+        "revert that",
+        "Revert that, please.",
+        "Can you undo that last change?",
+        "No, that's worse. Roll it back.",
+        "undo that and use a queue",
+        "I reverted your changes. Try again.",
+        "Actually go back to the previous version",
+        "go back to how it was",
+        "Nevermind, use a queue instead",
+        "The build is slower now, revert that",
+    ],
+)
+def test_a_rejected_attempt_keeps_the_request_and_the_reversal(reversal):
+    assert spans(BEFORE, "Speed up the mailer", reversal) == [("flipflop", "sure", 1, 2, [1, 2])]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Add an undo button",
+        "don't revert that",
+        "Do not, whatever happens, revert that",
+        "Undo button is misaligned",
+        "Undo/redo should work in the editor",
+        "How do I revert that?",
+        "Should we revert that?",
+        "If the deploy fails, revert that",
+        "Add a cancel link and undo the changes",
+        "Actually go back to the menu when the game ends",
+        "Go back to the settings page",
+        "Actually, let's go back to the login bug",
+        "Never mind the warnings",
+        "Revert the March release",
+        "Remove the unused imports",
+        "Don't forget that the port is 80",
+        'Label the link "never mind, revert that"',
+        "Why this?\n```\nrevert that\n```",
+        "The log says:\n> revert that",
+        "Shortcuts:\n- undo the last change\n- redo it",
+        "I undid that by accident, redo it",
+        "revert() throws",
+    ],
+)
+def test_not_a_reversal(prompt):
+    assert spans(BEFORE, "Fix the login bug", "Speed up the mailer", prompt) == []
+
+
+def test_a_first_prompt_has_nothing_to_reverse():
+    assert spans("revert that", "Write the docs") == []
+
+
+def test_revert_that_takes_back_only_the_last_step():
+    assert spans("Add a red button", "Make it blue", "revert that")[0][2:4] == (1, 2)
+
+
+def test_the_start_lies_behind_error_reports_and_nudges():
+    found = spans(BEFORE, "Speed up the mailer", "continue", "still broken", "revert that")
+    assert found == [("flipflop", "sure", 1, 4, [1, 4])]
+
+
+@pytest.mark.parametrize(
+    ("prompts", "first"),
+    [
+        (["Add a red button", "Make it blue", "Make it bigger", "Actually go back to red"], 1),
+        (["Use SQLite", "Switch to Postgres", "Tune it", "Actually, go back to SQLite"], 1),
+        ([BEFORE, "Switch from npm to bun", "it fails", "actually go back to npm"], 1),
+        ([BEFORE, "Indent with tabs", "Actually go back to spaces"], 1),
+    ],
+)
+def test_going_back_withdraws_what_came_after_that_state(prompts, first):
+    assert spans(*prompts)[0][:4] == ("flipflop", "sure", first, len(prompts) - 1)
+
+
+def test_the_named_thing_is_the_latest_of_its_name():
+    found = spans("Add a login button", "Add a red button", "Nevermind, delete the button")
+    assert found == [("flipflop", "sure", 1, 2, [])]
+
+
+def test_a_new_request_stays_with_its_answer():
+    reversal = ("Nevermind, delete the button and add a footer", "Footer added.")
+    assert left_after_cuts("Add a red button", reversal) == ["…", *reversal]
+
+
+def test_a_plain_reversal_is_never_left_unanswered():
+    undo = Exchange("revert that", "Reverted.", [edit("mail.py", "b", "a")])
+    left = left_after_cuts("Speed up the mailer", undo)
+    assert left == ["Speed up the mailer", "…", "revert that", "Reverted."]
+
+
+def test_a_lasting_instruction_stays():
+    rule = "Make it blue, and never touch the seed data"
+    assert spans("Add a red button", rule, "Nevermind, delete the button")[0][4] == [1]
+
+
+def test_other_work_in_between_stays_and_lowers_confidence():
+    footer = ("Add a footer", "Footer added.")
+    steps = ("Add a red button", footer, "Nevermind, delete the button")
+    assert spans(*steps) == [("flipflop", "likely", 0, 2, [1])]
+    assert left_after_cuts(*steps) == ["…", *footer]
+
+
+@pytest.mark.parametrize(
+    ("request_", "reversal"),
+    [
+        ("Add sorting", "Undo the sorting, keep the rest"),
+        ("Add a button and a footer", "Nevermind, delete the button"),
+    ],
+)
+def test_a_partial_reversal_is_only_likely_and_keeps_the_request(request_, reversal):
+    ((_, confidence, _, _, kept),) = spans(request_, reversal)
+    assert (confidence, kept[:1]) == ("likely", [0])
+
+
+def test_deleting_what_was_there_before_is_a_request():
+    assert spans("Make the banner blue", "Nevermind, delete the banner")[0][4] == [1]
+
+
+def test_the_marker_names_files_whose_edits_still_stand():
+    added = Exchange("Add a red button", "Added.", [edit("src/page.html", "a", "b")])
+    (found,) = detect(timeline_of(added, ("nevermind", "All right.")))
+    assert found.plan.marker.endswith("] Edits made there still stand in: src/page.html.")
+    assert found.reason == "“Nevermind” withdraws the edits to page.html"

@@ -70,9 +70,13 @@ def _count_turns(timeline: Timeline, spots: Iterable[Spot]) -> int:
 def outermost(covers: Sequence[Set[Hashable]]) -> list[int]:
     """The indexes of the cuts that show a marker: those that no other cut contains."""
     shown: list[int] = []
+    holders: defaultdict[Hashable, list[int]] = defaultdict(list)
     for index in sorted(range(len(covers)), key=lambda index: -len(covers[index])):
-        if covers[index] and not any(covers[index] <= covers[other] for other in shown):
+        cover = covers[index]
+        if cover and not any(cover <= covers[other] for other in holders[next(iter(cover))]):
             shown.append(index)
+            for block in cover:
+                holders[block].append(index)
     return sorted(shown)
 
 

@@ -28,15 +28,15 @@ class Lesson:
 
 def compose_pulse(
     timeline: Timeline,
-    title: str,
     intent: str,
     lessons: Sequence[Lesson],
     left_out: Set[Spot],
     recorder: str,
 ) -> str:
     """`left_out` are the blocks of withdrawn work and of trial and error."""
+    # No title: one made from the first prompt could name withdrawn work.
     head = (
-        f"# Pulse: {title}\n\n"
+        "# Pulse\n\n"
         "A.I.M. wrote this hand-off from an earlier chat. Each list has the newest first. "
         f"What is shortened or missing here is in the flight recorder, {recorder}"
     )

@@ -7,13 +7,14 @@ from conversations.formats.jsontext import Json, dumps
 from conversations.transcript import Block, BlockKind, Message, Passage, Role
 
 
-def as_markdown(title: str, passages: Sequence[Passage]) -> str:
+def as_markdown(title: str, passages: Sequence[Passage], thinking: bool = False) -> str:
     parts, speaker = [f"# {title}"], ""
     for passage in passages:
         for marker in passage.markers:
             parts.append(marker)
             speaker = ""
-        if not (blocks := [block for block in passage.blocks if block.text or block.tool]):
+        blocks = [b for b in passage.blocks if thinking or b.kind is not BlockKind.THINKING]
+        if not (blocks := [block for block in blocks if block.text or block.tool]):
             continue
         if (now := _speaker(passage.message)) != speaker or now == "User":
             parts.append(f"## {now}")

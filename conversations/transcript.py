@@ -122,6 +122,8 @@ class Transcript:
     warnings: list[str] = field(default_factory=list)
     # A record refers to one that was not read. In a file's tail, this calls for a whole read.
     has_gaps: bool = False
+    # False where the title was only made up from the first prompt or the file's name.
+    is_titled: bool = False
 
 
 @dataclass(frozen=True, slots=True)

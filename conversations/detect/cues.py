@@ -12,32 +12,34 @@ def pattern(source: str) -> re.Pattern[str]:
 
 # Words that open a clause without changing what it asks.
 LEAD_IN = pattern(r"""
-    (?:(?:ok(?:ay)?|actually|h+m+|wait|no+|nope|nah|oh|ah|ugh|um+|oops|sorry|well|so|and|but|yeah|yes
-       |honestly|please|pls|just|now|also|then|alright|hey|simply|maybe|you~know~what|go~ahead~and
-       |let'?s|let~us|(?:can|could|would|will)~(?:you|we|u)|i(?:'d|~would)~(?:like|rather)(?:~you)?(?:~to)?
-       |i~(?:want|need)(?:~you)?~to|i~think(?:~we~should)?|we~(?:should|need~to|have~to)
+    (?:(?:ok(?:ay)?|actually|h+m+|wait|no+|nope|nah|oh|ah|ugh|um+|oops|sorry|well|so|and|but
+         |yeah|yes|honestly|please|pls|just|now|also|then|alright|hey|simply|maybe
+         |you~know~what|go~ahead~and|let'?s|let~us|(?:can|could|would|will)~(?:you|we|u)
+         |i(?:'d|~would)~(?:like|rather)(?:~you)?(?:~to)?|i~(?:want|need)(?:~you)?~to
+         |i~think(?:~we~should)?|we~(?:should|need~to|have~to)
     )\b[\s,.!:;-]*)*+
 """)
 _BROKEN = r"""
-    (?:broken|break(?:s|ing)|broke|fail\w*|crash\w*|errors?|exceptions?|traceback|wrong|stuck|hang(?:s|ing)
-      |freez\w+|froze\w*|flak\w+|bug(?:s|gy)?|issues?|problems?|missing|blank|undefined|invalid|denied|refused
-      |leak\w*|tim(?:es?|ed|ing)~out|timeouts?|throw\w*|rais(?:es|ing)|segfault\w*|panic\w*|[45]\d\d
-      |\w+(?:error|exception)|(?:not|n'?t|never|no~longer)~(?:work|load|start|run|build|compil|pass|show|render
-      |open|connect|respond|appear|display|updat|sav|fir)\w*|cannot|can'?t|won'?t|unable)
+    (?:broken|break(?:s|ing)|broke|fail\w*|crash\w*|errors?|exceptions?|traceback|wrong|stuck
+      |hang(?:s|ing)|freez\w+|froze\w*|flak\w+|bug(?:s|gy)?|issues?|problems?|missing|blank
+      |undefined|invalid|denied|refused|leak\w*|tim(?:es?|ed|ing)~out|timeouts?|throw\w*
+      |rais(?:es|ing)|segfault\w*|panic\w*|[45]\d\d|\w+(?:error|exception)|cannot|can'?t|won'?t
+      |unable|(?:not|n'?t|never|no~longer)~(?:work|load|start|run|build|compil|pass|show|render
+                                            |open|connect|respond|appear|display|updat|sav|fir)\w*)
 """
 _TROUBLE = pattern(rf"\b{_BROKEN}\b|n'?t~work|\b(?:fix|debug|why~(?:is|are|does|do|did))\b")
 _DENIED_TROUBLE = pattern(rf"\b(?:no(?:~more|~longer)?|without|not|stopped)~{_BROKEN}\b")
 _STILL_FAILING = pattern(rf"""
       \bstill~(?:\w+~){{0,4}}?{_BROKEN}\b
-    | \bstill~(?:not|no|nothing|(?:do|does|is|are|did|has|ca|wo)n'?t|happen\w*|occur\w*|there|red|slow|empty
-        |the~same|(?:get|see)(?:ting|ing)?~(?:it|that|this|the~same))\b
+    | \bstill~(?:not|no|nothing|(?:do|does|is|are|did|has|ca|wo)n'?t|happen\w*|occur\w*|there
+               |red|slow|empty|the~same|(?:get|see)(?:ting|ing)?~(?:it|that|this|the~same))\b
     | \b{_BROKEN}~(?:\w+~){{0,2}}?(?:still|again|persists?|remains?|is~back|came~back)\b
     | \bsame~(?:exact~)?(?:{_BROKEN}|thing~(?:happen\w*|again)|result|output|behaviou?r)\b
     | ^(?:the~)?same(?:~thing|~as~before)?\W*$
     | \b(?:did|does)(?:n'?t|~not)~(?:help|fix|solve|change~anything|do~(?:it|anything|the~trick))\b
     | ^(?:(?:that|this|it|the~fix|your~fix)~)?(?:(?:did|does|is)(?:n'?t|~not)|not)~work
     | ^(?:(?:that|this|it)(?:'s|~is)?~)?(?:fail(?:s|ed|ing)|crash(?:es|ed)|broken|worse)\b
-    | \b(?:not|n't)~(?:been~|yet~)?(?:fixed|solved|resolved)\b | \bisn'?t~(?:fixed|solved|resolved)\b
+    | \b(?:not|isn'?t|hasn'?t)~(?:been~|yet~)?(?:fixed|solved|resolved)\b
     | \bno~(?:luck|change|difference|dice|joy)\W*$ | \bnothing~(?:has~)?changed\b
     | \b(?:keeps?|continues?~to)~{_BROKEN}\b
 """)
@@ -50,17 +52,21 @@ _SUCCESS = pattern(r"""
 """)
 _NEW_SUBJECT = pattern(r"""
     (?:next|moving~on|separately|unrelated|meanwhile|by~the~way|btw
-      |(?:an?other|new|different|separate|second|one~more)~(?:bug|issue|problem|thing|task|topic|question))\b
+      |(?:an?other|new|different|separate|second|one~more)
+       ~(?:bug|issue|problem|thing|task|topic|question))\b
 """)
 _NUDGE = pattern(r"""
-    (?:(?:continue|go~on|carry~on|keep~(?:going|trying|looking|digging)|proceed|do~it|go~ahead|again|sure
-         |try~(?:it~|that~)?(?:again|something~else)|retry|fix~(?:it|that|this)|any~(?:other~)?ideas?|please)\W*)*$
+    (?:(?:continue|go~on|carry~on|keep~(?:going|trying|looking|digging)|proceed|do~it|go~ahead
+         |again|sure|try~(?:it~|that~)?(?:again|something~else)|retry|fix~(?:it|that|this)
+         |any~(?:other~)?ideas?|please)\W*)*$
 """)
 _HINT = pattern(r"""
-    (?:try|check|look|see|read|inspect|verify|test|(?:re-?)?run|restart|clear|print|log|debug|dig|think|search
-      |(?:add|enable|turn~on)~(?:some~|more~|a~)?(?:(?:debug|print|trac|verbose|breakpoint)\w*|log(?:s|ging)?)
-      |what~(?:about|if|else|does)|how~about|did~you|have~you|are~you|is~it|could~it|might|perhaps|why
-      |here(?:'s|~is|~are)|i~(?:tried|checked|restarted|ran|cleared|see|get|got|noticed|reinstalled)
+    (?:try|check|look|see|read|inspect|verify|test|(?:re-?)?run|restart|clear|print|log|debug
+      |dig|think|search|might|perhaps|why|what~(?:about|if|else|does)|how~about
+      |(?:did|have|are)~you|(?:is|could)~it|here(?:'s|~is|~are)
+      |(?:add|enable|turn~on)~(?:some~|more~|a~)?
+       (?:(?:debug|print|trac|verbose|breakpoint)\w*|log(?:s|ging)?)
+      |i~(?:tried|checked|restarted|ran|cleared|see|get|got|noticed|reinstalled)
       |it(?:'s)?|that(?:'s)?|this|they|the~(?:logs?|output|console|error|trace))\b
 """)
 BUILDING = r"""
@@ -68,8 +74,8 @@ BUILDING = r"""
       |make(?:~me)?(?=~an?\b)|i~(?:want|need)(?=~an?\b)|use|try(?:~(?:using|adding|out))?)
 """
 _TASK = pattern(rf"""
-    (?:{BUILDING}|make|update|rename|refactor|change|move|remove|delete|document|translate|bump|upgrade
-      |deploy|commit|push|explain|summari[sz]e|list|convert|migrate|replace|switch)\b
+    (?:{BUILDING}|make|update|rename|refactor|change|move|remove|delete|document|translate|bump
+      |upgrade|deploy|commit|push|explain|summari[sz]e|list|convert|migrate|replace|switch)\b
 """)
 _ADDED_REQUEST = pattern(rf"""
     \b(?:also|while~you'?re~(?:at~it|there)|after~that|afterwards|by~the~way|btw)\W+
@@ -77,11 +83,13 @@ _ADDED_REQUEST = pattern(rf"""
 """)
 _PRONOUN = pattern(r"\b(?:it|its|it's|them)\b|^(?:\w+~)?(?:that|this|those)\b")
 _LASTING = pattern(r"""
-      \b(?:from~now~on|going~forward|in~(?:the~)?future|next~time|as~a~rule|at~all~times|(?:don'?t|do~not)~ever
-          |under~no~circumstances|remember(?:~to|~that|:)|keep~in~mind|whatever~you~do)
+      \b(?:from~now~on|going~forward|in~(?:the~)?future|next~time|as~a~rule|at~all~times
+          |(?:don'?t|do~not)~ever|under~no~circumstances|remember(?:~to|~that|:)|keep~in~mind
+          |whatever~you~do)
     | (?:^|[,;:(]\s*|\b(?:and|but|also|please|must|should|you|we)~)
       (?:always~\w+|never~(?!mind)\w+
-        |(?:don'?t|do~not|must~not)~(?:touch|edit|modify|change|delete|remove|commit|push|run|use|add))
+        |(?:don'?t|do~not|must~not)~(?:touch|edit|modify|change|delete|remove|commit|push|run
+                                      |use|add))
 """)
 
 

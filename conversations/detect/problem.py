@@ -10,9 +10,9 @@ from conversations.detect.prose import keywords
 
 # Every report of trouble has these, so sharing one shows nothing.
 _COMMON = keywords("""
-    fix fixed bug error errors fail fails failing failure broken issue problem work works wrong crash
-    test tests run running return returns show shows page app file code line throws happens happening
-    nope luck change help either yet anything nothing exact result output
+    fix fixed bug error errors fail fails failing failure broken issue problem work works wrong
+    crash test tests run running return returns show shows page app file code line throws happens
+    happening nope luck change help either yet anything nothing exact result output
 """)
 _SYMPTOM = cues.pattern(r"(?:\w+\W+)?now\b(?!\W+(?:fix|debug|let|please|can|look))")
 _UNCHANGED = cues.pattern(r"\b(?:still|same)\b")
@@ -63,12 +63,15 @@ def _chain_start(words: dict[int, str], last: int) -> int:
         if step is not _Step.SEQUEL and not _is_detour(words, prompt, last):
             break
         prompt -= 1
-    if _step(words[prompt]) is not _Step.REPORT:
+    if cues.is_task(words[prompt]):
         # A feature that was asked for is live work; the problem is the first report against it.
-        later = range(prompt + 1, last + 1)
-        named = (p for p in later if cues.reports_trouble(words[p]) and subject_of(words[p]))
-        return next(named, prompt)
+        return next((p for p in range(prompt + 1, last + 1) if _states_trouble(words[p])), prompt)
     return prompt
+
+
+def _states_trouble(words: str) -> bool:
+    said_before = _UNCHANGED.search(words)
+    return cues.reports_trouble(words) and bool(subject_of(words)) and not said_before
 
 
 def _is_detour(words: dict[int, str], prompt: int, last: int) -> bool:

@@ -16,18 +16,19 @@ class Move(Enum):
     REMOVE = auto()  # "delete the button": withdraws only what this chat asked for
 
 
+_IT = "(?:it|that|this|them|everything)"
 _MOVES = {
     Move.DROP: pattern(r"""
         never\s*mind|nvm|scratch|scrap|abandon|ditch|forget(?:~about)?|disregard|on~second~thoughts?
         |(?:i(?:'ve|~have)?~)?changed~my~mind|(?:cancel|drop)(?=~(?:that|it|this)\W*$)
     """),
-    Move.BACK: pattern(r"""
-        (?:go|switch|change|put|set|move|revert|roll|turn)~(?:(?:it|that|this|them|everything)~)?back~to
-        |revert~(?:(?:it|that|this)~)?to|(?:restore|return~to)(?=~the~(?:previous|original|old|earlier))
+    Move.BACK: pattern(rf"""
+        (?:go|switch|change|put|set|move|revert|roll|turn)~(?:{_IT}~)?back~to|revert~(?:{_IT}~)?to
+        |(?:restore|return~to)(?=~the~(?:previous|original|old|earlier))
     """),
-    Move.UNDO: pattern(r"""
-        revert|/?undo|roll\s*back|(?:roll|put|change|switch|take)~(?:it|that|this|them|everything)~back
-        |back~(?:that|it)~out|(?:discard|throw~(?:away|out))(?=~(?:all~)?(?:that|those|these|your|the~last))
+    Move.UNDO: pattern(rf"""
+        revert|/?undo|roll\s*back|(?:roll|put|change|switch|take)~{_IT}~back|back~{_IT}~out
+        |(?:discard|throw~(?:away|out))(?=~(?:all~)?(?:that|those|these|your|the~last))
         |i(?:'ve|~have)?~(?:just~|already~)?(?:reverted|undid|undone|discarded|rolled~back)
     """),
     Move.REMOVE: pattern(
@@ -37,20 +38,21 @@ _MOVES = {
 _CLAUSE_BREAK = pattern(r"\s*[,;:—–]\s*|\s+-+\s+|\.{2,}|~(?:and|but|then|because|since)~")
 # After a move: an object that points at something, not a noun as in "undo button".
 _POINTING = pattern(r"""
-    \W*$|(?:it|that|this|those|these|them|the|your|all|everything|what|whatever|both|last|my|our|changes?
-      |please|just|i|we|let'?s)\b
+    \W*$|(?:it|that|this|those|these|them|the|your|all|everything|what|whatever|both|last|my|our
+           |changes?|please|just|i|we|let'?s)\b
 """)
 _VAGUE = keywords("""
-    change changes edit edits last latest previous recent original earlier old prior first whole entire
-    completely entirely altogether everything whatever both idea approach attempt version code work way
-    done made added said asked wrote stuff part bit state anymore request fix modification right
+    change changes edit edits last latest previous recent original earlier old prior first whole
+    entire completely entirely altogether everything whatever both idea approach attempt version
+    code work way done made added said asked wrote stuff part bit state anymore request fix
+    modification right
 """)
 _EVERYTHING = pattern(
     r"\b(?:all|everything|whole|entire(?:ly)?|completely|altogether|idea|original|first)\b"
 )
 _CONDITION = pattern(r"""
-    \b(?:if|when(?:ever)?|unless|once|until|in~case|on~(?:click|failure|error|cancel)|should|shall|whether
-       |by~(?:accident|mistake)|accidentally|later|afterwards)\b
+    \b(?:if|when(?:ever)?|unless|once|until|in~case|on~(?:click|failure|error|cancel)|should
+        |shall|whether|by~(?:accident|mistake)|accidentally|later|afterwards)\b
 """)
 _FORBIDDING = pattern(r"(?:don'?t|do~not|never|no~need~to)\W*$")
 _PARTIAL = pattern(
@@ -59,10 +61,11 @@ _PARTIAL = pattern(
 _CHATTER = pattern(r"""
     (?:thanks?(?:~you)?|my~(?:bad|mistake)|bad~idea|not~worth~it|too~\w+|for~now|after~all
       |(?:that|this|it)(?:'s|~is|~was|~looks|~looked)~(?:\w+~){0,3}?
-        (?:wrong|worse|bad|ugly|awful|terrible|better|fine|mistake|idea|working|needed|necessary|worth~it)
-        (?:~(?:before|now|as~it~(?:is|was)))?
-      |(?:that|this|it)~(?:didn'?t|doesn'?t)~(?:work|help)|(?:that|this|it)~made~(?:it|things)~worse
-      |(?:i|we)~(?:don'?t|do~not|no~longer)~(?:like|need|want)~(?:it|that|this|them|one)(?:~(?:anymore|after~all))?
+       (?:wrong|worse|bad|ugly|awful|terrible|better|fine|mistake|idea|working|needed|necessary
+         |worth~it)(?:~(?:before|now|as~it~(?:is|was)))?
+      |(?:that|this|it)~(?:(?:didn'?t|doesn'?t)~(?:work|help)|made~(?:it|things)~worse)
+      |(?:i|we)~(?:don'?t|do~not|no~longer)~(?:like|need|want)~(?:it|that|this|them|one)
+       (?:~(?:anymore|after~all))?
       |i~(?:liked|preferred)~it~(?:better~)?before
     )?\W*$
 """)

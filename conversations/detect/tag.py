@@ -11,17 +11,22 @@ _SENTENCE_START = re.compile(r"(?:[.!?…]\W*\s|\n)(?!.*(?:[.!?…]\W*\s|\n))", 
 # The tag is the object of the words before it, or attached to them as in `List<EUREKA>`.
 _LEADS_TO_MENTION = pattern(r"""
       (?:\w|["'“‘(\[\\])$
-    | \b(?:the|an?|no|any|with|without|of|for|as|like|in|on|about|to|is|called|named|says?|said|contains?|literal
-         |(?:us|writ|includ|pars|ignor|handl|match|detect|see|add|emit|output|append|print|put|send|sent|find
-            |mention|recogni[sz]|typ|strip|expect|support)(?:e|es|s|ed|t?ing)?)[\s*_]+$
-    | \b(?:eureka~(?:tag|marker)|(?:the|this|that)~(?:tag|marker|keyword)(?:~is)?\W*$|for~example|e\.g\.|such~as
-         |i(?:'ll|~will|~would|~should|~must|~won'?t)~(?:end|finish|close|reply|respond|mark|signal))
+    | \b(?:the|an?|no|any|with|without|of|for|as|like|in|on|about|to|is|called|named|says?|said
+          |contains?|literal
+          |(?:us|writ|includ|pars|ignor|handl|match|detect|see|add|emit|output|append|print|put
+             |send|sent|find|mention|recogni[sz]|typ|strip|expect|support)(?:e|es|s|ed|t?ing)?
+        )[\s*_]+$
+    | \b(?:eureka~(?:tag|marker)|(?:the|this|that)~(?:tag|marker|keyword)(?:~is)?\W*$
+          |for~example|e\.g\.|such~as
+          |i(?:'ll|~will|~would|~should|~must|~won'?t)~(?:end|finish|close|reply|respond|mark))
 """)
 # The tag is the subject of the words after it.
 _GOES_ON_ABOUT_IT = re.compile(
-    r"""["'”’]|[ *_]+(?:tags?|markers?|tokens?|blocks?|keyword|protocol|is|are|was|isn't|means|marks|signals"""
-    r"|tells|closes|triggers|appears|goes|should|must|will|would|can|only|when|whenever|if|once|to|at"
-    r"|in|and|or|as|after|before|yet|until|for|from)\b"
+    r"""["'”’]
+    | [ *_]+(?:tags?|markers?|tokens?|blocks?|keyword|protocol|is|are|was|isn't|means|marks
+              |signals|tells|closes|triggers|appears|goes|should|must|will|would|can|only|when
+              |whenever|if|once|to|at|in|and|or|as|after|before|yet|until|for|from)\b""",
+    re.VERBOSE,
 )
 
 

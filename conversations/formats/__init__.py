@@ -46,6 +46,7 @@ def read_document(document: Document) -> Reading:
     if skipped:
         warnings.append(f"Skipped conversations that hold no messages: {len(skipped)}.")
     for transcript in transcripts:
+        transcript.is_titled = bool(transcript.title)
         transcript.title = _title(transcript, document.name)
     return Reading(format, transcripts, warnings)
 
@@ -59,12 +60,15 @@ def _why_not(document: Document) -> str:
 def _title(transcript: Transcript, name: str) -> str:
     prompts = [message.typed for message in transcript.messages if message.is_prompt]
     briefs = (m.blocks[0].text for m in transcript.messages if m.role is Role.USER and m.blocks)
+    # Some clients name an export after the chat. Ids and generated names have no spaces.
+    stem = PurePath(name).stem
     title = (
         transcript.title
+        or (stem if name.endswith(".md") and stem.count(" ") > 1 else "")
         or next((text for text in prompts if not text.startswith(("/", "!"))), "")
         or next(iter(prompts), "")
         or (next(briefs, "") if transcript.parent_session else "")
-        or PurePath(name).stem
+        or stem
     )
     words = " ".join("".join(c if c.isprintable() else " " for c in title[:1000]).split())
     if len(words) > TITLE_LENGTH:

@@ -1,5 +1,6 @@
 """A file as readers see it: UTF-8, whole or line by line."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,6 +15,7 @@ from conversations.formats.jsontext import Json, loads, skip_separators, value_e
 
 HEAD_SIZE = 1 << 20
 SAMPLE_SIZE = 200
+_JSON_OPENING = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[{\["\]]|(?:null|-?[\d.]+)\s*,))')
 
 
 class Record(NamedTuple):
@@ -54,8 +56,7 @@ class Document:
     @cached_property
     def is_json(self) -> bool:
         """Whether it opens as JSON does. A Markdown link or a bracketed note does not."""
-        opening = b"".join(self.head[:4096].split())
-        return opening.startswith((b'{"', b"{}", b"[{", b"[]", b"[[", b'["', b"[null"))
+        return _JSON_OPENING.match(self.head) is not None
 
     @cached_property
     def sample(self) -> list[Json]:

@@ -30,15 +30,26 @@ def blocks_of(stream: IO[bytes], size: int = BLOCK) -> Iterator[bytes]:
 def detect_encoding(stream: IO[bytes]) -> str:
     stream.seek(0)
     head = stream.read(4096)
+    refuse_binary(head)
+    return _evident_encoding(head) or _eight_bit_encoding(stream)
+
+
+def refuse_binary(head: bytes) -> None:
+    # A crash can leave a run of zero bytes in a log that is otherwise whole.
+    if _evident_encoding(head) or head.startswith(b'{"'):
+        return
+    if len(_CONTROL.findall(head)) > len(head) / 20:
+        raise NotATranscript("It is a binary file, not a chat transcript.")
+
+
+def _evident_encoding(head: bytes) -> str | None:
     for mark, name in _MARKS:
         if head.startswith(mark):
             return name
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if max(even, odd) > len(head) / 5 and min(even, odd) < len(head) / 50:
         return "utf-16-le" if odd > even else "utf-16-be"
-    if not head.startswith(b'{"') and len(_CONTROL.findall(head)) > len(head) / 20:
-        raise NotATranscript("It is a binary file, not a chat transcript.")
-    return _eight_bit_encoding(stream)
+    return None
 
 
 def _eight_bit_encoding(stream: IO[bytes]) -> str:

@@ -10,6 +10,8 @@ STREAMED_FILE = 4 * GIB
 WHOLE_FILE = 1 * GIB
 LINE = 256 * MIB
 NESTING = 200
+ZIP_UNPACKED = 16 * GIB
+ZIP_MEMBERS = 100_000
 
 
 def check_size(what: str, size: int, limit: int) -> None:

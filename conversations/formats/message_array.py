@@ -90,6 +90,7 @@ def read(document: Document) -> Iterator[Transcript]:
         transcript = _transcript([(loads(data[s:e]), s, e, None) for s, e in extents])
         closing = skip_separators(data, extents[-1].end) if extents else array.start + 1
         if data[closing : closing + 1] != b"]":
+            transcript.has_gaps = True
             transcript.warnings.append("The JSON breaks off; the messages before that were read.")
         about = {key: loads(data[s:e]) for key, (s, e) in wrapper.items() if key != "messages"}
         about |= as_dict(about.get("session"))

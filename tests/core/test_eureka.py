@@ -131,6 +131,7 @@ def test_a_second_tag_after_a_denial_covers_the_whole_search():
         ([BEFORE], ["Login returns a 500", "The login form gives a 500 in Safari too"]),
         ([BEFORE], ["Login returns a 500", "The server runs Debian 12 behind nginx"]),
         ([BEFORE], ["The cart total is off by one cent", "no luck", "same thing"]),
+        ([BEFORE], ["The container exits at once", "Same error", "Still failing on staging"]),
         (["Fix the footer bug"], ["Login returns a 500", "still broken"]),
         (["Fix the footer bug", "still broken"], ["Thanks. Login fails with a 500", "continue"]),
         (["Add a login form"], ["Submitting gives a 500 error", "still broken"]),

@@ -1,0 +1,60 @@
+"""Tell which repository a working folder belongs to, without running git."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+# Where agents and people conventionally put a repository's worktrees.
+_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees|\.trees|\.conductor)/.*")
+_ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.M)
+_REMOTE = re.compile(
+    r"(?:[a-z+]+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*", re.I
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    root: str
+    remote: str = ""
+
+
+def plain_folder(folder: str) -> str:
+    return folder.replace("\\", "/").rstrip("/")
+
+
+def plain_remote(url: str) -> str:
+    """`host/owner/name`, the same for SSH and HTTPS, and without any credentials."""
+    match = _REMOTE.fullmatch(url.strip())
+    return f"{match[1]}/{match[2]}".lower() if match else ""
+
+
+def repository_of(folder: str, look_on_disk: bool) -> Repository:
+    """Without a look at the disk, only the folder's own name can show that it is a worktree."""
+    folder = plain_folder(folder)
+    # Merely looking at a network share would be a network call.
+    if look_on_disk and not folder.startswith("//") and Path(folder).is_absolute():
+        try:
+            if found := _on_disk(Path(folder)):
+                return found
+        except (OSError, ValueError):
+            pass
+    return Repository(_WORKTREE.sub("", folder))
+
+
+def _on_disk(folder: Path) -> Repository | None:
+    if not folder.is_dir():
+        return None
+    # A home folder under version control is not the project of everything inside it.
+    roots = [folder, *(path for path in folder.parents if path != Path.home())]
+    root = next((path for path in roots if (path / ".git").exists()), None)
+    if root is None:
+        return None
+    git = root / ".git"
+    if git.is_file():
+        git = (root / git.read_text().removeprefix("gitdir:").strip()).resolve()
+        if git.parent.name == "worktrees":
+            git = git.parent.parent
+            root = git.parent if git.name == ".git" else git
+    config = git / "config"
+    origin = _ORIGIN.search(config.read_text(errors="replace")) if config.is_file() else None
+    return Repository(plain_folder(str(root)), plain_remote(origin[1]) if origin else "")

@@ -1,0 +1,1 @@
+"""People: the owner, and signing in."""

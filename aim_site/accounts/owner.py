@@ -1,0 +1,34 @@
+"""The owner exists from the first command on, and gets a name and password in the browser."""
+
+from django.contrib.auth.models import User
+from django.contrib.auth.tokens import default_token_generator
+from django.db import transaction
+from django.urls import reverse
+
+from aim_site.accounts.models import Installation
+
+
+def the_owner() -> User:
+    installations = Installation.objects.select_related("owner")
+    if installation := installations.first():
+        return installation.owner
+    with transaction.atomic():
+        # Someone may have run `manage.py createsuperuser` first.
+        user = User.objects.filter(is_superuser=True).order_by("id").first()
+        user = user or User.objects.create_superuser("owner")
+        return installations.get_or_create(defaults={"owner": user})[0].owner
+
+
+def welcome_path() -> str:
+    """The one-time link, or nothing once it has been used."""
+    owner = the_owner()
+    if owner.has_usable_password():
+        return ""
+    # The token is derived from the password, so setting one ends every link.
+    return reverse("welcome", args=[default_token_generator.make_token(owner)])
+
+
+def unclaimed_owner(token: str) -> User | None:
+    owner = the_owner()
+    valid = not owner.has_usable_password() and default_token_generator.check_token(owner, token)
+    return owner if valid else None

@@ -1,0 +1,40 @@
+"""The `aim` command. Django is imported inside the commands that need it, as it is slow to load."""
+
+import sys
+from typing import Any
+
+import click
+
+from aim_site.cli import chats, graveyard, serving
+from aim_site.cli.output import complain
+from conversations.errors import Refusal
+
+
+class Aim(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refusal as refusal:
+            complain(str(refusal))
+            sys.exit(1)
+
+
+@click.group(cls=Aim, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="aim-dashboard", prog_name="aim")
+def main() -> None:
+    """Find the dead ends in your coding-agent chats, and set them aside reversibly."""
+
+
+for command in (
+    serving.serve,
+    chats.inspect,
+    chats.import_,
+    chats.list_,
+    chats.export,
+    chats.reincarnate,
+    graveyard.spans,
+    graveyard.prune,
+    graveyard.unprune,
+    graveyard.graveyard,
+):
+    main.add_command(command)

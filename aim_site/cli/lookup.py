@@ -1,0 +1,35 @@
+"""Find what a command's arguments name, as the owner."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from aim_site.bootstrap import start_django
+from conversations.errors import Refusal
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+    from conversations.models import Conversation
+
+
+def owner() -> "User":
+    """Also starts Django, so call it before importing anything that needs that."""
+    start_django()
+    from aim_site.accounts.owner import the_owner
+
+    return the_owner()
+
+
+def number(text: str, name: str) -> int:
+    if not (text.isascii() and text.isdecimal()):
+        raise click.UsageError(f"{name} must be a number, or - for standard input; not {text!r}.")
+    return int(text)
+
+
+def conversation(user: "User", id: int) -> "Conversation":
+    from conversations.models import Conversation
+
+    if found := Conversation.objects.filter(owner=user, pk=id).first():
+        return found
+    raise Refusal(f"There is no conversation {id}. `aim list` shows the ids.")

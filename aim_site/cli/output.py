@@ -1,0 +1,80 @@
+"""Standard output carries results; everything else goes to standard error."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from conversations.formats.jsontext import Json, dumps
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+# Transcript text must not drive the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str) -> None:
+    click.echo(_CONTROL.sub("?", text))
+
+
+def complain(text: str) -> None:
+    click.echo(_CONTROL.sub("?", text), err=True)
+
+
+def print_bytes(parts: Iterable[bytes]) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(parts)
+    sys.stdout.buffer.flush()
+
+
+def print_json(value: Json) -> None:
+    # Escaped, so that a reader which also splits lines at these gets whole objects.
+    line = dumps(value)
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
+    print_bytes([line, b"\n"])
+
+
+def print_rows(rows: Sequence[Json], columns: Sequence[str], as_json: bool, empty: str) -> None:
+    """As JSON with every key, or as a table of the named ones."""
+    if as_json:
+        for row in rows:
+            print_json(row)
+        return
+    if not rows:
+        complain(empty)
+        return
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for name in columns:
+        numeric = isinstance(rows[0][name], int)
+        table.add_column(
+            name.replace("_", " "), justify="right" if numeric else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(_cell(name, row[name])) for name in columns))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def _cell(name: str, value: Any) -> str:
+    if name.endswith("tokens"):
+        return f"{value:,}"
+    return "" if value is None else _CONTROL.sub("?", str(value))
+
+
+@contextmanager
+def status_line(text: str) -> Iterator[None]:
+    """Shows what a long command is doing, where a person is watching."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(text)):
+        yield

@@ -1,0 +1,50 @@
+"""`aim serve`: uvicorn in this process, the worker in a child."""
+
+import os
+import socket
+import webbrowser
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+
+import uvicorn
+from django.db import connections
+
+from aim_site.accounts.owner import welcome_path
+from aim_site.asgi import application
+from aim_site.worker import running_worker
+from conversations.errors import Refusal
+
+HOST = "127.0.0.1"
+
+
+def serve(port: int, open_browser: bool, say: Callable[[str], None]) -> None:
+    with _listen(port) as listener, suppress(KeyboardInterrupt), running_worker():
+        address = f"http://{HOST}:{listener.getsockname()[1]}"
+        say(f"A.I.M. is running at {address}/ (Ctrl-C stops it).")
+        if welcome := welcome_path():
+            say(f"Create your account with this one-time link:\n\n    {address}{welcome}\n")
+        connections.close_all()
+        if open_browser:
+            Thread(target=webbrowser.open, args=[address + (welcome or "/")], daemon=True).start()
+        config = uvicorn.Config(
+            application,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=3,
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    """Bound before anything is announced, so that the printed link works at once."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise Refusal(
+            f"Port {port} cannot be used: {cause}. Choose another with --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,100 @@
+"""Look inside the graveyard without restoring anything."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from conversations.models import Cut
+from conversations.snippets import Snippet, snippet
+from conversations.storage.messages import load_by_id
+from conversations.transcript import Block, BlockKind, Passage, Role
+
+_MOST_SNIPPETS = 5
+_BATCH = 25
+# Without a query, an entry is shown by its first words, which lie among this many messages.
+_OPENING = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    cut: Cut
+    # Each with who said it.
+    snippets: list[tuple[str, Snippet]]
+
+
+def graveyard(owner: User) -> QuerySet[Cut]:
+    cuts = Cut.objects.filter(conversation__owner=owner, restored_at=None)
+    return cuts.select_related("span", "conversation__project")
+
+
+def contents(wanted: Sequence[tuple[Cut, Sequence[int]]]) -> list[list[Passage]]:
+    """For each cut and some of its message ids: those messages, with only the blocks it holds."""
+    messages = load_by_id(id for _, ids in wanted for id in ids)
+    found = []
+    for cut, ids in wanted:
+        covered = cut.covered
+        outside = {
+            id: {i for i in range(len(messages[id].blocks)) if (id, i) not in covered} for id in ids
+        }
+        found.append([Passage(messages[id], frozenset(outside[id])) for id in ids])
+    return found
+
+
+def find_entries(cuts: Iterable[Cut], query: str = "") -> Iterator[Entry]:
+    """The entries that hold every word of the query, in any case and also inside longer words."""
+    words = [word.strip("\"'?,“”") or word for word in query.split()]
+    patterns = [re.compile(re.escape(word), re.IGNORECASE) for word in words]
+    cuts = list(cuts)
+    for start in range(0, len(cuts), _BATCH):
+        batch = cuts[start : start + _BATCH]
+        wanted = [(cut, cut.message_ids[: None if words else _OPENING]) for cut in batch]
+        for cut, passages in zip(batch, contents(wanted), strict=True):
+            said = [
+                (_speaker(passage, block), block)
+                for passage in passages
+                for block in passage.blocks
+                if block.text
+            ]
+            texts = [cut.span.topic, *(block.text for _, block in said)]
+            if all(any(map(pattern.search, texts)) for pattern in patterns):
+                yield Entry(cut, _snippets(said, patterns))
+
+
+def _speaker(passage: Passage, block: Block) -> str:
+    if block.typed:
+        return "You"
+    if block.kind is BlockKind.TEXT:
+        return "Agent" if passage.message.role is Role.ASSISTANT else "Context"
+    return block.tool or block.kind.capitalize()
+
+
+def _snippets(
+    said: list[tuple[str, Block]], patterns: list[re.Pattern[str]]
+) -> list[tuple[str, Snippet]]:
+    hits = [i for i, (_, block) in enumerate(said) if any(p.search(block.text) for p in patterns)]
+    # Someone who searches for what they asked wants to see what came of it.
+    outcomes = [index for hit in hits if said[hit][1].typed for index in _outcome(said, hit)]
+    prose = [i for i, (speaker, _) in enumerate(said) if speaker in ("You", "Agent")]
+    ranked = (
+        [*(i for i in hits if i in prose), *outcomes, *hits] or prose[:1] or range(len(said))[:1]
+    )
+    shown = []
+    for index in sorted(list(dict.fromkeys(ranked))[:_MOST_SNIPPETS]):
+        speaker, block = said[index]
+        text = block.typed or block.text
+        if index not in hits and block.edits and block.edits[-1].new:
+            text = block.edits[-1].new
+        matches = sorted(match.span() for pattern in patterns for match in pattern.finditer(text))
+        shown.append((speaker, snippet(text, matches)))
+    return shown
+
+
+def _outcome(said: list[tuple[str, Block]], prompt: int) -> list[int]:
+    """The last edit and the last words of the answer to a prompt."""
+    end = next((i for i in range(prompt + 1, len(said)) if said[i][1].typed), len(said))
+    answer = range(prompt + 1, end)
+    edits = [index for index in answer if said[index][1].edits]
+    return edits[-1:] + [index for index in answer if said[index][0] == "Agent"][-1:]

@@ -1,0 +1,71 @@
+"""A conversation as a file: the original, or the active context in one of three forms."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+from pathlib import PurePath
+
+import orjson
+
+from conversations.formats import FORMATS
+from conversations.formats.base import Draft, Piece
+from conversations.models import Conversation, Source
+from conversations.renditions import as_markdown, as_messages
+from conversations.storage.covers import active_passages
+from conversations.storage.messages import live_rows, load_all
+from conversations.storage.sources import original, raw_stretches
+from conversations.transcript import Message, Passage
+
+
+class Form(StrEnum):
+    ORIGINAL = "original"
+    ACTIVE = "active"
+    MESSAGES = "messages"
+    MARKDOWN = "markdown"
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    parts: Iterable[bytes]
+    suffix: str
+
+
+def export(conversation: Conversation, form: Form) -> Export:
+    rows = live_rows(conversation)
+    newest = Source.objects.get(pk=rows.reverse().values("source_id")[:1])
+    format = FORMATS[conversation.format]
+    given = PurePath(newest.name).suffix
+    suffix = given if given[1:].isalnum() and given.isascii() else format.suffix
+    uncut = not conversation.cuts.filter(restored_at=None).exists()
+    is_one_file = not rows.exclude(source=newest).exists()
+    if form is Form.ORIGINAL or (form is Form.ACTIVE and uncut and is_one_file):
+        return Export(original(newest), suffix)
+    passages = active_passages(conversation, load_all(conversation))
+    if form is Form.ACTIVE and format.write:
+        return Export([format.write(draft_of(passages))], suffix)
+    in_context = passages[conversation.context_start :]
+    if form is Form.MESSAGES:
+        array = orjson.dumps(as_messages(in_context), option=orjson.OPT_INDENT_2)
+        return Export([array, b"\n"], ".json")
+    # A title can repeat the very prompt that was cut.
+    title = conversation.title if uncut else "Conversation"
+    return Export([as_markdown(title, in_context).encode()], ".md")
+
+
+def draft_of(passages: Sequence[Passage], frame: Sequence[Message] = ()) -> Draft:
+    """`frame`: the messages of the file whose beginning and end are to surround the passages."""
+    messages = [passage.message for passage in passages]
+    first, last = (frame or messages)[0], (frame or messages)[-1]
+    head, tail = raw_stretches(
+        [(first.source_id, 0, first.start), (last.source_id, last.end, None)]
+    )
+    between = {
+        index: (one.source_id, one.end, next_one.start)
+        for index, (one, next_one) in enumerate(pairwise(messages), 1)
+        if one.source_id == next_one.source_id and one.end <= next_one.start
+    }
+    gaps = {0: b""} | dict(zip(between, raw_stretches(list(between.values())), strict=True))
+    records = raw_stretches([(m.source_id, m.start, m.end) for m in messages])
+    pieces = [Piece(passage, records[i], gaps.get(i)) for i, passage in enumerate(passages)]
+    return Draft(head, pieces, tail)

@@ -1,0 +1,134 @@
+"""Quarantine and restore. Each is safe to repeat, and to run twice at once."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.utils import timezone
+
+from conversations.cuts import plan_range
+from conversations.detect.prose import own_words
+from conversations.detect.topics import topic_of
+from conversations.errors import Refusal
+from conversations.models import Conversation, Cut, Span
+from conversations.storage.covers import cover_fields
+from conversations.storage.graveyard_file import write_graveyard
+from conversations.storage.messages import load_around
+from conversations.storage.totals import count_cuts
+from conversations.storage.workspaces import WriteFailure, workspace_of
+from conversations.transcript import Confidence, SpanKind
+
+
+@contextmanager
+def changing(conversation: Conversation) -> Iterator[None]:
+    """One transaction with the conversation locked, and its totals counted at the end."""
+    with transaction.atomic():
+        conversation.refresh_from_db(from_queryset=Conversation.objects.select_for_update())
+        yield
+        count_cuts(conversation)
+
+
+def quarantine(span: Span) -> Cut:
+    return quarantine_all(span.conversation, [span])[0]
+
+
+def quarantine_all(conversation: Conversation, spans: Iterable[Span]) -> list[Cut]:
+    with changing(conversation):
+        cuts = [_quarantine(span) for span in spans]
+    mirror_graveyard(conversation)
+    return cuts
+
+
+def prune(conversation: Conversation, everything: bool = False) -> list[Cut]:
+    """Quarantine the sure flip-flops and Eurekas or, with `everything`, every suggestion."""
+    spans = conversation.spans.cuttable().order_by("first__position", "id")
+    if not everything:
+        spans = spans.filter(confidence=Confidence.SURE).exclude(kind=SpanKind.STALE)
+    return quarantine_all(conversation, spans)
+
+
+def quarantine_range(conversation: Conversation, first: int, last: int) -> Cut:
+    """Quarantine the messages from one position through another."""
+    with changing(conversation):
+        if not 0 <= first <= last < conversation.message_count:
+            raise Refusal("That range is not in this conversation.")
+        if last < conversation.context_start:
+            raise Refusal("That range is already out of context: the client compacted it.")
+        cut = _quarantine(_manual_span(conversation, max(first, conversation.context_start), last))
+    mirror_graveyard(conversation)
+    return cut
+
+
+def restore(cut: Cut) -> None:
+    restore_all(cut.conversation, [cut])
+
+
+def restore_all(conversation: Conversation, cuts: Iterable[Cut]) -> None:
+    with changing(conversation):
+        for cut in cuts:
+            if Cut.objects.filter(pk=cut.pk, restored_at=None).update(restored_at=timezone.now()):
+                Span.objects.filter(pk=cut.span_id).update(state=Span.State.RESTORED)
+            cut.refresh_from_db(fields=["restored_at"])
+    mirror_graveyard(conversation)
+
+
+def mirror_graveyard(conversation: Conversation) -> None:
+    try:
+        write_graveyard(workspace_of(conversation))
+    except WriteFailure as failure:
+        raise Refusal(
+            f"The change is saved, but {failure} The next one will catch it up."
+        ) from failure
+
+
+def reload_span(span: Span) -> None:
+    """Within `changing`: see what another request may have done to it since it was read."""
+    conversation = span.conversation
+    try:
+        span.refresh_from_db()
+    except Span.DoesNotExist:
+        raise Refusal("That span is gone: the conversation has moved on.") from None
+    span.conversation = conversation
+
+
+def _quarantine(span: Span) -> Cut:
+    reload_span(span)
+    if cut := span.cuts.filter(restored_at=None).first():
+        return cut
+    if not span.blocks:
+        raise Refusal("There is nothing to cut in that span: all of it stays.")
+    if not span.in_context:
+        raise Refusal("That span is already out of context, so cutting it would save nothing.")
+    span.state = Span.State.QUARANTINED
+    span.save(update_fields=["state"])
+    return Cut.objects.create(
+        conversation_id=span.conversation_id,
+        span=span,
+        blocks=span.blocks,
+        tokens=span.tokens,
+        marker=span.marker,
+        marker_before_id=span.marker_before_id,
+    )
+
+
+def _manual_span(conversation: Conversation, first: int, last: int) -> Span:
+    timeline, offset = load_around(conversation, first, last)
+    prompt = timeline.prompt_at(first - offset)
+    fallback = "a range that the person chose"
+    topic = topic_of(own_words(timeline.typed(prompt)), fallback) if prompt >= 0 else fallback
+    plan = plan_range(timeline, first - offset, last - offset, topic)
+    if not plan.spots:
+        raise Refusal("There is nothing in that range that the agent would be sent.")
+    span, _ = conversation.spans.update_or_create(
+        kind=SpanKind.MANUAL,
+        first_id=timeline.messages[plan.marker_at].id,
+        last_id=timeline.messages[max(plan.spots)[0]].id,
+        adjusted=False,
+        defaults={
+            "confidence": Confidence.SURE,
+            "topic": topic,
+            "reason": "You chose this range",
+            **cover_fields(timeline, plan),
+        },
+    )
+    return span

@@ -1,0 +1,69 @@
+"""Reincarnate: hand a conversation over to a fresh chat. No model is called."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from conversations.actions.graveyard import changing
+from conversations.models import Conversation, Pulse, Span
+from conversations.pulse import Lesson, compose_pulse
+from conversations.renditions import as_markdown
+from conversations.storage.covers import positions_of, spots_of
+from conversations.storage.messages import load_all
+from conversations.storage.workspaces import FLIGHT_RECORDER, PULSE, replace_file, workspace_of
+from conversations.timeline import Timeline
+from conversations.transcript import Message, Passage, SpanKind, Spot
+
+
+@dataclass(frozen=True, slots=True)
+class Handoff:
+    pulse: Path
+    flight_recorder: Path
+
+
+def handoff_files(conversation: Conversation) -> Handoff:
+    folder = workspace_of(conversation).folder
+    return Handoff(folder / PULSE, folder / FLIGHT_RECORDER)
+
+
+def reincarnate(conversation: Conversation, intent: str = "") -> Handoff:
+    files, messages = handoff_files(conversation), load_all(conversation)
+    timeline = Timeline(messages)
+    intent = intent.replace("\0", "").replace("\r\n", "\n").encode(errors="replace").decode()
+    lessons, left_out = _lessons_and_dead_ends(conversation, timeline)
+    recorder = str(files.flight_recorder)
+    text = compose_pulse(timeline, intent, lessons, left_out, recorder)
+    # The pulse points at the flight recorder, so that is written first.
+    replace_file(files.flight_recorder, [flight_recorder(conversation, messages).encode()])
+    replace_file(files.pulse, [text.encode()])
+    with changing(conversation):
+        Pulse.objects.update_or_create(
+            conversation=conversation, defaults={"intent": intent, "text": text.replace("\0", "")}
+        )
+    return files
+
+
+def flight_recorder(conversation: Conversation, messages: list[Message]) -> str:
+    """The whole trace: quarantined turns, thinking, and what a compaction dropped."""
+    passages = [Passage(message) for message in messages]
+    return as_markdown(f"Flight recorder: {conversation.title}", passages, thinking=True)
+
+
+def _lessons_and_dead_ends(
+    conversation: Conversation, timeline: Timeline
+) -> tuple[list[Lesson], set[Spot]]:
+    positions = positions_of(timeline.messages)
+    # Quarantining a likely span says that it is right, as accepting it does.
+    quarantined = conversation.spans.filter(state=Span.State.QUARANTINED, withdrawn=False)
+    spans = list((conversation.spans.standing() | quarantined).exclude(kind=SpanKind.MANUAL))
+    flipflops = (span for span in spans if span.kind == SpanKind.FLIPFLOP)
+    withdrawn = {spot for span in flipflops for spot in spots_of(span.blocks, positions)}
+    covers = [*spans, *conversation.cuts.filter(restored_at=None)]
+    left_out = {spot for cover in covers for spot in spots_of(cover.blocks, positions)}
+    lessons = [
+        Lesson(timeline.prompt_at(positions[span.first_id]), stated)
+        for span in spans
+        if (stated := tuple(spots_of(span.solution, positions)))
+        and span.first_id in positions
+        and withdrawn.isdisjoint(stated)
+    ]
+    return lessons, left_out

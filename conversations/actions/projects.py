@@ -1,0 +1,89 @@
+"""Find a conversation's project; move conversations and merge projects."""
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import PurePosixPath
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q
+from django.utils.text import slugify
+
+from conversations.errors import Refusal
+from conversations.files import printable
+from conversations.models import Conversation, Project, ProjectAlias, Workspace
+from conversations.repositories import plain_folder, plain_remote, repository_of
+from conversations.storage.graveyard_file import mark_for_rebuild, write_graveyard
+from conversations.storage.workspaces import workspace_of
+
+DEFAULT = "default"
+NAME_LENGTH = 100
+
+
+def checked_name(name: str) -> str:
+    name = " ".join(printable(name).split())
+    if not name or len(name) > NAME_LENGTH:
+        raise Refusal(f"A project's name has 1 to {NAME_LENGTH} characters.")
+    return name
+
+
+def project_named(name: str) -> Project:
+    name = checked_name(name)
+    stem = slugify(name.replace("/", " "))[:40] or "project"
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    if project := Project.objects.filter(name=name).first():
+        return project
+    slug = next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists())
+    return Project.objects.get_or_create(name=name, defaults={"slug": slug})[0]
+
+
+def project_for(owner: User, folder: str, remote: str) -> Project:
+    """By the linked repository, the git remote, the main worktree's root, or the folder."""
+    # Other people's folders are not on this machine, and they may not probe it for paths.
+    repository = repository_of(folder, look_on_disk=owner.is_superuser)
+    here = PurePosixPath(plain_folder(folder))
+    above = [str(path) for path in (here, *here.parents)] if folder else []
+    linked = Workspace.objects.filter(owner=owner, repository__in=above).order_by("-repository")
+    if workspace := linked.first():
+        return workspace.project
+    aliases = {
+        ProjectAlias.Kind.REMOTE: printable(plain_remote(remote) or repository.remote)[:1000],
+        ProjectAlias.Kind.FOLDER: printable(repository.root)[:1000],
+    }
+    aliases = {kind: value for kind, value in aliases.items() if value}
+    if not aliases:
+        return project_named(DEFAULT)
+    known = (Project.objects.filter(aliases__kind=k, aliases__value=v) for k, v in aliases.items())
+    project = next((project for projects in known for project in projects), None)
+    project = project or project_named(_free_name(next(iter(aliases.values()))))
+    for kind, value in aliases.items():
+        ProjectAlias.objects.get_or_create(kind=kind, value=value, defaults={"project": project})
+    return project
+
+
+def _free_name(place: str) -> str:
+    """Two folders called "app" are two code bases until someone says otherwise."""
+    return next(name for name in _names(place) if not Project.objects.filter(name=name).exists())
+
+
+def _names(place: str) -> Iterator[str]:
+    parts = [" ".join(part.split())[:40] for part in place.split("/") if part.strip()] or [DEFAULT]
+    yield parts[-1]
+    yield "/".join(parts[-2:])
+    yield from (f"{parts[-1]} ({number})" for number in count(2))
+
+
+def move_conversation(conversation: Conversation, project: Project) -> None:
+    """Its subagents and its graveyard entries go with it."""
+    if conversation.project_id == project.pk:
+        return
+    with transaction.atomic():
+        workspaces = [workspace_of(conversation)]
+        family = Conversation.objects.filter(Q(pk=conversation.pk) | Q(parent=conversation))
+        family.update(project=project)
+        conversation.project = project
+        workspaces.append(workspace_of(conversation))
+        for workspace in workspaces:
+            mark_for_rebuild(workspace)
+    for workspace in workspaces:
+        write_graveyard(workspace)

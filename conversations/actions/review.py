@@ -1,0 +1,87 @@
+"""Decide on a span without cutting it."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from conversations.actions.graveyard import changing, reload_span
+from conversations.cuts import plan_range
+from conversations.detect.eureka import plan_eureka, solution
+from conversations.detect.flipflop import adjusted_flipflop
+from conversations.errors import Refusal
+from conversations.models import Span
+from conversations.signals import eureka_accepted
+from conversations.storage.covers import cover_fields, stored_spots
+from conversations.storage.messages import load_around, prompt_rows
+from conversations.transcript import SpanKind
+
+
+def accept(span: Span) -> None:
+    """Keep a Eureka's lesson, whether or not it is cut."""
+    with changing(span.conversation):
+        reload_span(span)
+        if span.kind != SpanKind.EUREKA:
+            raise Refusal("Only a Eureka can be accepted.")
+        if span.accepted_at:
+            return
+        span.accepted_at = timezone.now()
+        if span.state == Span.State.DISMISSED:
+            span.state = Span.State.SUGGESTED
+        span.save(update_fields=["accepted_at", "state"])
+        transaction.on_commit(lambda: eureka_accepted.send(Span, span=span))
+
+
+def dismiss(span: Span) -> None:
+    _set_state(span, Span.State.DISMISSED)
+
+
+def reopen(span: Span) -> None:
+    """Take back a dismissal or an acceptance."""
+    _set_state(span, Span.State.SUGGESTED)
+
+
+def _set_state(span: Span, state: Span.State) -> None:
+    with changing(span.conversation):
+        _reload_uncut(span)
+        # A span with a past in the graveyard must never look undecided to the detectors.
+        was_cut = state == Span.State.SUGGESTED and span.cuts.exists()
+        span.state, span.accepted_at = Span.State.RESTORED if was_cut else state, None
+        span.save(update_fields=["state", "accepted_at"])
+
+
+def adjust(span: Span, first: int, last: int, keep_prompts: bool) -> None:
+    """Make a span run from the prompt at position `first` through the answer to that at `last`."""
+    with changing(span.conversation):
+        _reload_uncut(span)
+        if first > last:
+            raise Refusal("A span cannot end before it starts.")
+        if prompt_rows(span.conversation).filter(position__in=[first, last]).count() != len(
+            {first, last}
+        ):
+            raise Refusal("A span starts and ends at a prompt of this conversation.")
+        timeline, offset = load_around(span.conversation, first, last)
+        opening, closing = timeline.prompt_at(first - offset), timeline.prompt_at(last - offset)
+        end = timeline.exchanges[closing].end - 1
+        fields = {}
+        if span.kind == SpanKind.EUREKA:
+            if not (stated := solution(timeline, closing)):
+                raise Refusal("A Eureka ends with an answer that states the solution.")
+            plan = plan_eureka(timeline, opening, closing, span.topic)
+            fields["solution"] = stored_spots(timeline, stated)
+        elif span.kind == SpanKind.FLIPFLOP:
+            plan = adjusted_flipflop(timeline, opening, closing, span.topic, keep_prompts)
+        else:
+            plan = plan_range(timeline, first - offset, end, span.topic)
+        Span.objects.filter(pk=span.pk).update(
+            adjusted=True,
+            first_id=timeline.messages[first - offset].id,
+            last_id=timeline.messages[end].id,
+            **cover_fields(timeline, plan),
+            **fields,
+        )
+    reload_span(span)
+
+
+def _reload_uncut(span: Span) -> None:
+    reload_span(span)
+    if span.state == Span.State.QUARANTINED:
+        raise Refusal("That span is in the graveyard. Restore it first.")

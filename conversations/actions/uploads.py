@@ -1,0 +1,116 @@
+"""Files dropped in the browser: small ones are imported at once, the rest by the worker."""
+
+import logging
+from collections.abc import Iterable
+from datetime import timedelta
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import F
+from django.utils import timezone
+from django_q.tasks import async_task
+
+from conversations.actions.importing import Progress, import_file
+from conversations.errors import NotATranscript, Refusal
+from conversations.files import File, files_at, printable
+from conversations.formats.jsontext import Json
+from conversations.models import Upload
+from conversations.storage.workspaces import WriteFailure, replace_file
+
+logger = logging.getLogger(__name__)
+
+# About a second's work.
+INLINE_BYTES = 3 * 1024**2
+_MOST_ATTEMPTS = 2
+
+
+def receive(owner: User, files: Iterable[UploadedFile], project: str = "") -> list[Upload]:
+    old = timezone.now() - timedelta(days=1)
+    Upload.objects.filter(owner=owner, state=Upload.State.DONE, created_at__lt=old).delete()
+    uploads, allowance = [], INLINE_BYTES
+    for file in files:
+        name = printable(file.name or "upload")[-255:]
+        upload = Upload.objects.create(
+            owner=owner, name=name, size=file.size or 0, project_name=project
+        )
+        uploads.append(upload)
+        is_zip = file.read(2) == b"PK"
+        try:
+            replace_file(upload.staged, file.chunks())
+        except WriteFailure as failure:
+            _finish(upload, [_failure(name, str(failure))])
+            continue
+        # A zip's size says little about the work inside it.
+        if upload.size <= allowance and not is_zip:
+            allowance -= upload.size
+            run_upload(upload.pk)
+            upload.refresh_from_db()
+        else:
+            _enqueue(upload.pk)
+    return uploads
+
+
+def _enqueue(upload_id: UUID) -> None:
+    async_task(f"{__name__}.{run_upload.__name__}", upload_id)
+
+
+def run_upload(upload_id: UUID) -> None:
+    waiting = Upload.objects.filter(pk=upload_id, state=Upload.State.WAITING)
+    if not waiting.update(state=Upload.State.RUNNING, attempts=F("attempts") + 1):
+        return
+    upload = Upload.objects.select_related("owner").get(pk=upload_id)
+    outcomes: list[Json] = []
+    try:
+        total = sum(1 for _ in files_at(upload.staged))
+        for done, file in enumerate(files_at(upload.staged, upload.name)):
+
+            def progress(part: float, done: int = done) -> None:
+                Upload.objects.filter(pk=upload_id).update(percent=int(100 * (done + part) / total))
+
+            outcomes += _import(upload, file, progress)
+    except Exception as error:
+        # The person must be told, whatever went wrong.
+        logger.exception("An upload could not be imported")
+        outcomes.append(_failure(upload.name, f"A.I.M. failed on it: {error}."))
+    _finish(upload, outcomes)
+
+
+def resume_uploads() -> None:
+    """When the worker starts: take up again what a stop or a crash interrupted."""
+    for upload in Upload.objects.exclude(state=Upload.State.DONE):
+        if upload.attempts >= _MOST_ATTEMPTS:
+            error = "The import was interrupted twice. Try `aim import` on this file."
+            _finish(upload, [_failure(upload.name, error)])
+        else:
+            Upload.objects.filter(pk=upload.pk).update(state=Upload.State.WAITING)
+            _enqueue(upload.pk)
+
+
+def _import(upload: Upload, file: File, progress: Progress) -> list[Json]:
+    try:
+        arrivals = import_file(upload.owner, file, upload.project_name, progress)
+    except Refusal as refusal:
+        expected = file.incidental and isinstance(refusal, NotATranscript)
+        return [] if expected else [_failure(file.name, str(refusal))]
+    return [
+        {
+            "file": file.name,
+            "status": arrival.status,
+            "id": arrival.conversation.pk,
+            "title": arrival.conversation.title,
+            "warnings": arrival.warnings,
+        }
+        for arrival in arrivals
+    ]
+
+
+def _failure(name: str, error: str) -> Json:
+    return {"file": name, "status": "failed", "error": error}
+
+
+def _finish(upload: Upload, outcomes: list[Json]) -> None:
+    upload.outcomes = outcomes or [_failure(upload.name, "The zip holds no chat transcript.")]
+    upload.state, upload.percent = Upload.State.DONE, 100
+    upload.save(update_fields=["outcomes", "state", "percent"])
+    upload.staged.unlink(missing_ok=True)

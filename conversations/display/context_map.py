@@ -1,0 +1,94 @@
+"""The context map: how the context grew along a conversation, with its spans drawn on it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+from conversations.models import Conversation, Cut, Span
+from conversations.storage.messages import live_rows
+
+WIDTH, HEIGHT = 1000, 100
+_COLUMNS = 125
+# A span of two messages among thousands must still be seen, and be wide enough to click.
+_NARROWEST = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    x: float
+    width: float
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    x: float
+    width: float
+    message_id: int
+    position: int
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class ContextMap:
+    # SVG points: the growth without any cut, and as it is now.
+    uncut: str
+    active: str
+    peak: int
+    columns: list[Column]
+    bars: list[Bar]
+    compactions: list[float]
+
+
+def bars_of(spans: Iterable[Span], message_count: int, narrowest: int = _NARROWEST) -> list[Bar]:
+    """The spans, in order. One that the last of its look would mostly cover is not drawn."""
+    bars = []
+    reached: dict[tuple[str, str], float] = {}
+    for span in spans:
+        first, last = span.positions
+        width = max(narrowest, WIDTH * (last + 1 - first) / message_count)
+        x = min(WIDTH * first / message_count, WIDTH - width)
+        look = span.kind, span.state
+        if span.state != Span.State.DISMISSED and x + width >= reached.get(look, 0) + narrowest:
+            bars.append(Bar(round(x, 1), round(width, 1), span))
+            reached[look] = x + width
+    return bars
+
+
+def context_map(
+    conversation: Conversation, spans: Sequence[Span], cuts: Sequence[Cut]
+) -> ContextMap:
+    hidden: Counter[int] = Counter()
+    for (message_id, _), tokens in {(m, i): t for cut in cuts for m, i, t in cut.blocks}.items():
+        hidden[message_id] += tokens
+    rows = list(live_rows(conversation).values_list("id", "tokens"))
+    restarts = set(live_rows(conversation).filter(compacts=True).values_list("position", flat=True))
+    unit, step = WIDTH / len(rows), ceil(len(rows) / _COLUMNS)
+    points, columns = [(0.0, 0, 0)], []
+    uncut = active = 0
+    for position, (message_id, tokens) in enumerate(rows):
+        if position in restarts:
+            points += [(position * unit, uncut, active), (position * unit, 0, 0)]
+            uncut = active = 0
+        uncut += tokens
+        active += tokens - hidden.get(message_id, 0)
+        if position % step == 0:
+            x = round(position * unit, 1)
+            columns.append(Column(x, round(step * unit, 1), message_id, position, active))
+        if position % step == step - 1 or position == len(rows) - 1:
+            points.append(((position + 1) * unit, uncut, active))
+    peak = max(1, *(uncut for _, uncut, _ in points))
+    return ContextMap(
+        _polygon([(x, uncut) for x, uncut, _ in points], peak),
+        _polygon([(x, active) for x, _, active in points], peak),
+        peak,
+        columns,
+        bars_of(spans, len(rows)),
+        [round((position or 0) * unit, 1) for position in restarts],
+    )
+
+
+def _polygon(points: list[tuple[float, int]], peak: int) -> str:
+    scaled = (f"{x:.1f},{HEIGHT - 0.94 * HEIGHT * y / peak:.1f}" for x, y in points)
+    return f"{' '.join(scaled)} {WIDTH},{HEIGHT}"

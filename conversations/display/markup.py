@@ -1,0 +1,132 @@
+"""Chat Markdown as safe HTML. HTML in a transcript shows as text."""
+
+import re
+from collections.abc import Generator, Iterator
+from functools import cache, lru_cache
+from threading import Lock
+
+import nh3
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown import Markdown
+from pygments.token import STANDARD_TYPES
+
+LONGEST = 30_000
+# Markdown takes quadratic time on these, so text that is thick with them is shown plain.
+_COSTLY = {"[": 250, "](": 80, "`": 1500, "*": 1500, "_": 1500, "<": 1500, ">": 1500}
+_FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)$")
+_ITEM = re.compile(r"( *)(?:[-*+]|\d{1,3}[.)]) +(?=\S)")
+_TABLE_RULE = re.compile(r"\s*\|?[\s:|-]*-[\s:|-]*\|[\s:|-]*$")
+_CLEANER = nh3.Cleaner(
+    tags={
+        *("a", "blockquote", "br", "code", "div", "em", "hr", "li", "ol", "p", "pre", "span"),
+        *("strong", "table", "tbody", "td", "th", "thead", "tr", "ul", "h3", "h4", "h5", "h6"),
+    },
+    attributes={"a": {"href"}, "ol": {"start"}, "td": {"align"}, "th": {"align"}},
+    allowed_classes={"div": {"highlight"}, "span": set(STANDARD_TYPES.values())},
+    url_schemes={"http", "https", "mailto"},
+    # A relative link would lead into this dashboard.
+    attribute_filter=lambda tag, name, value: (
+        None if name == "href" and ":" not in value[:7] else value
+    ),
+    link_rel="noopener noreferrer nofollow",
+)
+_HEADING = re.compile(r"<(/?)h([1-6])>")
+_lock = Lock()
+
+
+@cache
+def _renderer() -> Markdown:
+    pymdownx = ["pymdownx.superfences", "pymdownx.highlight", "pymdownx.saneheaders"]
+    renderer = Markdown(
+        extensions=["tables", "sane_lists", "nl2br", *pymdownx],
+        extension_configs={"tables": {"use_align_attribute": True}},
+    )
+    renderer.preprocessors.deregister("html_block")
+    # Link definitions would vanish, and images would be fetched from other hosts.
+    renderer.parser.blockprocessors.deregister("reference")
+    for name in ("html", "image_link", "image_reference", "short_image_ref", "automail"):
+        renderer.inlinePatterns.deregister(name)
+    return renderer
+
+
+def render_markdown(text: str) -> SafeString:
+    return _rendered(text) if len(text) <= LONGEST else as_plain(text)
+
+
+def as_plain(text: str) -> SafeString:
+    return format_html('<div class="plain">{}</div>', text)
+
+
+@lru_cache(maxsize=1024)
+def _rendered(text: str) -> SafeString:
+    lines = list(_normalised(text.replace("\r\n", "\n").expandtabs(4).split("\n")))
+    prose = "\n".join(line for line, is_code in lines if not is_code)
+    if any(prose.count(sign) > most for sign, most in _COSTLY.items()):
+        return as_plain(text)
+    with _lock:
+        try:
+            html = _renderer().reset().convert("\n".join(line for line, _ in lines))
+        except RecursionError:
+            _renderer.cache_clear()
+            return as_plain(text)
+    # A message's headings rank below the page's own.
+    html = _HEADING.sub(lambda tag: f"<{tag[1]}h{min(6, int(tag[2]) + 2)}>", html)
+    return mark_safe(_CLEANER.clean(html))
+
+
+def _normalised(lines: list[str]) -> Iterator[tuple[str, bool]]:
+    """Models write CommonMark; this renderer wants four-space nesting, blank lines, shut fences.
+
+    Yields each line, and whether it is code.
+    """
+    nesting: list[int] = []
+    previous, index = "", 0
+    while index < len(lines):
+        line, index = lines[index], index + 1
+        indent, item = len(line) - len(line.lstrip()), _ITEM.match(line)
+        was_in_list = bool(nesting)
+        while line.strip() and nesting and indent <= nesting[-1] + 1:
+            nesting.pop()
+        if item and (indent < 4 or was_in_list):
+            if previous.strip() and not (was_in_list and _ITEM.match(previous)):
+                yield "", False
+            line = "    " * len(nesting) + re.sub(r"^(\d+)\)", r"\1.", line.lstrip())
+            nesting.append(indent)
+        elif fence := _FENCE.match(line):
+            index = yield from _fenced(lines, index, fence, "    " * len(nesting))
+            previous = ""
+            continue
+        else:
+            starts_table = (
+                index < len(lines) and "|" in line and _TABLE_RULE.match(lines[index][:400])
+            )
+            if previous.strip() and (starts_table or (was_in_list and not nesting)):
+                yield "", False
+            line = "    " * len(nesting) + line.lstrip() if nesting else line
+        yield line, False
+        previous = line
+
+
+def _fenced(
+    lines: list[str], index: int, opening: re.Match[str], margin: str
+) -> Generator[tuple[str, bool], None, int]:
+    indent, fence = len(opening[1]), opening[2]
+    yield "", False
+    yield f"{margin}{fence}{_language(opening[3])}", True
+    while index < len(lines):
+        line, index = lines[index], index + 1
+        closing = _FENCE.match(line)
+        if closing and closing[2].startswith(fence) and not closing[3].strip():
+            break
+        yield margin + line[min(indent, len(line) - len(line.lstrip())) :], True
+    yield margin + fence, True
+    yield "", False
+    return index
+
+
+def _language(info: str) -> str:
+    """Editors put paths and line numbers after a fence; the file's ending names the language."""
+    word = (info.split() or [""])[0]
+    match = re.search(r"\.(\w{1,12})(?::[\d:-]*)?$", word) or re.match(r"([\w+#-]{1,20})", word)
+    return match[1] if match else ""

@@ -1,0 +1,103 @@
+"""Passages as the rows of a transcript: prose rendered, each call folded with its result."""
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+
+from django.utils.safestring import SafeString
+
+from conversations.display.markup import LONGEST, as_plain, render_markdown
+from conversations.transcript import Block, BlockKind, Message, Passage, Role
+
+# Longer output is fetched when its line is unfolded.
+_FOLDED_INLINE = 1500
+_SUMMARY_LENGTH = 160
+_SUBJECT_KEYS = ("file_path", "path", "pattern", "query", "url", "description")
+
+
+@dataclass(slots=True)
+class Part:
+    """One block, as a page shows it."""
+
+    message_id: int | None
+    index: int
+    block: Block
+    # A suggested cut would take it.
+    leaving: bool = False
+    is_prose: bool = False
+    results: list["Part"] = field(default_factory=list)
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.block.text) > (LONGEST if self.is_prose else _FOLDED_INLINE)
+
+    @property
+    def html(self) -> SafeString:
+        text = self.block.typed or self.block.text
+        return as_plain(text[:4000] + "…") if len(text) > LONGEST else render_markdown(text)
+
+    @property
+    def label(self) -> str:
+        names = {BlockKind.TEXT: "Context", BlockKind.MEDIA: "Attachment"}
+        return self.block.tool or names.get(self.block.kind) or self.block.kind.capitalize()
+
+    @property
+    def summary(self) -> str:
+        arguments = self.block.arguments or {}
+        subjects = (value for key in _SUBJECT_KEYS if isinstance(value := arguments.get(key), str))
+        edited = ", ".join(dict.fromkeys(edit.path for edit in self.block.edits))
+        text = self.block.command or edited or next(subjects, self.block.text)
+        return " ".join(text[:_SUMMARY_LENGTH].split())
+
+    @property
+    def with_results(self) -> list["Part"]:
+        return [self, *self.results]
+
+    @property
+    def tokens(self) -> int:
+        return sum(part.block.tokens for part in self.with_results)
+
+    @property
+    def failed(self) -> bool:
+        return any(part.block.failed for part in self.with_results)
+
+
+@dataclass(slots=True)
+class Row:
+    message: Message
+    parts: list[Part]
+    # The kind of the suggested span that it lies in.
+    tint: str = ""
+
+    @property
+    def speaker(self) -> str:
+        if any(part.is_prose and part.block.typed for part in self.parts):
+            return "person"
+        return "agent" if any(part.is_prose for part in self.parts) else "tool"
+
+    @property
+    def stays(self) -> bool:
+        return bool(self.tint) and not any(part.leaving for part in self.parts)
+
+
+def rows_of(
+    passages: Iterable[Passage], leaving: Set[tuple[int | None, int]] = frozenset()
+) -> list[Row]:
+    """One row for each passage. It is empty where its results went to their calls."""
+    rows: list[Row] = []
+    calls: dict[str, Part] = {}
+    for passage in passages:
+        message = passage.message
+        rows.append(Row(message, []))
+        for index, block in enumerate(message.blocks):
+            if index in passage.hidden or not (block.text.strip() or block.tool or block.call_id):
+                continue
+            spoken = block.kind is BlockKind.TEXT and message.role is Role.ASSISTANT
+            is_prose = spoken or bool(block.typed)
+            part = Part(message.id, index, block, (message.id, index) in leaving, is_prose)
+            if block.kind is BlockKind.RESULT and block.call_id in calls and not is_prose:
+                calls[block.call_id].results.append(part)
+                continue
+            rows[-1].parts.append(part)
+            if block.kind is BlockKind.CALL and block.call_id:
+                calls[block.call_id] = part
+    return rows

@@ -1,0 +1,151 @@
+"""A stretch of a conversation's page. Only its own messages are read, however long the rest."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from conversations.cuts import outermost
+from conversations.display.rows import Row, rows_of
+from conversations.models import Conversation, Cut, Message, Span
+from conversations.storage.messages import live_rows, load
+from conversations.transcript import BlockKind, Passage, SpanKind
+
+MOST_MESSAGES = 80
+_MOST_TOKENS = 40_000
+
+
+@dataclass(slots=True)
+class Item:
+    """What the page shows at one position."""
+
+    position: int
+    bands: list[Span] = field(default_factory=list)
+    markers: list[Cut] = field(default_factory=list)
+    row: Row | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The positions from `start` up to `stop`, out of a wanted stretch from `low` up to `high`."""
+
+    items: list[Item]
+    start: int
+    stop: int
+    low: int
+    high: int
+
+
+class Marks:
+    """A conversation's spans and cuts, by the message at which each shows."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.cuts = list(conversation.cuts.filter(restored_at=None).order_by("id"))
+        self.hidden: defaultdict[int, set[int]] = defaultdict(set)
+        for cut in self.cuts:
+            for message_id, index, _ in cut.blocks:
+                self.hidden[message_id].add(index)
+        self.spans = [span for span in conversation.spans.on_the_page() if self._shows(span)]
+        by_id = {span.pk: span for span in self.spans}
+        self.cuts = [cut for cut in self.cuts if cut.span_id in by_id]
+        for cut in self.cuts:
+            cut.span = by_id[cut.span_id]
+
+    def _shows(self, span: Span) -> bool:
+        if span.state == Span.State.QUARANTINED:
+            return True
+        if span.state == Span.State.DISMISSED and span.kind == SpanKind.MANUAL:
+            return False
+        # A suggestion that lies wholly inside a cut has nothing left to offer.
+        return not span.blocks or any(i not in self.hidden.get(id, ()) for id, i, _ in span.blocks)
+
+    @property
+    def highlighted(self) -> list[Span]:
+        settled = (Span.State.QUARANTINED, Span.State.DISMISSED)
+        return [span for span in self.spans if span.state not in settled and not span.withdrawn]
+
+    def is_gone(self, row: Message) -> bool:
+        return len(self.hidden.get(row.pk, ())) >= len(row.call_ids)
+
+
+def window_of(
+    conversation: Conversation,
+    marks: Marks,
+    low: int,
+    high: int,
+    *,
+    as_agent: bool,
+    backwards: bool,
+) -> Window:
+    """The first messages from `low` up to `high` or, `backwards`, the last."""
+    low = max(low, conversation.context_start) if as_agent else low
+    high = max(low, min(high, conversation.message_count))
+    items = _marked_items(marks, as_agent)
+    rows, edge = _pick(conversation, marks, low, high, backwards)
+    start, stop = (edge, high) if backwards else (low, edge)
+    passages = [
+        Passage(message, frozenset(marks.hidden.get(message.id or 0, ()))) for message in load(rows)
+    ]
+    highlighted = [] if as_agent else [s for s in marks.highlighted if _overlaps(s, start, stop)]
+    leaving = {block for span in highlighted for block in span.covered}
+    for stored, row in zip(rows, rows_of(passages, leaving), strict=True):
+        position = stored.position or 0
+        if as_agent:
+            row.parts = [part for part in row.parts if part.block.kind is not BlockKind.THINKING]
+        around = (span for span in reversed(highlighted) if _overlaps(span, position, position + 1))
+        row.tint = next((span.kind for span in around), "")
+        items.setdefault(position, Item(position)).row = row
+    shown = [items[position] for position in sorted(items) if start <= position < stop]
+    return Window(shown, start, stop, low, high)
+
+
+def _overlaps(span: Span, start: int, stop: int) -> bool:
+    first, last = span.positions
+    return first < stop and last >= start
+
+
+def _marked_items(marks: Marks, as_agent: bool) -> dict[int, Item]:
+    items: dict[int, Item] = {}
+    cuts = marks.cuts
+    if as_agent:
+        cuts = [cuts[index] for index in outermost([cut.covered for cut in cuts])]
+    anchors = Message.objects.only("position").in_bulk({cut.marker_before_id for cut in cuts})
+    for cut in cuts:
+        position = anchors[cut.marker_before_id].position
+        if position is not None:
+            items.setdefault(position, Item(position)).markers.append(cut)
+    for span in () if as_agent else marks.spans:
+        if span.state != Span.State.QUARANTINED:
+            items.setdefault(span.positions[0], Item(span.positions[0])).bands.append(span)
+    return items
+
+
+def _pick(
+    conversation: Conversation, marks: Marks, low: int, high: int, backwards: bool
+) -> tuple[list[Message], int]:
+    """A page's worth of visible rows, and the position at which the picking stopped."""
+    picked: list[Message] = []
+    tokens = 0
+    for row in _visible(conversation, marks, low, high, backwards):
+        later = picked[-1] if backwards and picked else row
+        is_full = len(picked) >= MOST_MESSAGES or tokens > _MOST_TOKENS
+        # Within reason, a result stays in the same window as its call.
+        is_result = later.role == "user" and any(later.call_ids)
+        if is_full and (not is_result or len(picked) >= 2 * MOST_MESSAGES):
+            return sorted(picked, key=lambda row: row.position or 0), later.position or 0
+        picked.append(row)
+        tokens += row.tokens
+    return sorted(picked, key=lambda row: row.position or 0), low if backwards else high
+
+
+def _visible(
+    conversation: Conversation, marks: Marks, low: int, high: int, backwards: bool
+) -> Iterator[Message]:
+    rows = live_rows(conversation).filter(position__gte=low, position__lt=high)
+    step = 2 * MOST_MESSAGES + 1
+    # Rows come a batch at a time, as a cut can hide thousands in a row.
+    for offset in range(0, high - low, step):
+        if backwards:
+            batch = rows.filter(position__lt=high - offset).reverse()
+        else:
+            batch = rows.filter(position__gte=low + offset)
+        yield from (row for row in batch[:step] if not marks.is_gone(row))

@@ -1,0 +1,99 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.db.models import F, QuerySet
+
+from conversations.formats import FORMATS
+from conversations.models import Conversation, Cut, Project
+from conversations.models.spans import KIND_LABELS
+
+
+def projects_of(user: User) -> QuerySet[Project]:
+    return Project.objects.filter(pk__in=Conversation.objects.filter(owner=user).values("project"))
+
+
+def date_field(label: str) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}))
+
+
+class Filter(forms.Form):
+    """Narrows a list. A value that is not valid is reported beside its field, and ignored."""
+
+    q = forms.CharField(required=False, max_length=500)
+    project = forms.ModelChoiceField(
+        Project.objects.none(), required=False, empty_label="All projects"
+    )
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(data)
+        self.user = user
+        self.fields["project"].queryset = projects_of(user)  # type: ignore[attr-defined]
+
+    def lookups(self, **by_field: str) -> dict[str, Any]:
+        self.is_valid()
+        given = self.cleaned_data
+        return {lookup: given[name] for name, lookup in by_field.items() if given.get(name)}
+
+    @property
+    def query(self) -> str:
+        return str(self.lookups(q="q").get("q", ""))
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.lookups(**{name: name for name in self.fields}))
+
+
+class ClientField(forms.ChoiceField):
+    """Cleans to the names of the formats that the chosen client writes."""
+
+    def __init__(self) -> None:
+        clients = sorted({format.client for format in FORMATS.values()})
+        super().__init__(
+            required=False, choices=[("", "All clients"), *zip(clients, clients, strict=True)]
+        )
+
+    def clean(self, value: Any) -> list[str]:
+        client = super().clean(value)
+        return [name for name, format in FORMATS.items() if format.client == client]
+
+
+class ConversationFilter(Filter):
+    client = ClientField()
+    show = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Everything"),
+            ("open", "With tokens to win"),
+            ("ready", "Ready to reincarnate"),
+        ],
+    )
+
+    def conversations(self) -> QuerySet[Conversation]:
+        lookups = self.lookups(q="title__icontains", project="project", client="format__in")
+        found = Conversation.objects.filter(owner=self.user, parent=None, **lookups)
+        show = self.cleaned_data.get("show")
+        if show == "open":
+            return found.filter(lean_tokens__lt=F("active_tokens"))
+        return found.filter(ready_to_reincarnate=True) if show == "ready" else found
+
+
+class GraveyardFilter(Filter):
+    kind = forms.ChoiceField(required=False, choices=[("", "All kinds"), *KIND_LABELS.items()])
+    since = date_field("From")
+    until = date_field("To")
+
+    def narrow(self, cuts: QuerySet[Cut]) -> QuerySet[Cut]:
+        lookups = self.lookups(
+            project="conversation__project",
+            kind="span__kind",
+            since="quarantined_at__date__gte",
+            until="quarantined_at__date__lte",
+        )
+        return cuts.filter(**lookups)
+
+
+class AdjustForm(forms.Form):
+    first = forms.IntegerField(min_value=0, max_value=2**31)
+    last = forms.IntegerField(min_value=0, max_value=2**31)
+    keep_prompts = forms.BooleanField(required=False)

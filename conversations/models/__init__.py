@@ -1,0 +1,20 @@
+from conversations.models.conversations import Conversation, Message, Pulse
+from conversations.models.projects import Project, ProjectAlias, Workspace
+from conversations.models.sources import Blob, Chunk, Source, Upload
+from conversations.models.spans import Cover, Cut, Span
+
+__all__ = [
+    "Blob",
+    "Chunk",
+    "Conversation",
+    "Cover",
+    "Cut",
+    "Message",
+    "Project",
+    "ProjectAlias",
+    "Pulse",
+    "Source",
+    "Span",
+    "Upload",
+    "Workspace",
+]

@@ -1,0 +1,111 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from conversations.formats import FORMATS
+from conversations.models.projects import Project
+from conversations.models.sources import Source
+
+
+class Conversation(models.Model):
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    project = models.ForeignKey(Project, models.PROTECT, related_name="conversations")
+    sources = models.ManyToManyField(Source, related_name="conversations")
+    title = models.CharField(max_length=200)
+    format = models.CharField(max_length=32)
+    # The client's ids for this chat and, for a subagent, for the chat that started it.
+    session = models.CharField(max_length=200, blank=True, db_index=True)
+    parent_session = models.CharField(max_length=200, blank=True, db_index=True)
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="subagents"
+    )
+    forked_from = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="forks"
+    )
+    folder = models.CharField(max_length=1000, blank=True)
+    warnings = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    # The time of its last message or, where the format has none, when it last grew.
+    active_at = models.DateTimeField()
+
+    # The rest is derived, and kept here so that lists need not read messages.
+    message_count = models.PositiveIntegerField(default=0)
+    prompt_count = models.PositiveIntegerField(default=0)
+    context_start = models.PositiveIntegerField(default=0)
+    # The context since the last compaction: uncut, as it is now, and after the open suggestions.
+    tokens = models.BigIntegerField(default=0)
+    active_tokens = models.BigIntegerField(default=0)
+    lean_tokens = models.BigIntegerField(default=0)
+    ready_to_reincarnate = models.BooleanField(default=False)
+    # Counts changes, so that an open page can tell that it is behind.
+    revision = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["-active_at", "-id"]
+        indexes = [models.Index(fields=["owner", "-active_at", "-id"])]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("conversation", args=[self.pk])
+
+    @property
+    def client(self) -> str:
+        return FORMATS[self.format].client
+
+    @property
+    def tokens_to_win(self) -> int:
+        return max(0, self.active_tokens - self.lean_tokens)
+
+
+class Message(models.Model):
+    """Where a message lies in its source. The text is read from there, never stored again."""
+
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="messages", db_index=False
+    )
+    # Its place on the live branch; None once a rewind or a fuller telling has replaced it.
+    position = models.PositiveIntegerField(null=True)
+    source = models.ForeignKey(Source, models.PROTECT, related_name="messages")
+    start = models.BigIntegerField()
+    end = models.BigIntegerField()
+    part = models.PositiveIntegerField(default=0)
+    line = models.PositiveIntegerField(null=True)
+    role = models.CharField(max_length=10)
+    # Only a prompt has one. It finds the conversation that a re-export belongs to.
+    fingerprint = models.BigIntegerField(null=True)
+    compacts = models.BooleanField(default=False)
+    at = models.DateTimeField(null=True)
+    tokens = models.PositiveIntegerField()
+    # One for each block, empty unless it is a call or a result. Some formats pair these by
+    # order, which a record read alone cannot tell.
+    call_ids = models.JSONField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["conversation", "position", "tokens"]),
+            models.Index(
+                fields=["fingerprint"],
+                condition=models.Q(fingerprint__isnull=False),
+                name="prompts_by_fingerprint",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Message {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('conversation', args=[self.conversation_id])}?at={self.pk}#m{self.pk}"
+
+
+class Pulse(models.Model):
+    """A conversation's latest hand-off. It belongs to that conversation's project and owner."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="pulse")
+    intent = models.TextField(blank=True)
+    text = models.TextField()
+    written_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return f"Pulse of conversation {self.conversation_id}"

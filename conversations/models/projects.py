@@ -1,0 +1,61 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+
+class Project(models.Model):
+    """One code base."""
+
+    name = models.CharField(max_length=100, unique=True)
+    # Names the project's folders on disk, so it stays when the project is renamed.
+    slug = models.SlugField(unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ProjectAlias(models.Model):
+    """A working folder or git remote whose conversations belong to a project."""
+
+    class Kind(models.TextChoices):
+        FOLDER = "folder"
+        REMOTE = "remote"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="aliases")
+    kind = models.CharField(max_length=10, choices=Kind)
+    value = models.CharField(max_length=1000)
+
+    class Meta:
+        verbose_name_plural = "project aliases"
+        constraints = [models.UniqueConstraint(fields=["kind", "value"], name="one_project_each")]
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Workspace(models.Model):
+    """Where one person's files for one project are written."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="workspaces")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    # A linked repository. Empty means a folder under AIM_HOME, wherever that is moved.
+    repository = models.CharField(max_length=1000, blank=True)
+    # How much of the graveyard file is known to be right; None calls for a rebuild.
+    graveyard_size = models.BigIntegerField(null=True, default=0, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "owner"], name="one_workspace")]
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def folder(self) -> Path:
+        if self.repository:
+            return Path(self.repository)
+        return settings.AIM_HOME / "workspaces" / str(self.owner_id) / self.project.slug

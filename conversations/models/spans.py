@@ -1,0 +1,152 @@
+from django.db import models
+from django.db.models import F, Q
+from django.urls import reverse
+from django.utils import timezone
+
+from conversations.models.conversations import Conversation, Message
+from conversations.transcript import Confidence, SpanKind
+
+KIND_LABELS = {
+    SpanKind.FLIPFLOP.value: "Flip-flop",
+    SpanKind.EUREKA.value: "Eureka",
+    SpanKind.STALE.value: "Stale output",
+    SpanKind.MANUAL.value: "Manual",
+}
+
+
+class Cover(models.Model):
+    """A set of blocks, and the marker that stands in for them."""
+
+    # Each is [message id, block index, tokens].
+    blocks = models.JSONField(default=list)
+    tokens = models.BigIntegerField(default=0)
+    marker = models.TextField(blank=True)
+    marker_before = models.ForeignKey(Message, models.RESTRICT, null=True, related_name="+")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def covered(self) -> frozenset[tuple[int, int]]:
+        return frozenset((message, index) for message, index, _ in self.blocks)
+
+    @property
+    def message_ids(self) -> list[int]:
+        return list(dict.fromkeys(block[0] for block in self.blocks))
+
+
+class SpanQuerySet(models.QuerySet["Span"]):
+    def cuttable(self) -> "SpanQuerySet":
+        """Detected spans that are not cut, and that nobody has turned down."""
+        return self.filter(
+            state__in=[Span.State.SUGGESTED, Span.State.RESTORED],
+            in_context=True,
+            withdrawn=False,
+            marker_before__isnull=False,
+        ).exclude(kind=SpanKind.MANUAL)
+
+    def open(self) -> "SpanQuerySet":
+        """Suggestions that still wait for a decision."""
+        return self.cuttable().filter(accepted_at=None)
+
+    def standing(self) -> "SpanQuerySet":
+        """Spans on the live branch that are taken to be true."""
+        return (
+            self.filter(Q(confidence=Confidence.SURE) | Q(accepted_at__isnull=False))
+            .filter(withdrawn=False, first__position__isnull=False)
+            .exclude(state=Span.State.DISMISSED)
+        )
+
+    def on_the_page(self) -> "SpanQuerySet":
+        """Spans on the live branch, in order, each with its `positions`."""
+        placed = self.annotate(_first=F("first__position"), _last=F("last__position"))
+        return placed.filter(_first__isnull=False, _last__isnull=False).order_by("_first", "-_last")
+
+
+class Span(Cover):
+    """A stretch that could be cut."""
+
+    class State(models.TextChoices):
+        SUGGESTED = "suggested"
+        QUARANTINED = "quarantined"
+        RESTORED = "restored"
+        DISMISSED = "dismissed"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="spans")
+    kind = models.CharField(max_length=10, choices=KIND_LABELS)
+    confidence = models.CharField(max_length=10, choices={c.value: c.value for c in Confidence})
+    topic = models.TextField()
+    reason = models.TextField()
+    first = models.ForeignKey(Message, models.RESTRICT, related_name="+")
+    last = models.ForeignKey(Message, models.RESTRICT, related_name="+")
+    # The prompt at which a detector closed it. Detecting again finds the span by this, so a
+    # decision outlives growth and better detectors. Manual spans have none.
+    anchor = models.ForeignKey(Message, models.RESTRICT, null=True, related_name="+")
+    # For a Eureka: [message id, block index] of the words that state the solution.
+    solution = models.JSONField(default=list)
+
+    state = models.CharField(max_length=12, choices=State, default=State.SUGGESTED)
+    accepted_at = models.DateTimeField(null=True)
+    adjusted = models.BooleanField(default=False)
+    # The conversation went on to contradict it, after the person had acted on it.
+    withdrawn = models.BooleanField(default=False)
+    in_context = models.BooleanField(default=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = SpanQuerySet.as_manager()
+    _first: int
+    _last: int
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "kind", "anchor"], name="one_span")
+        ]
+
+    def __str__(self) -> str:
+        return f"Span {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        page = reverse("conversation", args=[self.conversation_id])
+        return f"{page}?at={self.first_id}#span-{self.pk}"
+
+    @property
+    def status(self) -> str:
+        """Its state, or "accepted" for a Eureka that was kept without being cut."""
+        uncut = self.state in (self.State.SUGGESTED, self.State.RESTORED)
+        return "accepted" if uncut and self.accepted_at else self.state
+
+    @property
+    def is_decided(self) -> bool:
+        return self.status != self.State.SUGGESTED or self.adjusted
+
+    @property
+    def positions(self) -> tuple[int, int]:
+        """Of its first and last message. Only for spans that `on_the_page` found."""
+        return self._first, self._last
+
+    @property
+    def saving(self) -> int:
+        return self.tokens if self.in_context else 0
+
+
+class Cut(Cover):
+    """A graveyard entry. Its blocks are hidden until it is restored; nothing is deleted."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="cuts")
+    span = models.ForeignKey(Span, models.CASCADE, related_name="cuts")
+    quarantined_at = models.DateTimeField(default=timezone.now)
+    restored_at = models.DateTimeField(null=True)
+    # How many of its two events, quarantine and restore, the graveyard file has.
+    events_written = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["span"], condition=Q(restored_at=None), name="one_cut")
+        ]
+
+    def __str__(self) -> str:
+        return f"Entry {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("entry", args=[self.pk])

@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+# Sent with `span`, after the commit in which a person accepted a Eureka.
+eureka_accepted = Signal()

@@ -1,0 +1,92 @@
+"""Mirror the graveyard into PRUNED_GRAVEYARD.jsonl: a line for each quarantine and restore."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from conversations.formats.jsontext import Json, dumps
+from conversations.models import Cut, Message, Workspace
+from conversations.storage.sources import raw_stretches
+from conversations.storage.workspaces import GRAVEYARD, append_file, replace_file
+
+_UNWRITTEN = Q(events_written=0) | Q(events_written=1, restored_at__isnull=False)
+
+
+def write_graveyard(workspace: Workspace) -> None:
+    """Append what the file lacks. Call it after the commit; it is safe at any time.
+
+    The file's length is recorded together with what was written, so a crash between the two
+    neither loses nor doubles a line, and a file that was removed or cut short is rebuilt.
+    """
+    with transaction.atomic():
+        size = Workspace.objects.select_for_update().get(pk=workspace.pk).graveyard_size
+        path = workspace.folder / GRAVEYARD
+        cuts = Cut.objects.filter(
+            conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id
+        )
+        if size and _length(path) >= size:
+            written = _listed(cuts.filter(_UNWRITTEN))
+            append_file(path, size, _lines(written, again=False))
+        elif (written := _listed(cuts)) or _length(path):
+            replace_file(path, _lines(written, again=True))
+        for cut in written:
+            cut.events_written = 2 if cut.restored_at else 1
+        Cut.objects.bulk_update(written, ["events_written"])
+        Workspace.objects.filter(pk=workspace.pk).update(graveyard_size=_length(path))
+
+
+def mark_for_rebuild(workspace: Workspace) -> None:
+    """For when entries have changed, moved or gone, which appending cannot express."""
+    Workspace.objects.filter(pk=workspace.pk).update(graveyard_size=None)
+
+
+def _length(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
+
+
+def _listed(cuts: QuerySet[Cut]) -> list[Cut]:
+    return list(cuts.select_related("span", "conversation").order_by("id"))
+
+
+def _lines(cuts: list[Cut], again: bool) -> Iterator[bytes]:
+    events = [(cut.quarantined_at, cut, True) for cut in cuts if again or not cut.events_written]
+    events += [(cut.restored_at, cut, False) for cut in cuts if cut.restored_at]
+    for at, cut, is_quarantine in sorted(events, key=lambda event: event[0]):
+        line: Json = {
+            "event": "quarantine" if is_quarantine else "restore",
+            "entry": cut.pk,
+            "conversation": cut.conversation_id,
+            "at": at.isoformat(),
+        }
+        yield dumps(line | _contents(cut) if is_quarantine else line) + b"\n"
+
+
+def _contents(cut: Cut) -> Json:
+    indexes: defaultdict[int, list[int]] = defaultdict(list)
+    for message_id, index, _ in cut.blocks:
+        indexes[message_id].append(index)
+    found = Message.objects.in_bulk(indexes)
+    rows = [found[message_id] for message_id in indexes]
+    # Several messages can share a record, which is written out once.
+    stretches = list(dict.fromkeys((row.source_id, row.start, row.end) for row in rows))
+    raws = dict(zip(stretches, raw_stretches(stretches), strict=True))
+    records = [
+        {
+            "message": row.pk,
+            "line": row.line,
+            "blocks": indexes[row.pk],
+            "raw": raws.pop((row.source_id, row.start, row.end), b"").decode(errors="replace"),
+        }
+        for row in rows
+    ]
+    return {
+        "kind": cut.span.kind,
+        "topic": cut.span.topic,
+        "tokens": cut.tokens,
+        "marker": cut.marker,
+        "format": cut.conversation.format,
+        "records": records,
+    }

@@ -1,0 +1,184 @@
+"""Store a file's bytes in compressed chunks, and read any part of them back."""
+
+from bisect import bisect_right
+from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from hashlib import sha256
+from itertools import islice
+from operator import or_
+from typing import IO
+
+import zstandard
+from django.db.models import Q
+
+from conversations.formats.encoding import UTF8, blocks_of, to_utf8
+from conversations.models import Blob, Chunk, Source
+
+# No chunk crosses a multiple of this, and digests are chained over blocks of this size. Both
+# are stored, so it cannot change.
+BLOCK = 64 * 1024
+_BATCH = 64
+
+# (source id, start, end) in a source's UTF-8 form. An end of None is the end of the file.
+Stretch = tuple[int | None, int, int | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """Names a file's content, and can be carried on when the file grows."""
+
+    value: str
+    chain: str
+    size: int
+
+
+def digest_of(blocks: Iterable[bytes], chain: str = "", size: int = 0) -> Digest:
+    """To carry one on, give its chain, the size that this covers, and the blocks from there."""
+    value = chain
+    for block in blocks:
+        value = sha256(chain.encode() + block).hexdigest()
+        chain = value if len(block) == BLOCK else chain
+        size += len(block)
+    return Digest(value, chain, size)
+
+
+def digest_stream(stream: IO[bytes], size: int | None = None) -> Digest:
+    blocks = blocks_of(stream, BLOCK) if size is None else aligned_blocks(stream, 0, size)
+    return digest_of(blocks)
+
+
+def aligned_blocks(stream: IO[bytes], start: int, end: int) -> Iterator[bytes]:
+    stream.seek(start)
+    while start < end and (block := stream.read(min(BLOCK - start % BLOCK, end - start))):
+        yield block
+        start += len(block)
+
+
+def store_blobs(owner_id: int, blocks: Iterable[bytes], start: int) -> list[Chunk]:
+    """Store the bytes, and return chunks for them that have no source yet.
+
+    This takes many short transactions. It is safe to repeat, as equal bytes are stored once.
+    """
+    compressor = zstandard.ZstdCompressor(write_checksum=True)
+    chunks, remaining = [], iter(blocks)
+    while batch := [(sha256(b).hexdigest(), b) for b in islice(remaining, _BATCH)]:
+        known = Blob.objects.filter(owner_id=owner_id, digest__in=[digest for digest, _ in batch])
+        present = set(known.values_list("digest", flat=True))
+        fresh = (
+            Blob(owner_id=owner_id, digest=digest, data=compressor.compress(block))
+            for digest, block in dict(batch).items()
+            if digest not in present
+        )
+        Blob.objects.bulk_create(fresh, ignore_conflicts=True)
+        ids = dict(known.values_list("digest", "id"))
+        for digest, block in batch:
+            chunks.append(Chunk(start=start, blob_id=ids[digest]))
+            start += len(block)
+    return chunks
+
+
+def save_source(source: Source, digest: Digest, chunks: list[Chunk]) -> None:
+    source.digest, source.chain, source.size = digest.value, digest.chain, digest.size
+    source.save()
+    for chunk in chunks:
+        chunk.source = source
+    Chunk.objects.bulk_create(chunks)
+
+
+def original(source: Source) -> Iterator[bytes]:
+    """The file exactly as its client wrote it."""
+    chunks = source.chunks.filter(start__lt=source.size).order_by("start")
+    blob_ids = list(chunks.values_list("blob_id", flat=True))
+    for index in range(0, len(blob_ids), _BATCH):
+        batch = blob_ids[index : index + _BATCH]
+        data = _compressed(batch)
+        yield from (zstandard.decompress(data[blob_id]) for blob_id in batch)
+
+
+def stored_bytes(source: Source, start: int, end: int) -> bytes:
+    return _Chunks({source.pk: [(start, end)]}).read(source.pk, start, end)
+
+
+def read_stretches(stretches: Sequence[Stretch]) -> Iterator[tuple[Source, bytes]]:
+    """The bytes of each stretch, in the order asked, in three queries for all of them."""
+    sources = Source.objects.in_bulk({source_id for source_id, _, _ in stretches})
+    stored: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for source_id, start, end in stretches:
+        if extent := _stored_extent(sources[source_id], start, end):
+            stored[sources[source_id].pk].append(extent)
+    chunks = _Chunks(stored)
+    for source_id, start, end in stretches:
+        source = sources[source_id]
+        if extent := _stored_extent(source, start, end):
+            yield source, chunks.read(source.pk, *extent)
+        else:
+            yield source, _converted(source, source.digest)[start:end]
+
+
+def raw_stretches(stretches: Sequence[Stretch]) -> list[bytes]:
+    return [raw for _, raw in read_stretches(stretches)]
+
+
+def _stored_extent(source: Source, start: int, end: int | None) -> tuple[int, int] | None:
+    """Where a stretch lies in the stored bytes; None if those have to be converted first."""
+    if source.encoding not in (UTF8, "utf-8-sig"):
+        return None
+    mark = 0 if source.encoding == UTF8 else len(BOM_UTF8)
+    return start + mark, source.size if end is None else end + mark
+
+
+@lru_cache(maxsize=2)
+def _converted(source: Source, digest: str) -> bytes:
+    """The digest is part of the cache key, as a source can grow."""
+    return b"".join(to_utf8(original(source), source.encoding))
+
+
+def _compressed(blob_ids: Iterable[int]) -> dict[int, bytes]:
+    blobs = Blob.objects.only("data").in_bulk(set(blob_ids))
+    return {blob_id: bytes(blob.data) for blob_id, blob in blobs.items()}
+
+
+class _Chunks:
+    """The chunks that hold the given extents of each source, and no others."""
+
+    def __init__(self, extents: Mapping[int, list[tuple[int, int]]]) -> None:
+        self.starts: defaultdict[int, list[int]] = defaultdict(list)
+        self.blob_ids: defaultdict[int, list[int]] = defaultdict(list)
+        reaches = [
+            Q(
+                source=id,
+                start__gte=min(found)[0] // BLOCK * BLOCK,
+                start__lt=max(e for _, e in found),
+            )
+            for id, found in extents.items()
+        ]
+        for index in range(0, len(reaches), _BATCH):
+            rows = Chunk.objects.filter(reduce(or_, reaches[index : index + _BATCH]))
+            for id, start, blob_id in rows.order_by("start").values_list("source", "start", "blob"):
+                self.starts[id].append(start)
+                self.blob_ids[id].append(blob_id)
+        self.data = _compressed(
+            self.blob_ids[id][index]
+            for id, found in extents.items()
+            for extent in found
+            for index in self._indexes(id, *extent)
+        )
+        self.latest = 0, b""
+
+    def read(self, source_id: int, start: int, end: int) -> bytes:
+        parts = []
+        for index in self._indexes(source_id, start, end):
+            blob_id, offset = self.blob_ids[source_id][index], self.starts[source_id][index]
+            if self.latest[0] != blob_id:
+                self.latest = blob_id, zstandard.decompress(self.data[blob_id])
+            parts.append(self.latest[1][max(0, start - offset) : end - offset])
+        return b"".join(parts)
+
+    def _indexes(self, source_id: int, start: int, end: int) -> range:
+        starts = self.starts[source_id]
+        if start >= end:
+            return range(0)
+        return range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1))

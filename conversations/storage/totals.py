@@ -1,0 +1,63 @@
+"""Bring a conversation's derived fields up to date."""
+
+from collections.abc import Sequence
+
+from django.db.models import Count, F, Max, Q, Sum
+
+from conversations.cuts import outermost
+from conversations.models import Conversation, Cover, Pulse
+from conversations.storage.messages import live_rows
+from conversations.transcript import SpanKind, estimate_tokens
+
+_COVER = ("conversation", "blocks", "marker")
+
+
+def count_messages(conversation: Conversation) -> None:
+    """Call after its messages changed, and before `count_cuts`."""
+    rows = live_rows(conversation)
+    totals = rows.aggregate(
+        messages=Count("id"),
+        prompts=Count("fingerprint"),
+        start=Max("position", filter=Q(compacts=True), default=0),
+    )
+    conversation.message_count, conversation.prompt_count = totals["messages"], totals["prompts"]
+    conversation.context_start = totals["start"]
+    in_context = rows.filter(position__gte=conversation.context_start)
+    conversation.tokens = in_context.aggregate(sum=Sum("tokens", default=0))["sum"]
+    conversation.save(update_fields=["message_count", "prompt_count", "context_start", "tokens"])
+
+
+def count_cuts(conversation: Conversation) -> None:
+    """Call after its spans or cuts changed."""
+    conversation.refresh_from_db(fields=["tokens", "context_start"])
+    start, spans = conversation.context_start, conversation.spans
+    reaches = Q(marker_before__position__gte=start) | Q(
+        marker_before=None, last__position__gte=start
+    )
+    spans.filter(reaches, in_context=False).update(in_context=True)
+    spans.filter(in_context=True).exclude(pk__in=spans.filter(reaches)).update(in_context=False)
+    cuts = list(conversation.cuts.filter(restored_at=None, span__in_context=True).only(*_COVER))
+    Conversation.objects.filter(pk=conversation.pk).update(
+        active_tokens=conversation.tokens - _saved(cuts),
+        lean_tokens=conversation.tokens - _saved([*cuts, *spans.open().only(*_COVER)]),
+        ready_to_reincarnate=_has_new_eureka(conversation),
+        revision=F("revision") + 1,
+    )
+    conversation.refresh_from_db(
+        fields=["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"]
+    )
+
+
+def _saved(covers: Sequence[Cover]) -> int:
+    hidden = {(message, index): tokens for c in covers for message, index, tokens in c.blocks}
+    shown = outermost([cover.covered for cover in covers])
+    return int(sum(hidden.values())) - sum(estimate_tokens(covers[i].marker) for i in shown)
+
+
+def _has_new_eureka(conversation: Conversation) -> bool:
+    eurekas = conversation.spans.standing().filter(kind=SpanKind.EUREKA)
+    pulses = Pulse.objects.filter(conversation=conversation)
+    if since := pulses.values_list("written_at", flat=True).first():
+        newly_accepted = Q(accepted_at__gt=since, confidence="likely")
+        eurekas = eurekas.filter(Q(created_at__gt=since) | newly_accepted)
+    return eurekas.exists()

@@ -1,0 +1,54 @@
+"""A person's files for a project. They hold conversation text, so nobody else may read them."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import mkstemp
+
+from conversations.errors import Refusal
+from conversations.models import Conversation, Workspace
+
+PULSE = Path("continuity/CURRENT_PULSE.md")
+FLIGHT_RECORDER = Path("continuity/LAST_SESSION_FLIGHT_RECORDER.md")
+GRAVEYARD = Path("continuity/private/PRUNED_GRAVEYARD.jsonl")
+
+
+class WriteFailure(Refusal):
+    def __init__(self, path: Path, error: OSError) -> None:
+        super().__init__(f"{path} could not be written: {error.strerror or error}.")
+
+
+def workspace_of(conversation: Conversation) -> Workspace:
+    workspaces = Workspace.objects.select_related("project")
+    project_id, owner_id = conversation.project_id, conversation.owner_id
+    return workspaces.get_or_create(project_id=project_id, owner_id=owner_id)[0]
+
+
+def replace_file(path: Path, parts: Iterable[bytes]) -> None:
+    """Readers see the old file or the new one, never a part."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, name = mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
+        try:
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.writelines(parts)
+                stream.flush()
+                os.fsync(descriptor)
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+    except OSError as error:
+        raise WriteFailure(path, error) from error
+
+
+def append_file(path: Path, keep: int, parts: Iterable[bytes]) -> None:
+    """Append after the first `keep` bytes. Anything beyond them is a write that never finished."""
+    try:
+        with path.open("r+b") as stream:
+            stream.truncate(keep)
+            stream.seek(keep)
+            stream.writelines(parts)
+            stream.flush()
+            os.fsync(stream.fileno())
+    except OSError as error:
+        raise WriteFailure(path, error) from error

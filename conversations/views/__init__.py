@@ -1,0 +1,1 @@
+"""Thin views: find the objects, call an action, render."""

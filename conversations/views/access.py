@@ -1,0 +1,40 @@
+"""Every object is fetched through here. To anyone but its owner, it does not exist."""
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django_htmx.middleware import HtmxDetails
+
+from conversations.models import Conversation, Cut, Message, Span
+
+
+class Request(HttpRequest):
+    """A request that has passed the login middleware."""
+
+    user: User
+    htmx: HtmxDetails
+
+
+def own_conversation(request: Request, id: int) -> Conversation:
+    return get_object_or_404(
+        Conversation.objects.select_related("project"), pk=id, owner=request.user
+    )
+
+
+def own_message(request: Request, id: int) -> Message:
+    return get_object_or_404(Message, pk=id, conversation__owner=request.user)
+
+
+def own_span(request: Request, id: int) -> Span:
+    spans = Span.objects.select_related("conversation__project")
+    return get_object_or_404(spans, pk=id, conversation__owner=request.user)
+
+
+def own_cut(request: Request, id: int) -> Cut:
+    cuts = Cut.objects.select_related("conversation__project", "span")
+    return get_object_or_404(cuts, pk=id, conversation__owner=request.user)
+
+
+def number(text: str | None, default: int) -> int:
+    """A count or an id from a query string, which anyone can mistype."""
+    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 16 else default

@@ -1,0 +1,124 @@
+"""Buttons on a span. Each is a plain POST; htmx gets back only what changed."""
+
+from collections.abc import Callable
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_http_methods, require_POST
+
+from conversations.actions import graveyard, review
+from conversations.display.previews import adjust_choices, previews
+from conversations.display.window import Marks
+from conversations.errors import Refusal
+from conversations.forms import AdjustForm
+from conversations.models import Conversation, Span
+from conversations.storage.messages import live_rows
+from conversations.views.access import Request, number, own_conversation, own_cut, own_span
+from conversations.views.reading import END, announce, overview
+
+
+def _restore(span: Span) -> None:
+    graveyard.restore_all(span.conversation, span.cuts.filter(restored_at=None))
+
+
+_ACTIONS: dict[str, tuple[Callable[[Span], object], str]] = {
+    "quarantine": (graveyard.quarantine, "Quarantined. It waits in the graveyard."),
+    "restore": (_restore, "Restored to where it was."),
+    "accept": (review.accept, "Accepted. The lesson goes into the pulse."),
+    "dismiss": (review.dismiss, "Dismissed. It will not be suggested again."),
+    "reopen": (review.reopen, "Suggested again."),
+}
+
+
+def attempt(request: Request, action: Callable[[], object], done: str) -> None:
+    """Run an action, and tell the person how it went."""
+    try:
+        action()
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, done)
+
+
+def go_back(request: Request, default: str) -> HttpResponse:
+    target = request.POST.get("next", "")
+    is_ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
+    return redirect(target if is_ours else default)
+
+
+@require_POST
+def act(request: Request, id: int, action: str) -> HttpResponse:
+    if action not in _ACTIONS:
+        raise Http404
+    span = own_span(request, id)
+    perform, done = _ACTIONS[action]
+    attempt(request, lambda: perform(span), done)
+    if not request.htmx:
+        return go_back(request, span.get_absolute_url())
+    now = Span.objects.on_the_page().filter(pk=id).first()
+    if now is None:
+        return _changed(request, span.conversation)
+    if request.htmx.target == f"card-{id}":
+        return render(request, "review/_decided.html", {"card": previews([now])[0]})
+    # A marker can stand before the span's first message, so as not to part a call and its result.
+    anchor = now.marker_before.position if now.marker_before else None
+    first, last = now.positions
+    return _changed(
+        request, span.conversation, first if anchor is None else min(first, anchor), last
+    )
+
+
+def _changed(
+    request: Request, shown: Conversation, first: int = 0, last: int = END
+) -> HttpResponse:
+    response = render(request, "conversations/_changed.html", overview(shown, Marks(shown)))
+    return announce(response, first, last)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def adjust(request: Request, id: int) -> HttpResponse:
+    span = own_span(request, id)
+    if request.method != "POST":
+        if not Span.objects.on_the_page().filter(pk=id).exists():
+            raise Http404
+        template = "conversations/_adjust.html" if request.htmx else "conversations/adjust.html"
+        return render(request, template, {"span": span, "choices": adjust_choices(span)})
+    form = AdjustForm(request.POST)
+    if form.is_valid():
+        attempt(request, lambda: review.adjust(span, **form.cleaned_data), "Adjusted.")
+    else:
+        messages.error(request, "Choose the prompts at which the span starts and ends.")
+    return _changed(request, span.conversation) if request.htmx else redirect(span)
+
+
+@require_POST
+def prune(request: Request, id: int) -> HttpResponse:
+    shown = own_conversation(request, id)
+    suggested = shown.spans.open().order_by("first__position")
+    attempt(request, lambda: graveyard.quarantine_all(shown, suggested), "Suggestions quarantined.")
+    return _changed(request, shown) if request.htmx else redirect(shown)
+
+
+@require_POST
+def cut_range(request: Request, id: int) -> HttpResponse:
+    shown = own_conversation(request, id)
+    ids = [number(text, 0) for text in request.POST.getlist("message")]
+    chosen = live_rows(shown).filter(pk__in=ids)
+    first, last = chosen.first(), chosen.last()
+    if first and last:
+        ends = first.position or 0, last.position or 0
+        attempt(request, lambda: graveyard.quarantine_range(shown, *ends), "Range quarantined.")
+    else:
+        messages.error(request, "Tick the first and the last message of the range.")
+    return _changed(request, shown) if request.htmx else redirect(first or shown)
+
+
+@require_POST
+def restore(request: Request, id: int) -> HttpResponse:
+    cut = own_cut(request, id)
+    attempt(request, lambda: graveyard.restore(cut), _ACTIONS["restore"][1])
+    if request.htmx:
+        return render(request, "graveyard/_restored.html", {"cut": cut})
+    return go_back(request, cut.span.get_absolute_url())

@@ -1,0 +1,34 @@
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from conversations.actions import entries
+from conversations.display.rows import rows_of
+from conversations.display.window import MOST_MESSAGES
+from conversations.forms import GraveyardFilter
+from conversations.views.access import Request, own_cut
+
+PAGE_SIZE = 20
+
+
+@require_safe
+def graveyard(request: Request) -> HttpResponse:
+    form = GraveyardFilter(request.user, request.GET)
+    cuts, number = form.narrow(entries.graveyard(request.user)), request.GET.get("page")
+    if form.query:
+        matching = [entry.cut.pk for entry in entries.find_entries(cuts, form.query)]
+        cuts = cuts.filter(pk__in=matching)
+    page = Paginator(cuts, PAGE_SIZE).get_page(number)
+    context = {"form": form, "page": page, "entries": list(entries.find_entries(page, form.query))}
+    return render(request, "graveyard/graveyard.html", context)
+
+
+@require_safe
+def entry(request: Request, id: int) -> HttpResponse:
+    cut = own_cut(request, id)
+    page = Paginator(cut.message_ids, MOST_MESSAGES).get_page(request.GET.get("page"))
+    (passages,) = entries.contents([(cut, list(page))])
+    context = {"cut": cut, "page": page, "rows": rows_of(passages)}
+    template = "graveyard/_contents.html" if request.htmx else "graveyard/entry.html"
+    return render(request, template, context)

@@ -1,0 +1,50 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from conversations.actions import handoff
+from conversations.errors import Refusal
+from conversations.models import Pulse
+from conversations.pulse import LIMIT
+from conversations.storage.messages import load_all
+from conversations.storage.workspaces import FLIGHT_RECORDER, PULSE
+from conversations.views.access import Request, own_conversation
+from conversations.views.reading import attachment
+
+
+@require_POST
+def reincarnate(request: Request, id: int) -> HttpResponse:
+    conversation = own_conversation(request, id)
+    try:
+        handoff.reincarnate(conversation, request.POST.get("intent", ""))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect(conversation)
+    return redirect("pulse", id)
+
+
+@require_safe
+def pulse(request: Request, id: int) -> HttpResponse:
+    conversation = own_conversation(request, id)
+    context = {
+        "conversation": conversation,
+        "pulse": get_object_or_404(Pulse, conversation=conversation),
+        "files": handoff.handoff_files(conversation),
+        "limit": LIMIT,
+    }
+    return render(request, "conversations/pulse.html", context)
+
+
+@require_safe
+def pulse_file(request: Request, id: int) -> HttpResponse:
+    found = get_object_or_404(Pulse, conversation=own_conversation(request, id))
+    return attachment(found.text.encode(), PULSE.name)
+
+
+@require_safe
+def flight_recorder(request: Request, id: int) -> HttpResponse:
+    conversation = own_conversation(request, id)
+    # Not from the workspace, whose file may since be that of another conversation.
+    text = handoff.flight_recorder(conversation, load_all(conversation))
+    return attachment(text.encode(), FLIGHT_RECORDER.name)

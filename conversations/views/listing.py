@@ -1,0 +1,71 @@
+"""The Conversations page: the list, uploads and the demo."""
+
+from collections import defaultdict
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import trigger_client_event
+
+from conversations.actions.demo import load_demo
+from conversations.actions.uploads import receive
+from conversations.display.context_map import bars_of
+from conversations.forms import ConversationFilter
+from conversations.models import Conversation, Span, Upload
+from conversations.views.access import Request
+
+PAGE_SIZE = 50
+
+
+@require_safe
+def conversations(request: Request) -> HttpResponse:
+    form = ConversationFilter(request.user, request.GET)
+    found = form.conversations().select_related("project")
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    spans = Span.objects.filter(conversation__in=[c.pk for c in page]).on_the_page()
+    by_conversation = defaultdict(list)
+    for span in spans.only("conversation", "kind", "state"):
+        by_conversation[span.conversation_id].append(span)
+    just_sent = Q(pk__in=request.session.pop("uploads", []))
+    context = {
+        "form": form,
+        "page": page,
+        "rows": [(c, bars_of(by_conversation[c.pk], c.message_count, 30)) for c in page],
+        "first_run": not Conversation.objects.filter(owner=request.user).exists(),
+        "uploads": Upload.objects.filter(
+            just_sent | ~Q(state=Upload.State.DONE), owner=request.user
+        ),
+    }
+    return render(request, "conversations/list.html", context)
+
+
+@require_POST
+def upload(request: Request) -> HttpResponse:
+    uploads = receive(request.user, request.FILES.getlist("files"), request.POST.get("project", ""))
+    if request.htmx:
+        return _results(request, uploads)
+    if not uploads:
+        messages.error(request, "Choose at least one file.")
+    request.session["uploads"] = [str(upload.pk) for upload in uploads]
+    return redirect("conversations")
+
+
+@require_safe
+def upload_progress(request: Request, id: UUID) -> HttpResponse:
+    return _results(request, [get_object_or_404(Upload, pk=id, owner=request.user)])
+
+
+def _results(request: Request, uploads: list[Upload]) -> HttpResponse:
+    response = render(request, "conversations/_uploads.html", {"uploads": uploads})
+    if any(upload.state == Upload.State.DONE for upload in uploads):
+        trigger_client_event(response, "imported")
+    return response
+
+
+@require_POST
+def demo(request: Request) -> HttpResponse:
+    return redirect(load_demo(request.user)[0])

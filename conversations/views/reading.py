@@ -1,0 +1,116 @@
+"""The Conversation page, and the pieces that it loads as you go."""
+
+from typing import Any
+from zlib import crc32
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_safe
+from django_htmx.http import trigger_client_event
+
+from conversations.actions.exporting import Form, export
+from conversations.display.context_map import context_map
+from conversations.display.window import MOST_MESSAGES, Marks, window_of
+from conversations.models import Conversation
+from conversations.storage.messages import live_rows, load
+from conversations.views.access import Request, number, own_conversation, own_message
+
+END = 2**31 - 1
+# A jump lands a little below the top, with what led up to it above.
+_LEAD = 4
+
+
+@require_safe
+def conversation(request: Request, id: int) -> HttpResponse:
+    shown = own_conversation(request, id)
+    marks, as_agent = Marks(shown), request.GET.get("view") == "agent"
+    target = live_rows(shown).filter(pk=number(request.GET.get("at"), 0)).first()
+    start = number(request.GET.get("start"), 0)
+    if target and target.position:
+        start = target.position - _LEAD if target.position > MOST_MESSAGES // 4 else 0
+    window = window_of(shown, marks, start, END, as_agent=as_agent, backwards=False)
+    context = overview(shown, marks) | {
+        "window": window,
+        "as_agent": as_agent,
+        "target": target and target.pk,
+        "earlier": window.start > (shown.context_start if as_agent else 0),
+        "is_last": True,
+        "subagents": shown.subagents.order_by("active_at"),
+    }
+    return render(request, "conversations/conversation.html", context)
+
+
+def overview(shown: Conversation, marks: Marks) -> dict[str, Any]:
+    """What the parts of the page around the transcript need."""
+    states = [(s.pk, s.status, s.withdrawn, s.marker, s.tokens, s.positions) for s in marks.spans]
+    return {
+        "conversation": shown,
+        "spans": [span for span in marks.spans if span.state != span.State.DISMISSED],
+        "map": context_map(shown, marks.spans, marks.cuts),
+        "marks": crc32(repr((states, shown.context_start)).encode()),
+        "tip": live_rows(shown).values_list("id", flat=True).last(),
+    }
+
+
+@require_safe
+def window(request: Request, id: int) -> HttpResponse:
+    shown = own_conversation(request, id)
+    as_agent, high = request.GET.get("view") == "agent", number(request.GET.get("stop"), END)
+    found = window_of(
+        shown,
+        Marks(shown),
+        number(request.GET.get("start"), 0),
+        high,
+        as_agent=as_agent,
+        backwards="backwards" in request.GET,
+    )
+    context = {"conversation": shown, "window": found, "as_agent": as_agent, "is_last": high == END}
+    return render(request, "conversations/_window.html", context)
+
+
+@require_safe
+def changes(request: Request, id: int) -> HttpResponse:
+    """Polled by an open page: nothing, or its overview and which positions to fetch again."""
+    shown = own_conversation(request, id)
+    if shown.revision == number(request.GET.get("revision"), 0):
+        return HttpResponse(status=204)
+    context = overview(shown, Marks(shown))
+    count, tip = number(request.GET.get("count"), 0), number(request.GET.get("tip"), 0)
+    same_marks = context["marks"] == number(request.GET.get("marks"), 0)
+    only_grew = same_marks and live_rows(shown).filter(pk=tip, position=count - 1).exists()
+    response = render(request, "conversations/_changed.html", context)
+    return announce(response, count if only_grew else 0, END)
+
+
+def announce(response: HttpResponse, first: int, last: int) -> HttpResponse:
+    """Have the page fetch again whatever it shows of these positions."""
+    return trigger_client_event(response, "transcript-changed", {"first": first, "last": last})
+
+
+@require_safe
+def block(request: Request, id: int, index: int) -> HttpResponse:
+    (message,) = load([own_message(request, id)])
+    if index >= len(message.blocks):
+        raise Http404
+    text = message.blocks[index].text
+    if request.htmx:
+        return render(request, "conversations/_block.html", {"text": text})
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+@require_safe
+def download(request: Request, id: int, form: str) -> HttpResponse:
+    shown = own_conversation(request, id)
+    if form not in list(Form):
+        raise Http404
+    exported = export(shown, Form(form))
+    name = f"{slugify(shown.title)[:60] or 'conversation'}-{form}{exported.suffix}"
+    return attachment(b"".join(exported.parts), name)
+
+
+def attachment(content: bytes, name: str) -> HttpResponse:
+    disposition = content_disposition_header(as_attachment=True, filename=name)
+    headers = {"Content-Disposition": disposition}
+    return HttpResponse(content, content_type="application/octet-stream", headers=headers)

@@ -1,0 +1,80 @@
+// Keep the transcript current, jump within it, and show the chosen range.
+"use strict";
+
+const transcript = document.getElementById("transcript");
+const range = document.getElementById("range");
+const STICKY_HEIGHT = 120;
+
+document.addEventListener("transcript-changed", ({ detail }) => {
+  for (const part of transcript.querySelectorAll(".window")) {
+    if (part.dataset.start <= detail.last && part.dataset.stop > detail.first) htmx.trigger(part, "refresh");
+  }
+});
+
+// Not during another request, whose answer brings the same news and needs its button in place.
+setInterval(() => document.hidden || document.querySelector(".htmx-request") || htmx.trigger(".totals", "poll"), 1000);
+
+// A swap must not fold what was unfolded, untick what was ticked, or move what is being read.
+let beforeSwap = null;
+transcript.addEventListener("htmx:beforeSwap", ({ target }) => {
+  const below = "backwards" in target.dataset ? target.nextElementSibling : null;
+  beforeSwap = {
+    open: [...target.querySelectorAll("details[open], :checked")].map((element) => element.id),
+    below,
+    top: below?.getBoundingClientRect().top,
+  };
+});
+document.addEventListener("htmx:afterSwap", () => {
+  if (!beforeSwap) return;
+  const { open, below, top } = beforeSwap;
+  beforeSwap = null;
+  for (const element of open.map((id) => id && document.getElementById(id))) {
+    if (element) element[element.matches("details") ? "open" : "checked"] = true;
+  }
+  if (below) scrollBy(0, below.getBoundingClientRect().top - top);
+  showRange();
+});
+
+// A result has no row of its own: it lies folded inside its call.
+function reveal(id) {
+  const target = document.getElementById(id) ?? transcript.querySelector(`[data-message="${CSS.escape(id)}"]`);
+  const fold = target?.closest("details") ?? (target?.matches(".tool") && target.querySelector("details"));
+  if (fold) fold.open = true;
+  target?.scrollIntoView();
+  return Boolean(target);
+}
+addEventListener("load", () => location.hash && reveal(location.hash.slice(1)));
+
+document.addEventListener("click", (event) => {
+  const closer = event.target.closest("[data-empties]");
+  const jump = event.target.closest("#map a, #outline li a");
+  if (closer) {
+    event.preventDefault();
+    document.getElementById(closer.dataset.empties).replaceChildren();
+  } else if (jump && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    const address = new URL(jump.getAttribute("href"), location.href);
+    if (transcript.matches(".as-agent")) address.searchParams.set("view", "agent");
+    if (!reveal(address.hash.slice(1))) location.assign(address);
+  }
+});
+
+function showRange() {
+  const rows = [...transcript.querySelectorAll(".row")];
+  const ticked = rows.map((row) => row.querySelector(".gutter input").checked);
+  const [first, last] = [ticked.indexOf(true), ticked.lastIndexOf(true)];
+  rows.forEach((row, index) => row.classList.toggle("chosen", first <= index && index <= last));
+}
+transcript.addEventListener("change", showRange);
+range.addEventListener("reset", () => setTimeout(showRange));
+range.addEventListener("htmx:afterRequest", () => range.reset());
+
+function showPlace() {
+  const box = transcript.getBoundingClientRect();
+  const top = Math.min(Math.max(box.top + 24, STICKY_HEIGHT + 24), innerHeight - 1);
+  const row = document.elementFromPoint(box.left + 12, top)?.closest("[data-position]");
+  const map = document.querySelector("#map svg");
+  if (row) map.querySelector(".here").setAttribute("transform", `translate(${(1000 * row.dataset.position) / map.dataset.count})`);
+}
+addEventListener("scroll", showPlace, { passive: true });
+document.addEventListener("htmx:oobAfterSwap", showPlace);

@@ -1,0 +1,54 @@
+// What every page does: toasts, menus, copying, local times. Pages also work without it.
+"use strict";
+
+function toast(text, level = "success") {
+  const note = Object.assign(document.createElement("p"), { className: `toast ${level}`, textContent: text });
+  document.getElementById("toasts").replaceChildren(note);
+}
+
+function isTyping(event) {
+  return event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:not([type=checkbox]), select, textarea");
+}
+
+function reportFailure(text) {
+  // A page that polls would otherwise repeat this every second.
+  return (event) => event.detail.elt.matches("[hx-trigger=poll]") || toast(text(event.detail.xhr), "error");
+}
+
+document.addEventListener("htmx:sendError", reportFailure(() => "The server does not answer. Is aim serve running?"));
+document.addEventListener("htmx:responseError", reportFailure((xhr) => `That did not work (${xhr.status}). Reload the page and try again.`));
+
+document.addEventListener("htmx:load", (event) => {
+  for (const time of event.target.querySelectorAll("time")) {
+    const timeStyle = "clock" in time.dataset ? "short" : undefined;
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle });
+  }
+});
+
+document.addEventListener("click", async (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.contains(event.target) || event.target.closest("a")) menu.open = false;
+  }
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  try {
+    // Safari allows the write only if it starts within the click, so it gets a promise.
+    const text = fetch(button.dataset.copy).then(async (response) => {
+      if (!response.ok || response.redirected) throw new Error(response.statusText);
+      return new Blob([await response.text()], { type: "text/plain" });
+    });
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
+    toast("Copied.");
+  } catch {
+    toast("It could not be copied. Download it instead.", "error");
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  const field = event.key === "/" && !isTyping(event) && document.querySelector("[data-key='/']");
+  if (field) {
+    event.preventDefault();
+    field.focus();
+  }
+});

@@ -1,0 +1,45 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django_q.models import OrmQ
+
+from conversations.actions import uploads
+from conversations.models import Conversation, Upload
+from tests.stories import BUTTON, antigravity
+
+
+@pytest.fixture
+def long_upload(owner, monkeypatch):
+    monkeypatch.setattr(uploads, "INLINE_BYTES", 10)
+    return uploads.receive(owner, [SimpleUploadedFile("long.md", antigravity(BUTTON).encode())])[0]
+
+
+def test_each_file_gets_a_result_and_nothing_stays_staged(owner, home):
+    files = [
+        SimpleUploadedFile("notes.txt", b"milk"),
+        SimpleUploadedFile("a.md", antigravity(BUTTON).encode()),
+    ]
+    outcomes = [upload.outcomes[0] for upload in uploads.receive(owner, files)]
+    assert [(o["file"], o["status"]) for o in outcomes] == [
+        ("notes.txt", "failed"),
+        ("a.md", "new"),
+    ]
+    assert list((home / "uploads").iterdir()) == []
+
+
+def test_a_long_import_waits_for_the_worker_and_runs_once(long_upload):
+    assert (long_upload.state, OrmQ.objects.count(), Conversation.objects.count()) == (
+        "waiting",
+        1,
+        0,
+    )
+    uploads.run_upload(long_upload.pk)
+    uploads.run_upload(long_upload.pk)
+    long_upload.refresh_from_db()
+    assert (long_upload.percent, long_upload.outcomes[0]["status"]) == (100, "new")
+
+
+@pytest.mark.parametrize(("attempts", "state"), [(1, "waiting"), (2, "done")])
+def test_an_interrupted_import_is_tried_once_more(long_upload, attempts, state):
+    Upload.objects.update(state="running", attempts=attempts)
+    uploads.resume_uploads()
+    assert Upload.objects.get().state == state

@@ -1,0 +1,37 @@
+"""The real `aim serve`, on a free port."""
+
+import re
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tests.conftest import AIM
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    address: str
+
+    def welcome_link(self):
+        return next(line.strip() for line in self.process.stdout if "/welcome/" in line)
+
+
+@contextmanager
+def serving():
+    command = [AIM, "serve", "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Server(process, re.search(r"http://[\d.:]+", process.stdout.readline())[0])
+        finally:
+            process.send_signal(signal.SIGTERM)
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result

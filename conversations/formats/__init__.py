@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from conversations.errors import NotATranscript
-from conversations.formats import antigravity, claude_code, cursor, message_array
+from conversations.formats import antigravity, claude_code, codex, cursor, message_array
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.transcript import Role, Transcript
@@ -16,6 +16,7 @@ FORMATS: dict[str, Format] = {
     module.FORMAT.name: module.FORMAT
     for module in (
         claude_code,
+        codex,
         message_array,
         antigravity,
         cursor,

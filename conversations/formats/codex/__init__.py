@@ -1,0 +1,14 @@
+"""Codex CLI's rollout: JSON Lines of the items that the model is sent, and of screen events."""
+
+from conversations.formats.base import Format
+from conversations.formats.codex.reader import read, read_record, recognise
+
+FORMAT = Format(
+    name="codex",
+    label="Codex CLI JSONL",
+    client="Codex CLI",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+    reads_tail=True,
+)

@@ -1,0 +1,144 @@
+"""Find the live branch of a rollout."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from conversations.formats.base import located
+from conversations.formats.codex.items import item_of, messages_of, opens_turn
+from conversations.formats.codex.tools import is_script_output
+from conversations.formats.document import Document, Record
+from conversations.formats.identity import mark_as_subagent
+from conversations.formats.jsontext import Json, as_dict, as_str, loads
+from conversations.formats.pairing import pair_by_order
+from conversations.transcript import BlockKind, Message, Transcript
+
+_FOLDER = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: (.+)")
+
+
+def recognise(document: Document) -> bool:
+    if not document.is_json_lines:
+        return False
+    rows = document.sample
+    if any(map(_is_wrapped, rows)):
+        return True
+    is_legacy = any(_is_legacy_header(row) or row == {"record_type": "state"} for row in rows)
+    return is_legacy and any(row.get("type") == "message" and "role" in row for row in rows)
+
+
+def _is_wrapped(row: Json) -> bool:
+    kind, payload = row.get("type"), as_dict(row.get("payload"))
+    return (kind == "session_meta" and "id" in payload) or (
+        kind == "response_item" and "type" in payload
+    )
+
+
+def _is_legacy_header(row: Json) -> bool:
+    return "type" not in row and row.keys() >= {"id", "timestamp", "instructions"}
+
+
+@dataclass(slots=True)
+class _Rollout:
+    messages: list[Message] = field(default_factory=list)
+    # The positions of the messages that a rollback counts.
+    turns: list[int] = field(default_factory=list)
+    # Commands that the screen showed failing since the last message.
+    failures: dict[str, Record] = field(default_factory=dict)
+    header: Json = field(default_factory=dict)
+    title: str = ""
+    has_gaps: bool = False
+
+    def add(self, record: Record) -> None:
+        row = record.value
+        payload = as_dict(row.get("payload"))
+        if row.get("type") == "event_msg":
+            self._add_event(payload, record)
+        elif row.get("type") == "session_meta" or _is_legacy_header(row):
+            # A fork replays its parent's header after its own.
+            self.header = self.header or payload or row
+        elif found := messages_of(row):
+            if opens_turn(item_of(row)):
+                self.turns.append(len(self.messages))
+            first = self._failure_behind(found[0]) or record
+            if first is not record:
+                found[0].blocks[0].failed = True
+            self.messages += located(found, first.start, record.end, first.line)
+            self.failures.clear()
+
+    def _add_event(self, event: Json, record: Record) -> None:
+        kind, item = event.get("type"), as_dict(event.get("item"))
+        if kind == "thread_rolled_back":
+            self._roll_back(event.get("num_turns"))
+        elif kind == "thread_name_updated":
+            self.title = as_str(event.get("thread_name"))
+        elif kind == "exec_command_end" and event.get("exit_code"):
+            self.failures[as_str(event.get("call_id"))] = record
+        elif item.get("type") == "CommandExecution" and item.get("exit_code"):
+            self.failures[as_str(item.get("id"))] = record
+
+    def _failure_behind(self, message: Message) -> Record | None:
+        """The event that alone tells of a result's failure, and so belongs to its record."""
+        block = message.blocks[0]
+        if block.kind is not BlockKind.RESULT or block.failed:
+            return None
+        # A script's commands have ids of their own.
+        if is_script_output(block.text):
+            return next(reversed(self.failures.values()), None)
+        return self.failures.get(block.call_id)
+
+    def _roll_back(self, count: object) -> None:
+        if not isinstance(count, int) or count < 1:
+            return
+        self.has_gaps |= count >= len(self.turns)
+        if undone := self.turns[-count:]:
+            del self.messages[undone[0] :], self.turns[-count:]
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    rollout = _Rollout()
+    for record in document.records():
+        rollout.add(record)
+    header, messages = rollout.header, rollout.messages
+    pair_by_order(messages)
+    transcript = Transcript(
+        messages,
+        title=rollout.title,
+        # Not `session_id`, which subagents share with the chat that started them.
+        session=as_str(header.get("id")),
+        folder=as_str(header.get("cwd")) or _folder_in(messages),
+        remote=as_str(as_dict(header.get("git")).get("repository_url")),
+        has_gaps=rollout.has_gaps or _has_orphans(messages),
+    )
+    subagent = as_dict(header.get("source")).get("subagent")
+    if subagent or header.get("thread_source") == "subagent":
+        spawn = as_dict(as_dict(subagent).get("thread_spawn"))
+        parent = header.get("parent_thread_id") or spawn.get("parent_thread_id")
+        mark_as_subagent(transcript, as_str(parent))
+    if header.get("history_base"):
+        transcript.warnings.append(
+            "It continues another Codex file, which holds the earlier turns."
+        )
+    yield transcript
+
+
+def _folder_in(messages: list[Message]) -> str:
+    """Early versions name the folder only to the model."""
+    texts = (block.text for message in messages for block in message.blocks)
+    context = next((text for text in texts if text.startswith("<environment_context>")), "")
+    match = _FOLDER.search(context)
+    return (match[1] or match[2]).strip() if match else ""
+
+
+def _has_orphans(messages: list[Message]) -> bool:
+    found = [block for message in messages for block in message.blocks]
+    calls = {block.call_id for block in found if block.kind is BlockKind.CALL}
+    return any(block.kind is BlockKind.RESULT and block.call_id not in calls for block in found)
+
+
+def read_record(raw: bytes) -> list[Message]:
+    if isinstance(row := loads(raw), dict):
+        return messages_of(row)
+    rollout = _Rollout()
+    for record in Document.of(raw).records():
+        rollout.add(record)
+    return rollout.messages

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from conversations.errors import NotATranscript
-from conversations.formats import antigravity, claude_code, codex, cursor, message_array
+from conversations.formats import antigravity, claude_code, codex, cursor, gemini_cli, message_array
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.transcript import Role, Transcript
@@ -17,6 +17,7 @@ FORMATS: dict[str, Format] = {
     for module in (
         claude_code,
         codex,
+        gemini_cli,
         message_array,
         antigravity,
         cursor,

@@ -1,0 +1,112 @@
+"""Tell the two layouts apart, and make a transcript of either."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from conversations.formats.base import located
+from conversations.formats.document import Document
+from conversations.formats.gemini_cli.log import Log
+from conversations.formats.gemini_cli.rows import is_message, messages_of
+from conversations.formats.identity import UUID, mark_as_subagent, path_parts
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str
+from conversations.formats.pairing import pair_by_order
+from conversations.formats.session_json import SessionJson, opening_keys, sessions_in
+from conversations.transcript import BlockKind, Message, Role, Transcript
+
+_SIGN = re.compile(rb'"projectHash"|"type"\s*:\s*"(?:gemini|user)"')
+_FOLDER = re.compile(r"(?:Workspace Directories:\*\*\s++- |working in the directory: )(.+)")
+
+
+def recognise(document: Document) -> bool:
+    if _is_log(document):
+        return True
+    if not _SIGN.search(document.head) or "messages" not in opening_keys(document):
+        return False
+    return any(map(_is_session, islice(sessions_in(document), 1)))
+
+
+def _is_header(row: Json) -> bool:
+    return "sessionId" in row and "projectHash" in row
+
+
+def _is_reply(row: Json) -> bool:
+    return row.get("type") == "gemini" and "id" in row and "content" in row
+
+
+def _is_session(session: SessionJson) -> bool:
+    first = (as_dict(value) for value, _ in islice(session.entries(), 20))
+    return _is_header(session.fields) or any(map(_is_reply, first))
+
+
+def _is_log(document: Document) -> bool:
+    if not document.is_json_lines:
+        return False
+    if "messages" in opening_keys(document):
+        # The early layout, unless changes follow it.
+        header, *changes = document.sample
+        return _is_header(header) and any("messages" not in row for row in changes)
+    return any(_is_header(row) or _is_reply(row) for row in document.sample)
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    if not _is_log(document):
+        yield from (_read_session(session, document.name) for session in sessions_in(document))
+        return
+    log = Log()
+    for record in document.records():
+        log.add(record)
+    yield _transcript(log.messages(), log.about, log.warnings(), document.name)
+
+
+def _read_session(session: SessionJson, name: str) -> Transcript:
+    warnings: list[str] = []
+    messages = [
+        message
+        for row, extent in session.messages(is_message, warnings)
+        for message in located(messages_of(row), *extent)
+    ]
+    about = {key: session.get(key) for key in session.fields if key != "messages"}
+    transcript = _transcript(messages, about, warnings, name)
+    # These versions could start several files, each a chat of its own, under one id.
+    if transcript.session:
+        transcript.session += f"/{as_str(about.get('startTime'))}"
+    return transcript
+
+
+def _transcript(messages: list[Message], about: Json, warnings: list[str], name: str) -> Transcript:
+    messages = list(_without_repeated_results(messages))
+    pair_by_order(messages)
+    transcript = Transcript(
+        messages,
+        title=as_str(about.get("summary")),
+        session=as_str(about.get("sessionId")),
+        folder=_folder_in(messages) or as_str(next(iter(as_list(about.get("directories"))), "")),
+        warnings=warnings,
+    )
+    if about.get("kind") == "subagent":
+        # Its file lies in a folder named after its parent.
+        mark_as_subagent(transcript, "".join(filter(UUID.fullmatch, path_parts(name)[-2:-1])))
+    return transcript
+
+
+def _without_repeated_results(messages: list[Message]) -> Iterator[Message]:
+    """A result is written beside its call, and again as a message in the user role."""
+    answered: set[str] = set()
+    last_reply_has_results = False
+    for message in messages:
+        results = [block.call_id for block in message.blocks if block.kind is BlockKind.RESULT]
+        if message.role is Role.ASSISTANT:
+            last_reply_has_results = bool(results)
+        elif results and (results[0] in answered if results[0] else last_reply_has_results):
+            continue
+        answered.update(results)
+        yield message
+
+
+def _folder_in(messages: list[Message]) -> str:
+    """The header holds only a hash of the folder, but the model is told its path."""
+    texts = (block.text for message in messages for block in message.blocks)
+    context = next((text for text in texts if text.startswith("<session_context>")), "")
+    match = _FOLDER.search(context)
+    return match[1].strip() if match else ""

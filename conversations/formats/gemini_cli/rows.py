@@ -1,0 +1,151 @@
+"""One row as messages: what was typed, what was injected, what the agent did."""
+
+import re
+from typing import Any
+
+from conversations.formats import blocks
+from conversations.formats.file_edits import call_with_edits
+from conversations.formats.identity import UUID
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps, loads
+from conversations.transcript import Block, BlockKind, Message, Role
+
+# The last three are shown to the person, and never sent.
+_TYPES = ("user", "gemini", "info", "warning", "error")
+_SUMMARY_OPENINGS = ("<state_snapshot>", "<scratchpad>")
+_INJECTED_OPENINGS = (
+    "<session_context>",
+    "<hook_context>",
+    "This is the Gemini CLI. We are setting up the context",
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+    "System: Please continue.",
+    "System: Potential loop detected.",
+)
+_STEERING = ("User steering update:\n<user_input>", "User hints:\n<user_input>")
+_SHELL_ESCAPE = "I ran the following shell command:"
+_REFERENCED_FILES = "--- Content from referenced files ---"
+_EXIT_CODE = re.compile(r"^Exit Code: (\S+)", re.M)
+
+
+def is_message(value: Any) -> bool:
+    return as_dict(value).get("type") in _TYPES
+
+
+def read_record(raw: bytes) -> list[Message]:
+    return [message for _, entry in entries_of(as_dict(loads(raw))) for message in entry]
+
+
+def entries_of(row: Json) -> list[tuple[str, list[Message]]]:
+    """The messages that a row of the log holds, by their ids."""
+    if "$patch" in row:
+        patch = as_dict(row["$patch"])
+        updates = map(as_dict, [patch, *as_list(patch.get("updates"))])
+        # An update does not say whose message it changes.
+        rows = [update | {"type": "user"} for update in updates if "content" in update]
+    elif is_message(row):
+        rows = [row]
+    else:
+        rows = list(filter(is_message, as_list(as_dict(row.get("$set", row)).get("messages"))))
+    return [(as_str(entry.get("id")), messages_of(entry)) for entry in rows]
+
+
+def messages_of(row: Json) -> list[Message]:
+    found = []
+    if row.get("type") == "gemini":
+        found = [Message(Role.ASSISTANT, _reply_blocks(row))]
+    elif row.get("type") == "user":
+        found = _user_messages(_parts(row.get("content")))
+    found = [message for message in found if message.blocks]
+    for message in found:
+        message.at = as_time(row.get("timestamp"))
+    # The opening note has one id, not a UUID, in every chat.
+    if found and UUID.fullmatch(uid := as_str(row.get("id"))):
+        found[-1].uid = uid
+    return found
+
+
+def _parts(content: Any) -> list[Json]:
+    entries = content if isinstance(content, list) else [content]
+    return [{"text": entry} if isinstance(entry, str) else as_dict(entry) for entry in entries]
+
+
+def _block(part: Json) -> Block | None:
+    if text := as_str(part.get("text")):
+        return blocks.thinking(text) if part.get("thought") else blocks.text(text)
+    if call := as_dict(part.get("functionCall")):
+        return _call(call)
+    if attachment := as_dict(part.get("inlineData") or part.get("fileData")):
+        return blocks.media(as_str(attachment.get("mimeType")) or "file")
+    return None
+
+
+def _call(call: Json) -> Block:
+    return call_with_edits(as_str(call.get("name")), call.get("args"), as_str(call.get("id")))
+
+
+def _reply_blocks(row: Json) -> list[Block]:
+    found = [block for part in _parts(row.get("content")) if (block := _block(part))]
+    if not any(block.kind is BlockKind.THINKING for block in found):
+        thoughts = (_thought(as_dict(thought)) for thought in as_list(row.get("thoughts")))
+        found[:0] = [blocks.thinking(thought) for thought in thoughts if thought]
+    calls = [call for call in map(as_dict, as_list(row.get("toolCalls"))) if call]
+    if calls:  # a resumed chat has them among its parts as well
+        found = [block for block in found if block.kind is not BlockKind.CALL]
+    finished = [call for call in calls if call.get("result") or call.get("status") == "error"]
+    return [*found, *map(_call, calls), *map(_outcome, finished)]
+
+
+def _thought(thought: Json) -> str:
+    return f"{as_str(thought.get('subject'))}\n{as_str(thought.get('description'))}".strip()
+
+
+def _outcome(call: Json) -> Block:
+    call_id, parts = as_str(call.get("id")), _parts(call.get("result"))
+    # After masking, each of several parallel calls holds the responses to all of them.
+    own = [part for part in parts if as_dict(part.get("functionResponse")).get("id") == call_id]
+    if own and sum("functionResponse" in part for part in parts) > 1:
+        parts = own
+    pieces = [_response(part) if "functionResponse" in part else _block(part) for part in parts]
+    text = "\n".join(piece.text for piece in pieces if piece) or as_str(call.get("resultDisplay"))
+    failed = call.get("status") in ("error", "cancelled") or any(p and p.failed for p in pieces)
+    return blocks.result(text, call_id, failed=failed)
+
+
+def _response(part: Json) -> Block:
+    fields = as_dict(part["functionResponse"])
+    response = as_dict(fields.get("response"))
+    output = response.get("error") or response.get("output", response or "")
+    text = output if isinstance(output, str) else dumps(output).decode()
+    failed = bool(response.get("error"))
+    # A command's status is "success" whatever it exits with. Its code follows its output.
+    if fields.get("name") == "run_shell_command" and (codes := _EXIT_CODE.findall(text[-1000:])):
+        failed |= codes[-1] != "0"
+    return blocks.result(text, as_str(fields.get("id")), failed=failed)
+
+
+def _user_messages(parts: list[Json]) -> list[Message]:
+    """Each result is a message of its own, so that a repeated one can be left out."""
+    results = [Message(Role.USER, [_response(p)]) for p in parts if "functionResponse" in p]
+    found, injected = [], bool(results)
+    for block in filter(None, map(_block, parts)):
+        if block.kind is BlockKind.TEXT:
+            found.append(blocks.prompt(block.text, _typed(block.text, injected)))
+            injected |= _REFERENCED_FILES in block.text
+        else:
+            found.append(block)
+    return [*results, Message(Role.USER, found, compacts=any(_is_summary(b.text) for b in found))]
+
+
+def _is_summary(text: str) -> bool:
+    return text.lstrip().startswith(_SUMMARY_OPENINGS) and "</state_snapshot>" in text
+
+
+def _typed(content: str, injected: bool) -> str:
+    text = content.strip()
+    if text.startswith(_STEERING):
+        return text.partition("<user_input>")[2].rpartition("</user_input>")[0]
+    if injected or text.startswith(_INJECTED_OPENINGS) or _is_summary(text):
+        return ""
+    if text.startswith(_SHELL_ESCAPE):
+        return "!" + text.partition("```sh\n")[2].partition("\n```")[0]
+    return text.partition(_REFERENCED_FILES)[0].partition("<hook_context>")[0]

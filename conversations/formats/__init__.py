@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from conversations.errors import NotATranscript
-from conversations.formats import antigravity, claude_code, codex, cursor, gemini_cli, message_array
+from conversations.formats import (
+    antigravity,
+    antigravity_jsonl,
+    claude_code,
+    codex,
+    cursor,
+    gemini_cli,
+    message_array,
+)
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.transcript import Role, Transcript
@@ -18,6 +26,7 @@ FORMATS: dict[str, Format] = {
         claude_code,
         codex,
         gemini_cli,
+        antigravity_jsonl,
         message_array,
         antigravity,
         cursor,

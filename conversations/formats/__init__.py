@@ -10,6 +10,7 @@ from conversations.formats import (
     claude_code,
     codex,
     cursor,
+    cursor_jsonl,
     gemini_cli,
     message_array,
 )
@@ -27,6 +28,7 @@ FORMATS: dict[str, Format] = {
         codex,
         gemini_cli,
         antigravity_jsonl,
+        cursor_jsonl,
         message_array,
         antigravity,
         cursor,

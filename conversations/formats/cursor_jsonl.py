@@ -1,0 +1,121 @@
+"""Cursor's agent transcript: JSON Lines of messages, with calls but no results."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from conversations.formats import blocks
+from conversations.formats.base import Format, located
+from conversations.formats.content import read_content
+from conversations.formats.document import Document
+from conversations.formats.file_edits import call_with_edits
+from conversations.formats.identity import UUID, mark_as_subagent, path_parts
+from conversations.formats.jsontext import Json, as_dict, as_str, as_time, loads
+from conversations.formats.pairing import pair_by_order
+from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
+
+# Stands where the model's thinking was.
+_FILLER = re.compile(r"^\[REDACTED\]\r?$", re.M)
+_OPENING_TAG = re.compile(r"\s*+<(timestamp|[a-z]++(?:_[a-z]++)++)>")
+# Sent in the person's name when a background task or a subagent ends.
+_FOLLOW_UPS = (
+    "Briefly inform the user about the task result",
+    "Perform any necessary follow-up actions in response to the subagent completion",
+)
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_TIMESTAMP = re.compile(
+    rf"<timestamp>\w+, ({'|'.join(_MONTHS)})\w* (\d\d?), (\d{{4}}), (\d\d?):(\d\d)\s([AP])M"
+    r" \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
+)
+
+
+def _is_message(row: Json) -> bool:
+    return row.get("role") in ("user", "assistant") and "content" in as_dict(row.get("message"))
+
+
+def recognise(document: Document) -> bool:
+    return document.is_json_lines and any(map(_is_message, document.sample))
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    transcript, skipped = Transcript([]), 0
+    for row, start, end, line in document.records():
+        transcript.messages += located(_messages(row), start, end, line)
+        skipped += not _is_message(row) and row.get("type") != "turn_ended"
+    if skipped:
+        transcript.warnings.append(f"Skipped records of an unknown kind: {skipped}.")
+    pair_by_order(transcript.messages)
+    # The ids are only in the path: <id>/<id>.jsonl, or <parent>/subagents/<id>.jsonl.
+    *_, parent, folder, name = ["", "", *path_parts(document.name)]
+    if UUID.fullmatch(stem := name.partition(".")[0]):
+        transcript.session = stem
+    if folder == "subagents" and UUID.fullmatch(parent):
+        mark_as_subagent(transcript, parent)
+    yield transcript
+
+
+def read_record(raw: bytes) -> list[Message]:
+    return _messages(as_dict(loads(raw)))
+
+
+def _messages(row: Json) -> list[Message]:
+    if not _is_message(row):
+        return []
+    content = row["message"]["content"]
+    if row["role"] == "user":
+        found = read_content(content, lambda text: blocks.prompt(text, _typed(text)))
+        at = next(filter(None, (_time_in(block.text) for block in found)), None)
+        return [Message(Role.USER, found, at=at)] if found else []
+    found = [
+        _call(block) if block.kind is BlockKind.CALL else block
+        for block in read_content(content, lambda text: blocks.text(_FILLER.sub("", text).strip()))
+        if block.text or block.kind is not BlockKind.TEXT
+    ]
+    return [Message(Role.ASSISTANT, found)] if found else []
+
+
+def _call(plain: Block) -> Block:
+    block = call_with_edits(plain.tool, plain.arguments, plain.call_id)
+    if block.tool == "Delete" and (path := as_str(as_dict(block.arguments).get("path"))):
+        block.edits = (Edit(path),)
+    return block
+
+
+def _typed(content: str) -> str:
+    _, opened, query = content.partition("<user_query>")
+    if opened:
+        words = query.rpartition("</user_query>")[0] if "</user_query>" in query else query
+    else:
+        words = _after_context(content)
+    return "" if words.lstrip().startswith(_FOLLOW_UPS) else words
+
+
+def _after_context(content: str) -> str:
+    offset = 0
+    while tag := _OPENING_TAG.match(content, offset):
+        closing = f"</{tag[1]}>"
+        if (position := content.find(closing, tag.end())) < 0:
+            break
+        offset = position + len(closing)
+    return content[offset:]
+
+
+def _time_in(content: str) -> datetime | None:
+    """As in "Monday, Sep 14, 2026, 8:46 AM (UTC+9)". `strptime` would depend on the locale."""
+    match = _TIMESTAMP.search(content.partition("<user_query>")[0])
+    if match is None:
+        return None
+    month, day, year, hour, minute, half, sign, zone_hours, zone_minutes = match.groups("")
+    date = f"{year}-{_MONTHS.index(month) + 1:02}-{day:0>2}"
+    time = f"{int(hour) % 12 + (12 if half == 'P' else 0):02}:{minute}"
+    return as_time(f"{date}T{time}{sign or '+'}{zone_hours:0>2}:{zone_minutes:0>2}")
+
+
+FORMAT = Format(
+    name="cursor_jsonl",
+    label="Cursor JSONL",
+    client="Cursor",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+)

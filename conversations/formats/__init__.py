@@ -13,6 +13,7 @@ from conversations.formats import (
     cursor_jsonl,
     gemini_cli,
     message_array,
+    opencode,
 )
 from conversations.formats.base import Format
 from conversations.formats.document import Document
@@ -29,6 +30,7 @@ FORMATS: dict[str, Format] = {
         gemini_cli,
         antigravity_jsonl,
         cursor_jsonl,
+        opencode,
         message_array,
         antigravity,
         cursor,

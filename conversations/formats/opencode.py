@@ -1,0 +1,180 @@
+"""The output of `opencode export`. Version 1 has `{info, parts}` messages; version 2 flat ones."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from conversations.formats import blocks
+from conversations.formats.base import Format, located
+from conversations.formats.content import flatten
+from conversations.formats.document import Document
+from conversations.formats.file_edits import call_with_edits
+from conversations.formats.identity import mark_as_subagent
+from conversations.formats.jsontext import Extent, Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.pairing import pair_by_order
+from conversations.formats.session_json import SessionJson, opening_keys, sessions_in
+from conversations.transcript import Block, Message, Role, Transcript
+
+_SIGN = re.compile(rb'"(?:ses|msg)_')
+_RANDOM_ID = re.compile(r"msg_[0-9A-Za-z]{26}")
+_PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-")
+_REJECTION = "The user rejected permission to use this specific tool call"
+
+
+def recognise(document: Document) -> bool:
+    if not _SIGN.search(document.head) or not opening_keys(document) & {"info", "messages"}:
+        return False
+    return any(map(_is_export, islice(sessions_in(document), 1)))
+
+
+def _is_export(export: SessionJson) -> bool:
+    first = (as_dict(as_dict(value).get("info")) for value, _ in islice(export.entries(), 5))
+    return "messages" in export.fields and (
+        as_str(as_dict(export.get("info")).get("id")).startswith("ses_")
+        or any(as_str(info.get("sessionID")).startswith("ses_") for info in first)
+    )
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    for export in sessions_in(document):
+        info = as_dict(export.get("info"))
+        title = as_str(info.get("title"))
+        transcript = Transcript(
+            [],
+            title="" if _PLACEHOLDER_TITLE.match(title) else title,
+            session=as_str(info.get("id")),
+            folder=as_str(info.get("directory") or as_dict(info.get("location")).get("directory")),
+        )
+        entries = export.messages(_is_message, transcript.warnings)
+        transcript.messages = _live(entries, as_dict(info.get("revert")))
+        pair_by_order(transcript.messages)
+        if parent := as_str(info.get("parentID")):
+            mark_as_subagent(transcript, parent)
+        yield transcript
+
+
+def _is_message(value: Any) -> bool:
+    entry = as_dict(value)
+    return bool(as_str(as_dict(entry.get("info")).get("role") or entry.get("type")))
+
+
+def _live(entries: Iterable[tuple[Json, Extent]], revert: Json) -> list[Message]:
+    messages: list[Message] = []
+    positions: dict[str, int] = {}
+    kept_from = ""
+    for entry, extent in entries:
+        key = as_str(as_dict(entry.get("info", entry)).get("id"))
+        # Undone messages stay in the export until the next prompt.
+        undone = bool(key) and key == revert.get("messageID")
+        if undone and not revert.get("partID"):
+            break
+        positions[key] = len(messages)
+        for part in map(as_dict, as_list(entry.get("parts"))):
+            if part.get("type") == "compaction":
+                kept_from = as_str(part.get("tail_start_id"))
+        for message in located(_messages(entry), *extent):
+            messages.append(message)
+            # The context starts again at the first turn that the summary does not cover.
+            if message.compacts and kept_from and kept_from in positions:
+                message.compacts = False
+                messages[positions[kept_from]].compacts = True
+        if undone:
+            break
+    return messages
+
+
+def read_record(raw: bytes) -> list[Message]:
+    return _messages(as_dict(loads(raw)))
+
+
+def _messages(entry: Json) -> list[Message]:
+    info = as_dict(entry.get("info", entry))
+    message = _from_parts(info, as_list(entry.get("parts"))) if "info" in entry else _flat(entry)
+    if _RANDOM_ID.fullmatch(uid := as_str(info.get("id"))):
+        message.uid = uid
+    message.at = as_time(as_dict(info.get("time")).get("created"))
+    return [message] if message.blocks else []
+
+
+def _from_parts(info: Json, parts: list[Any]) -> Message:
+    if info.get("role") == "user":
+        return Message(Role.USER, [block for part in parts for block in _user_part(as_dict(part))])
+    finished = info.get("finish") or as_dict(info.get("time")).get("completed")
+    compacts = info.get("summary") is True and bool(finished) and not info.get("error")
+    return Message(Role.ASSISTANT, _reply_blocks(parts), compacts=compacts)
+
+
+def _flat(entry: Json) -> Message:
+    kind, text = entry.get("type"), as_str(entry.get("text"))
+    if kind == "assistant":
+        return Message(Role.ASSISTANT, _reply_blocks(as_list(entry.get("content"))))
+    if kind == "user":
+        files = [_file(as_dict(file)) for file in as_list(entry.get("files"))]
+        return Message(Role.USER, [blocks.prompt(text), *files] if text else files)
+    if kind == "compaction" and entry.get("status", "completed") == "completed":
+        found = _texts(entry.get("summary"), entry.get("recent")) or [blocks.media("summary")]
+        return Message(Role.USER, found, compacts=True)
+    if kind == "shell":
+        output = entry.get("output")
+        output = as_dict(output).get("output", output)
+        return Message(Role.USER, _texts(entry.get("command"), output))
+    return Message(Role.SYSTEM if kind == "system" else Role.USER, _texts(text))
+
+
+def _texts(*values: Any) -> list[Block]:
+    return [blocks.text(value) for value in values if as_str(value)]
+
+
+def _file(file: Json) -> Block:
+    return blocks.media(as_str(file.get("filename") or file.get("name") or file.get("mime")))
+
+
+def _user_part(part: Json) -> list[Block]:
+    kind, text = part.get("type"), as_str(part.get("text"))
+    if kind == "text" and text and not part.get("ignored"):
+        return [blocks.text(text) if part.get("synthetic") else blocks.prompt(text)]
+    return [_file(part)] if kind == "file" else []
+
+
+def _reply_blocks(parts: list[Any]) -> list[Block]:
+    found: list[Block] = []
+    for part in map(as_dict, parts):
+        kind, text = part.get("type"), as_str(part.get("text"))
+        if kind == "tool":
+            found += _tool_blocks(part)
+        elif kind == "file":
+            found.append(_file(part))
+        elif kind in ("text", "reasoning") and text and not part.get("ignored"):
+            found.append(blocks.text(text) if kind == "text" else blocks.thinking(text))
+    return found
+
+
+def _tool_blocks(part: Json) -> Iterator[Block]:
+    state = as_dict(part.get("state"))
+    # The part's own id comes first, because some providers reuse a `callID`.
+    call_id = as_str(part.get("id") or part.get("callID"))
+    yield call_with_edits(as_str(part.get("tool") or part.get("name")), state.get("input"), call_id)
+    if state.get("status") == "error":
+        error = state.get("error")
+        text = as_str(as_dict(error).get("message", error))
+        feedback = text.partition("following feedback:")[2] if text.startswith(_REJECTION) else ""
+        yield blocks.result(text, call_id, failed=True, typed=feedback)
+    elif state.get("status") == "completed":
+        text = as_str(state.get("output")) or "\n".join(map(_output, as_list(state.get("content"))))
+        failed = bool(as_dict(state.get("metadata") or state.get("structured")).get("exit"))
+        yield blocks.result(text, call_id, failed=failed)
+
+
+def _output(entry: Any) -> str:
+    return _file(entry).text if as_dict(entry).get("type") == "file" else flatten([entry])
+
+
+FORMAT = Format(
+    name="opencode",
+    label="OpenCode export",
+    client="OpenCode",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+)

@@ -7,6 +7,7 @@ from conversations.errors import NotATranscript
 from conversations.formats import (
     antigravity,
     antigravity_jsonl,
+    chatgpt,
     claude_code,
     codex,
     cursor,
@@ -31,6 +32,7 @@ FORMATS: dict[str, Format] = {
         antigravity_jsonl,
         cursor_jsonl,
         opencode,
+        chatgpt,
         message_array,
         antigravity,
         cursor,

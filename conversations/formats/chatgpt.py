@@ -1,0 +1,150 @@
+"""ChatGPT's data export: conversations whose `mapping` is a tree of nodes."""
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import Any
+
+from conversations.formats import blocks
+from conversations.formats.account_export import holds, live_branch, node, read_each
+from conversations.formats.base import Format
+from conversations.formats.document import Document
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads, members
+from conversations.formats.layout import Fields, skipped, value_of
+from conversations.formats.named_pairing import named_result, pair_by_name
+from conversations.transcript import Block, BlockKind, Message, Role, Transcript
+
+_ROLES = {"user": Role.USER, "tool": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
+# Where content types without `parts` keep their words.
+_TEXT_KEYS = ("text", "result", "content", "user_profile", "user_instructions", "model_set_context")
+_SHELLS = ("python", "python_user_visible", "container.exec")
+
+
+def recognise(document: Document) -> bool:
+    return holds(document, "mapping", _is_conversation)
+
+
+def _is_conversation(data: bytes, fields: Fields) -> bool:
+    if "current_node" in fields and "create_time" in fields:
+        return True
+    nodes = islice(members(data, fields["mapping"].start).values(), 20)
+    messages = (as_dict(as_dict(loads(data[start:end])).get("message")) for start, end in nodes)
+    return any(_author(message, "role") in _ROLES for message in messages)
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    return read_each(document, "mapping", _conversation)
+
+
+def _conversation(data: bytes, fields: Fields) -> Transcript:
+    extents = members(data, fields["mapping"].start)
+    values = {name: value_of(data, extents, name) for name in extents}
+    readable = {name: value for name, value in values.items() if isinstance(value, dict)}
+    parents = _parents(readable)
+    nodes = {}
+    for name, value in readable.items():
+        at = as_time(as_dict(value.get("message")).get("create_time"))
+        nodes[name] = node(parents.get(name, ""), at, _messages(value), *extents[name])
+    transcript = live_branch(nodes, as_str(value_of(data, fields, "current_node")))
+    pair_by_name(transcript.messages)
+    transcript.warnings += skipped(len(values) - len(readable))
+    transcript.title = as_str(value_of(data, fields, "title"))
+    ids = (as_str(value_of(data, fields, key)) for key in ("conversation_id", "id"))
+    transcript.session = next(filter(None, ids), "")
+    return transcript
+
+
+def _parents(nodes: dict[str, Json]) -> dict[str, str]:
+    """Exports differ in which links they keep. Without any, the nodes are a plain list."""
+    parents = {
+        as_str(child): name
+        for name, value in nodes.items()
+        for child in as_list(value.get("children"))
+    }
+    parents |= {name: up for name, value in nodes.items() if (up := as_str(value.get("parent")))}
+    return parents or {name: previous for previous, name in pairwise(nodes)}
+
+
+def read_record(raw: bytes) -> list[Message]:
+    return _messages(as_dict(loads(raw)))
+
+
+def _messages(value: Json) -> list[Message]:
+    # No uid: a chat that was branched from another repeats its message ids.
+    message = as_dict(value.get("message"))
+    role = _ROLES.get(_author(message, "role"))
+    if role is None or not (found := _blocks(message)):
+        return []
+    if _kind(message).endswith("_editable_context"):
+        role = Role.SYSTEM
+    return [Message(role, found, at=as_time(message.get("create_time")))]
+
+
+def _author(message: Json, key: str) -> str:
+    return as_str(as_dict(message.get("author")).get(key))
+
+
+def _kind(message: Json) -> str:
+    return as_str(as_dict(message.get("content")).get("content_type"))
+
+
+def _blocks(message: Json) -> list[Block]:
+    role, kind = _author(message, "role"), _kind(message)
+    metadata = as_dict(message.get("metadata"))
+    found = _content(as_dict(message.get("content")))
+    words = "\n".join(block.text for block in found if block.kind is BlockKind.TEXT)
+    media = [block for block in found if block.kind is BlockKind.MEDIA]
+    recipient = as_str(message.get("recipient"))
+    if role == "assistant" and recipient not in ("", "all"):
+        return [_call(recipient, words)]
+    if role == "tool":
+        status = as_str(as_dict(metadata.get("aggregate_result")).get("status"))
+        failed = kind == "system_error" or status.startswith("failed")
+        return [named_result(_author(message, "name"), words, failed=failed), *media]
+    if kind == "reasoning_recap":  # only a label on the page: "Thought for 5 seconds"
+        return []
+    if kind == "thoughts":
+        return [blocks.thinking(words)] if words else []
+    if role == "user" and words and _is_typed(kind, metadata):
+        found = [blocks.prompt(words), *media]
+    names = (as_str(as_dict(file).get("name")) for file in as_list(metadata.get("attachments")))
+    return found + [blocks.media(name) for name in names if name]
+
+
+def _is_typed(kind: str, metadata: Json) -> bool:
+    flags = ("is_visually_hidden_from_conversation", "is_user_system_message")
+    return kind in ("", "text", "multimodal_text") and not any(map(metadata.get, flags))
+
+
+def _content(content: Json) -> list[Block]:
+    parts = as_list(content.get("parts")) or [
+        *(content.get(key) for key in _TEXT_KEYS),
+        *(as_dict(thought).get("content") for thought in as_list(content.get("thoughts"))),
+    ]
+    return [block for part in parts if (block := _part(part))]
+
+
+def _part(part: Any) -> Block | None:
+    # Speech comes as an object that holds its transcription.
+    if isinstance(part, dict) and "text" not in part:
+        kind = as_str(part.get("content_type")).removesuffix("_asset_pointer")
+        return blocks.media(kind or "attachment")
+    words = as_str(as_dict(part).get("text") or part)
+    return blocks.text(words) if words.strip() else None
+
+
+def _call(tool: str, words: str) -> Block:
+    call = blocks.call(tool, words)
+    if tool in _SHELLS:
+        argv = as_list(as_dict(call.arguments).get("cmd"))
+        call.command = call.command or " ".join(map(as_str, argv)) or words
+    return call
+
+
+FORMAT = Format(
+    name="chatgpt",
+    label="a ChatGPT export",
+    client="ChatGPT",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+)

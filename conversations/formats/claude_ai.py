@@ -1,0 +1,137 @@
+"""Claude.ai's data export: conversations with `chat_messages`, in newer exports a tree."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from conversations.formats import blocks
+from conversations.formats.account_export import Node, holds, live_branch, node, read_each
+from conversations.formats.base import Format
+from conversations.formats.content import read_content
+from conversations.formats.document import Document
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, elements, loads
+from conversations.formats.layout import Fields, skipped, value_of
+from conversations.formats.pairing import pair_by_order
+from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
+
+_ROLES = {"human": Role.USER, "user": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
+_ROOT = "00000000-0000-4000-8000-000000000000"
+# A shell command that exits with an error is not flagged `is_error`.
+_RETURN_CODE = re.compile(r'\s*\{\s*"returncode":\s*-?[1-9]')
+
+
+def recognise(document: Document) -> bool:
+    return holds(document, "chat_messages", _is_conversation)
+
+
+def _is_conversation(data: bytes, fields: Fields) -> bool:
+    extents = islice(elements(data, fields["chat_messages"].start), 20)
+    senders = [as_dict(loads(data[start:end])).get("sender") for start, end in extents]
+    if not senders:
+        return "uuid" in fields and "name" in fields
+    return "human" in senders or ("assistant" in senders and "uuid" in fields)
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    return read_each(document, "chat_messages", _conversation)
+
+
+def _conversation(data: bytes, fields: Fields) -> Transcript:
+    nodes: dict[str, Node] = {}
+    previous, unreadable = "", 0
+    for start, end in elements(data, fields["chat_messages"].start):
+        value = as_dict(loads(data[start:end]))
+        if as_str(value.get("sender")) not in _ROLES:
+            unreadable += 1
+            continue
+        name = as_str(value.get("uuid"))
+        if not name or name in nodes:
+            name = f"@{start}"
+        at = as_time(value.get("created_at"))
+        nodes[name] = node(_parent(value, previous), at, _messages(value), start, end)
+        previous = name
+    transcript = live_branch(nodes, as_str(value_of(data, fields, "current_leaf_message_uuid")))
+    # Blanked conversations keep the names of their files, and nothing else.
+    if all(b.kind is BlockKind.MEDIA for message in transcript.messages for b in message.blocks):
+        transcript.messages = []
+    pair_by_order(transcript.messages)
+    transcript.warnings += skipped(unreadable)
+    transcript.title = as_str(value_of(data, fields, "name"))
+    transcript.session = as_str(value_of(data, fields, "uuid"))
+    return transcript
+
+
+def _parent(value: Json, previous: str) -> str:
+    parent = as_str(value.get("parent_message_uuid"))
+    if parent == _ROOT:
+        return previous if value["sender"] == "assistant" else ""
+    return parent or previous
+
+
+def read_record(raw: bytes) -> list[Message]:
+    return _messages(as_dict(loads(raw)))
+
+
+def _messages(value: Json) -> list[Message]:
+    role = _ROLES.get(as_str(value.get("sender")))
+    if role is None:
+        return []
+    read_text = blocks.prompt if role is Role.USER else blocks.text
+    found = [b for b in read_content(_content(value), read_text) if _says_something(b)]
+    # Beside tool blocks, `text` holds only a notice that they cannot be shown.
+    if all(b.kind is BlockKind.MEDIA for b in found) and as_str(value.get("text")).strip():
+        found.insert(0, read_text(value["text"]))
+    found = [*map(_with_outcome, found), *_attachments(value)]
+    uid, at = as_str(value.get("uuid")), as_time(value.get("created_at"))
+    return [Message(role, found, uid=uid, at=at)] if found else []
+
+
+def _content(value: Json) -> Any:
+    content = value.get("content")
+    if not isinstance(content, list):
+        return as_str(content)
+    return [
+        entry | {"type": "text"} if entry.get("type") == "voice_note" else entry
+        for entry in map(as_dict, content)
+        if entry and entry.get("type") not in ("token_budget", "flag")
+    ]
+
+
+def _says_something(block: Block) -> bool:
+    return block.kind in (BlockKind.CALL, BlockKind.RESULT) or bool(block.text.strip())
+
+
+def _with_outcome(block: Block) -> Block:
+    given = {key: text for key, text in as_dict(block.arguments).items() if isinstance(text, str)}
+    if block.kind is BlockKind.RESULT and _RETURN_CODE.match(block.text):
+        block.failed = True
+    elif block.tool == "artifacts":
+        new = given.get("new_str", given.get("content"))
+        block.command = ""
+        block.edits = (Edit(given.get("id") or "artifact", given.get("old_str"), new),)
+    elif block.edits and "file_text" in given:
+        block.edits = (Edit(block.edits[0].path, new=given["file_text"]),)
+    return block
+
+
+def _attachments(value: Json) -> Iterator[Block]:
+    named = set()
+    for key in ("attachments", "files", "files_v2"):
+        for file in map(as_dict, as_list(value.get(key))):
+            name, words = as_str(file.get("file_name")), as_str(file.get("extracted_content"))
+            if name and name not in named:
+                named.add(name)
+                yield blocks.media(name)
+            if words.strip():
+                yield blocks.text(words)
+
+
+FORMAT = Format(
+    name="claude_ai",
+    label="a Claude.ai export",
+    client="Claude.ai",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+)

@@ -1,0 +1,209 @@
+"""Gemini API contents: an array, a wrapper around one, or one message per line."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from conversations.formats import blocks
+from conversations.formats.base import Format, located
+from conversations.formats.document import Document, Record
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads, members
+from conversations.formats.layout import (
+    BREAKS_OFF,
+    Fields,
+    entries,
+    is_array,
+    opening,
+    skipped,
+    top_level,
+    value_of,
+)
+from conversations.formats.named_pairing import named_result, pair_by_name
+from conversations.transcript import Block, Message, Role, Transcript
+
+# The API takes a message without a role as the user's.
+_ROLES = {
+    "": Role.USER,
+    "user": Role.USER,
+    "function": Role.USER,
+    "tool": Role.USER,
+    "model": Role.ASSISTANT,
+    "system": Role.SYSTEM,
+}
+_WRAPPERS = ("contents", "history", "messages")
+_SUMMARY = "<state_snapshot>"
+# Gemini CLI saves and shares chats in this shape, with its own additions in the user role.
+_INJECTED = (
+    _SUMMARY,
+    "<session_context>",
+    "This is the Gemini CLI. We are setting up the context",
+    "System: Please continue.",
+    "I ran the following shell command",
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+)
+_REFERENCED_FILES = "--- Content from referenced files ---"
+_EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.M)
+
+
+def _parts(value: Any) -> list[Any]:
+    parts = as_dict(value).get("parts")
+    return [parts] if isinstance(parts, dict | str) else as_list(parts)
+
+
+def _is_message(value: Any) -> bool:
+    return "parts" in as_dict(value) and as_str(value.get("role")) in _ROLES
+
+
+def _is_chat(values: Iterable[Any], *, needs_role: bool = True) -> bool:
+    """Other libraries' messages have `parts` too, but label each with a type."""
+    found = [value for value in islice(values, 50) if "parts" in as_dict(value)]
+    parts = [part for value in found for part in _parts(value)]
+    if any(key in as_dict(part) for part in parts for key in ("type", "kind")):
+        return False
+    roles = [value.get("role") for value in found]
+    if "user" in roles or "model" in roles:
+        return "assistant" not in roles
+    return not needs_role and any("text" in as_dict(part) for part in parts)
+
+
+def _array_in(data: bytes, fields: Fields) -> int | None:
+    starts = (fields[key].start for key in _WRAPPERS if key in fields)
+    return next((start for start in starts if is_array(data, start)), None)
+
+
+def _is_line_by_line(document: Document) -> bool:
+    head = document.head
+    if document.is_json and (is_array(head) or _array_in(head, members(head)) is not None):
+        return False
+    return document.is_json_lines and _is_chat(document.sample)
+
+
+def recognise(document: Document) -> bool:
+    if _is_line_by_line(document):
+        return True
+    data = opening(document)
+    if b'"parts"' not in data:
+        return False
+    fields = members(data)
+    start = _array_in(data, fields) or 0
+    values = (loads(data[entry.start : entry.end]) for entry in entries(data, start))
+    return _is_chat(values, needs_role="contents" not in fields)
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    if _is_line_by_line(document):
+        yield _transcript(document.records())
+        return
+    data = document.data
+    if is_array(data):
+        yield _from_array(data, 0)
+        return
+    # Tuning sets hold one wrapper a line.
+    for wrapper in top_level(data):
+        fields = members(data, wrapper.start)
+        start = _array_in(data, fields)
+        transcript = Transcript([]) if start is None else _from_array(data, start)
+        if transcript.messages:
+            transcript.messages[:0] = _instructions(data, fields)
+        transcript.title = as_str(value_of(data, fields, "title"))
+        yield transcript
+
+
+def _from_array(data: bytes, start: int) -> Transcript:
+    found = list(entries(data, start))
+    transcript = _transcript(
+        Record(as_dict(loads(data[start:end])), start, end, line=0)
+        for start, end, whole in found
+        if whole
+    )
+    if found and not found[-1].whole:
+        transcript.warnings.append(BREAKS_OFF)
+    return transcript
+
+
+def _transcript(records: Iterable[Record]) -> Transcript:
+    messages: list[Message] = []
+    others = 0
+    for value, start, end, line in records:
+        others += not _is_message(value)
+        messages += located(_messages(value), start, end, line or None)
+    pair_by_name(messages)
+    return Transcript(messages, warnings=skipped(others))
+
+
+def _instructions(data: bytes, fields: Fields) -> Iterator[Message]:
+    for key in ("systemInstruction", "system_instruction"):
+        for message in _messages(value_of(data, fields, key)):
+            message.role = Role.SYSTEM
+            for block in message.blocks:
+                block.typed = ""
+            yield from located([message], *fields[key])
+
+
+def read_record(raw: bytes) -> list[Message]:
+    return _messages(loads(raw))
+
+
+def _messages(value: Any) -> list[Message]:
+    if not _is_message(value):
+        return []
+    role = as_str(value.get("role"))
+    parts = [{"text": part} if isinstance(part, str) else as_dict(part) for part in _parts(value)]
+    # Text beside a tool's response is more of its output.
+    typing = role in ("", "user") and not any(_field(part, "functionResponse") for part in parts)
+    found: list[Block] = []
+    for part in parts:
+        words = as_str(part.get("text"))
+        if part.get("thought") and words:
+            found.append(blocks.thinking(words))
+        elif words.strip():
+            typed, files, _ = words.partition(_REFERENCED_FILES)
+            is_typed = typing and not words.lstrip().startswith(_INJECTED)
+            found.append(blocks.prompt(words, typed) if is_typed else blocks.text(words))
+            typing = typing and not files
+        elif block := _structured(part):
+            found.append(block)
+    compacts = role == "user" and any(b.text.lstrip().startswith(_SUMMARY) for b in found)
+    return [Message(_ROLES[role], found, compacts=compacts)] if found else []
+
+
+def _field(part: Json, name: str) -> Json:
+    """The REST API writes camel case; the Python library writes snake case."""
+    snake = "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name)
+    return as_dict(part.get(name) or part.get(snake))
+
+
+def _structured(part: Json) -> Block | None:
+    if call := _field(part, "functionCall"):
+        return blocks.call(as_str(call.get("name")), call.get("args"), as_str(call.get("id")))
+    if answer := _field(part, "functionResponse"):
+        return _result(answer)
+    if code := _field(part, "executableCode"):
+        return blocks.call("code_execution", {"command": as_str(code.get("code"))})
+    if run := _field(part, "codeExecutionResult"):
+        failed = run.get("outcome") in ("OUTCOME_FAILED", "OUTCOME_DEADLINE_EXCEEDED")
+        return named_result("code_execution", as_str(run.get("output")), failed=failed)
+    if file := _field(part, "inlineData") or _field(part, "fileData"):
+        return blocks.media(as_str(file.get("mimeType") or file.get("mime_type")) or "file")
+    return None
+
+
+def _result(answer: Json) -> Block:
+    response = answer.get("response") or ""
+    fields = as_dict(response)
+    content = next(iter(fields.values())) if len(fields) == 1 else response
+    output = content if isinstance(content, str) else dumps(response).decode()
+    failed = bool(fields.get("error") or fields.get("exit_code") or _EXIT_CODE.search(output))
+    return named_result(as_str(answer.get("name")), output, as_str(answer.get("id")), failed=failed)
+
+
+FORMAT = Format(
+    name="gemini_array",
+    label="Gemini messages",
+    client="Gemini API",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+)

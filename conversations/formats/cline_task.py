@@ -1,0 +1,49 @@
+"""Turn the blocks of a Cline or Roo Code task into messages, however it was saved."""
+
+import re
+
+from conversations.formats import blocks
+from conversations.formats.cline_user import ENVIRONMENT
+from conversations.formats.named_pairing import pair_by_name
+from conversations.transcript import Block, BlockKind, Message, Role, Transcript
+
+_INTERRUPTION = re.compile(r"^\[Response interrupted by [^\n]*\]\Z", re.M)
+_RESTART = re.compile(
+    r"## Conversation Summary\n|\[Sliding window truncation: "
+    r"|(?:\[Tool\]\s*+)?(?:\[summarize_task\] Result:\s*+)?This session is being continued from a"
+)
+_FOLDER = re.compile(r"^# Current Work(?:ing|space) Directory \((.+)\) Files", re.M)
+_REMOTE = re.compile(r'^ *+"origin: ([^"\s]+)"', re.M)
+
+
+def user_messages(found: list[Block]) -> list[Message]:
+    """Results belong to the answer before them, so a prompt beside them is its own message."""
+    first = next((index for index, block in enumerate(found) if block.typed), 0)
+    has_results = any(block.kind is BlockKind.RESULT for block in found[:first])
+    groups = [found[:first], found[first:]] if has_results else [found]
+    return [
+        Message(Role.USER, group, compacts=_RESTART.match(group[0].text) is not None)
+        for group in groups
+        if group
+    ]
+
+
+def assistant_messages(found: list[Block]) -> list[Message]:
+    """The client's note that it cut a reply short is not the agent's prose."""
+    note = found and found[-1].kind is BlockKind.TEXT and _INTERRUPTION.search(found[-1].text)
+    if not note:
+        return [Message(Role.ASSISTANT, found)] if found else []
+    prose = found[-1].text[: note.start()].strip()
+    said = found[:-1] + ([blocks.text(prose)] if prose else [])
+    messages = [Message(Role.ASSISTANT, said), Message(Role.SYSTEM, [blocks.text(note[0])])]
+    return [message for message in messages if message.blocks]
+
+
+def task(messages: list[Message]) -> Transcript:
+    pair_by_name(messages)
+    details = [b.text for m in messages for b in m.blocks if b.text.startswith(ENVIRONMENT)]
+    folder, remote = (
+        next((match[1] for text in details if (match := pattern.search(text))), "")
+        for pattern in (_FOLDER, _REMOTE)
+    )
+    return Transcript(messages, folder=folder, remote=remote)

@@ -11,6 +11,7 @@ from conversations.formats import (
     claude_ai,
     claude_code,
     cline,
+    cline_markdown,
     codex,
     cursor,
     cursor_jsonl,
@@ -40,6 +41,7 @@ FORMATS: dict[str, Format] = {
         cline,
         gemini_array,
         message_array,
+        cline_markdown,
         antigravity,
         cursor,
     )

@@ -1,0 +1,131 @@
+"""Copilot Chat saves a call twice: as the page showed it, and as the model made it."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import Any
+
+from conversations.formats import blocks
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str
+from conversations.transcript import Block, Edit
+
+# Where the page's name for a tool is not just the model's, spelled another way.
+_MODEL_NAMES = {
+    "copilot_editNotebook": "edit_notebook_file",
+    "copilot_findFiles": "file_search",
+    "copilot_findTextInFiles": "grep_search",
+    "copilot_insertEdit": "insert_edit_into_file",
+    "copilot_listDirectory": "list_dir",
+    "copilot_multiReplaceString": "multi_replace_string_in_file",
+    "copilot_replaceString": "replace_string_in_file",
+    "copilot_searchCodebase": "semantic_search",
+}
+_DENIED, _SKIPPED = 0, 5
+_FAILURE = re.compile(r"\s*+(?:ERROR\b|String replacement failed|Applying patch failed)")
+_EXIT_CODE = re.compile(r"^Command exited with code -?[1-9]", re.M)
+
+
+def rounds(metadata: Json) -> list[Json]:
+    return [as_dict(each) for each in as_list(metadata.get("toolCallRounds"))]
+
+
+def calls_in(each: Json) -> list[Json]:
+    return [as_dict(call) for call in as_list(each.get("toolCalls"))]
+
+
+def model_calls(shown: list[Json], metadata: Json) -> list[Json]:
+    """The model's call behind each shown one; empty for those that a tool or subagent made."""
+    made = [call for each in rounds(metadata) for call in calls_in(each)]
+    by_id = {_plain_id(call.get("id")): call for call in made if call.get("id")}
+    found = [by_id.pop(_plain_id(part.get("toolCallId")), {}) for part in shown]
+    if any(found):
+        return found
+    # Older versions gave the two unrelated ids.
+    by_name: defaultdict[str, deque[Json]] = defaultdict(deque)
+    for call in made:
+        by_name[_plain_name(call.get("name"))].append(call)
+    for index, part in enumerate(shown):
+        queue = by_name[_plain_name(part.get("toolId"))]
+        if queue and not (part.get("subAgentInvocationId") or part.get("fromSubAgent")):
+            found[index] = queue.popleft()
+    return found
+
+
+def _plain_id(value: Any) -> str:
+    return as_str(value).partition("__vscode-")[0]
+
+
+def _plain_name(value: Any) -> str:
+    name = _MODEL_NAMES.get(as_str(value), as_str(value))
+    return name.removeprefix("copilot_").replace("_", "").lower()
+
+
+def tool_blocks(shown: Json, made: Json, metadata: Json) -> list[Block]:
+    """A call, and its result where anything is known of it."""
+    call_id = as_str(made.get("id") or shown.get("toolCallId"))
+    specific, details = as_dict(shown.get("toolSpecificData")), as_dict(shown.get("resultDetails"))
+    arguments = made.get("arguments") or specific.get("rawInput") or details.get("input")
+    call = blocks.call(as_str(made.get("name") or shown.get("toolId")), arguments, call_id)
+    line = as_dict(specific.get("commandLine"))
+    command = as_str(line.get("userEdited") or line.get("original") or specific.get("command"))
+    call.command = command or call.command
+    call.text = call.text or command or markdown(shown.get("invocationMessage"))
+    call.edits = tuple(_edits(call)) or call.edits
+
+    saved = as_dict(as_dict(metadata.get("toolCallResults")).get(call_id))
+    output = (
+        _rendered(saved.get("content"))
+        or as_str(as_dict(specific.get("terminalCommandOutput")).get("text"))
+        or _rendered(details.get("output"))
+    )
+    failed = _has_failed(shown, output)
+    if not (output or failed or shown.get("isComplete")):
+        return [call]
+    return [call, blocks.result(output, call_id, failed=failed)]
+
+
+def markdown(value: Any) -> str:
+    return as_str(as_dict(value).get("value") or value)
+
+
+def _edits(call: Block) -> Iterator[Edit]:
+    given = as_dict(call.arguments)
+    for change in map(as_dict, as_list(given.get("replacements"))):
+        if path := as_str(change.get("filePath")):
+            yield Edit(path, as_str(change.get("oldString")), as_str(change.get("newString")))
+    if call.edits and (new := as_str(given.get("content") or given.get("code"))):
+        yield Edit(call.edits[0].path, new=new)
+
+
+def _has_failed(shown: Json, output: str) -> bool:
+    state = as_dict(as_dict(shown.get("toolSpecificData")).get("terminalCommandState"))
+    confirmed = shown.get("isConfirmed")
+    return bool(
+        state.get("exitCode")
+        or as_dict(shown.get("resultDetails")).get("isError")
+        or confirmed is False
+        or as_dict(confirmed).get("type") in (_DENIED, _SKIPPED)
+        or _FAILURE.match(output)
+        or _EXIT_CODE.search(output[-200:])
+    )
+
+
+def _rendered(content: Any) -> str:
+    """Output is plain text, or a tree of prompt elements with the text in its leaves."""
+    pieces: list[str] = []
+    stack = [content]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, list):
+            stack += reversed(item)
+        elif isinstance(item, str) and item:
+            pieces.append(item)
+        elif isinstance(item, dict) and not _is_binary(item):
+            if item.get("lineBreakBefore") and pieces and not pieces[-1].endswith("\n"):
+                pieces.append("\n")
+            stack += [item.get(key) for key in ("children", "node", "value", "text")]
+    return "".join(pieces)
+
+
+def _is_binary(item: Json) -> bool:
+    return "mimeType" in item and not item.get("isText")

@@ -1,0 +1,165 @@
+"""A VS Code Copilot Chat session as a log: a snapshot, then changes to replay on it.
+
+A request's record runs from its object, inside the line that added it, to the last line that
+changed it. That last line names the request's index, so the stretch can be replayed alone.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from conversations.formats.base import Format, located
+from conversations.formats.copilot_request import is_request, request_messages, session
+from conversations.formats.document import Document, Record
+from conversations.formats.jsontext import (
+    Extent,
+    Json,
+    as_dict,
+    as_list,
+    elements,
+    loads,
+    members,
+    value_end,
+)
+from conversations.formats.layout import skipped
+from conversations.transcript import Message, Transcript
+
+SNAPSHOT, SET, APPEND, DELETE = range(4)
+
+# Up to the line's end, or to a second record on the same line.
+_REST_OF_RECORD = re.compile(rb'(?:[^"}\n]++|"(?:[^"\\\n]++|\\.)*+"|\}(?![ \t]*+\{))*+\}?')
+
+
+@dataclass(slots=True)
+class _Request:
+    value: Any
+    start: int
+    end: int
+    line: int
+
+
+def recognise(document: Document) -> bool:
+    return document.is_json_lines and any(map(_holds_requests, document.sample))
+
+
+def _holds_requests(entry: Json) -> bool:
+    value = entry.get("v")
+    if entry.get("kind") == SNAPSHOT:
+        return {"requests", "sessionId"} <= as_dict(value).keys()
+    is_append = entry.get("kind") == APPEND and entry.get("k") == ["requests"]
+    return is_append and any(map(is_request, as_list(value)))
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    data = document.data
+    about: Json = {}
+    requests: list[_Request] = []
+    misfits = 0
+    for record in document.records():
+        entry = record.value
+        path = as_list(entry.get("k"))
+        if entry.get("kind") == SNAPSHOT:
+            about = as_dict(entry.get("v"))
+            requests = _requests_in(data, record, "v", "requests")
+        elif path[:1] == ["requests"]:
+            misfits += not _change_requests(requests, data, record)
+        elif len(path) == 1:
+            _apply(about, path, entry)
+    messages: list[Message] = []
+    for each in requests:
+        messages += located(request_messages(each.value), each.start, each.end, each.line)
+    transcript = session(messages, about)
+    transcript.warnings = skipped(sum(not is_request(request.value) for request in requests))
+    if misfits:
+        transcript.warnings.append(f"Skipped changes that fit nothing in the log: {misfits}.")
+    yield transcript
+
+
+def _extent(data: bytes, record: Record, *keys: str) -> Extent | None:
+    found: Extent | None = Extent(record.start, record.end)
+    for key in keys:
+        found = members(data, found.start).get(key) if found else None
+    return found
+
+
+def _requests_in(data: bytes, record: Record, *keys: str) -> list[_Request]:
+    array = _extent(data, record, *keys)
+    extents = elements(data, array.start) if array else ()
+    return [_Request(loads(data[start:end]), start, end, record.line) for start, end in extents]
+
+
+def _change_requests(requests: list[_Request], data: bytes, record: Record) -> bool:
+    entry = record.value
+    path = entry["k"][1:]
+    if not path:
+        if entry.get("kind") not in (SET, APPEND, DELETE):
+            return False
+        del requests[_kept(entry, len(requests)) if entry["kind"] == APPEND else 0 :]
+        requests += _requests_in(data, record, "v")
+        return True
+    if not _has(requests, path[0]):
+        return False
+    if len(path) == 1:
+        start, end = _extent(data, record, "v") or (record.end, record.end)
+        requests[path[0]] = _Request(loads(data[start:end]), start, end, record.line)
+        return True
+    request = requests[path[0]]
+    request.end = record.end
+    return _apply(request.value, path[1:], entry)
+
+
+def read_record(raw: bytes) -> list[Message]:
+    end = value_end(raw, 0) or 0
+    request = loads(raw[:end])
+    rest = _REST_OF_RECORD.match(raw, end)
+    changes = [record.value for record in Document.of(raw[rest.end() if rest else end :]).records()]
+    own_path = as_list(changes[-1].get("k"))[:2] if changes else []
+    for entry in changes:
+        path = as_list(entry.get("k"))
+        if len(path) > 2 and path[:2] == own_path and type(path[1]) is int:
+            _apply(request, path[2:], entry)
+    return request_messages(request)
+
+
+def _has(parent: Any, key: Any) -> bool:
+    if isinstance(parent, list):
+        return type(key) is int and 0 <= key < len(parent)
+    return isinstance(parent, dict) and isinstance(key, str)
+
+
+def _child(parent: Any, key: Any) -> Any:
+    if not _has(parent, key):
+        return None
+    return parent.get(key) if isinstance(parent, dict) else parent[key]
+
+
+def _kept(entry: Json, length: int) -> int:
+    """How many items of an array stay before an append."""
+    index = entry.get("i")
+    return index if type(index) is int and index >= 0 else length
+
+
+def _apply(root: Any, path: list[Any], entry: Json) -> bool:
+    """Make one change, and say whether there was a place for it."""
+    parent, key, kind = root, path[-1], entry.get("kind")
+    for step in path[:-1]:
+        parent = _child(parent, step)
+    if not _has(parent, key) or kind not in (SET, APPEND, DELETE):
+        return False
+    if kind == APPEND:
+        items = parent[key] = as_list(_child(parent, key))
+        items[_kept(entry, len(items)) :] = as_list(entry.get("v"))
+    else:
+        parent[key] = entry.get("v") if kind == SET else None
+    return True
+
+
+FORMAT = Format(
+    name="copilot_log",
+    label="a Copilot Chat session log",
+    client="Copilot Chat",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+)

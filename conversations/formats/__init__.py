@@ -21,6 +21,7 @@ from conversations.formats import (
     gemini_cli,
     message_array,
     opencode,
+    specstory,
 )
 from conversations.formats.base import Format
 from conversations.formats.document import Document
@@ -45,6 +46,7 @@ FORMATS: dict[str, Format] = {
         cline,
         gemini_array,
         message_array,
+        specstory,
         cline_markdown,
         antigravity,
         cursor,

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from conversations.errors import NotATranscript
 from conversations.formats import (
+    aider,
     antigravity,
     antigravity_jsonl,
     chatgpt,
@@ -47,6 +48,7 @@ FORMATS: dict[str, Format] = {
         gemini_array,
         message_array,
         specstory,
+        aider,
         cline_markdown,
         antigravity,
         cursor,

@@ -11,6 +11,7 @@ from conversations.formats import (
     chatgpt,
     claude_ai,
     claude_code,
+    claude_code_text,
     cline,
     cline_markdown,
     codex,
@@ -50,6 +51,7 @@ FORMATS: dict[str, Format] = {
         specstory,
         aider,
         cline_markdown,
+        claude_code_text,
         antigravity,
         cursor,
     )

@@ -1,0 +1,141 @@
+"""What "Copy All" gives in VS Code's Copilot chat: each turn behind its speaker's name."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from urllib.parse import unquote
+
+from conversations.formats import blocks, plaintext
+from conversations.formats.base import Format
+from conversations.formats.document import Document
+from conversations.formats.sections import decode, sections, title_in
+from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
+
+Label = re.Match[bytes]
+
+_COPILOT = b"GitHub Copilot"
+# People turn the labels into headings, or make them bold.
+_LABEL = re.compile(
+    rb"^(?:#{1,6} |> )?(?P<bold>\*\*|__)?"
+    rb"(?P<name>GitHub Copilot|[\w\x80-\xff][\w.\x80-\xff-]{0,38}+)"
+    rb"(?(bold)(?::(?P=bold)|(?P=bold):)|:)(?=\s|\Z)",
+    re.M,
+)
+# What heads a page of notes, or stands beside Copilot in a list of tools.
+_NOT_ACCOUNTS = re.compile(
+    rb"title|date|author|subject|topic|project|notes?|source|model|tools?|name|description"
+    rb"|chatgpt|claude|cursor|gemini|windsurf|tabnine",
+    re.I,
+)
+_ACTION = re.compile(
+    r"^(?:Ran terminal command: ?(?P<command>.*)"
+    r"|(?P<verb>Read|Created|Edited|Deleted|Checked|Opened) \[[^\]\n]*+\]\((?P<link>\w+://\S+)\).*"
+    r"|Replac(?:ing|ed) \d+ lines? with \d+ lines? in "
+    r"\[[^\]\n]*+\]\((?P<replaced>\w+://\S+)\).*"
+    r"|Searched (?:for (?:regex|text|files matching)|codebase for|text for) [`\"].*"
+    r"|Using \"[^\"\n]+\"|Made changes\.|Checked (?:background terminal output|workspace, .*)"
+    r"|(?:Created|Updated) \d+ todos?"
+    r"|(?:Starting|Completed):? (?:\(\d+/\d+\) \*.*\*|\*.*\* \(\d+/\d+\))"
+    r") *+$",
+    re.M,
+)
+_FENCED = re.compile(r"^(`{3,}+)[^`\n]*+\n(?:(?!\1)[^\n]*+\n)*+(?:\1`*+)?", re.M)
+
+
+def recognise(document: Document) -> bool:
+    if _COPILOT not in document.head:
+        return False
+    labels = _turn_labels(document.head)
+    return bool(labels) and plaintext.speaks_first(document, labels[0].start())
+
+
+def read(document: Document) -> Iterator[Transcript]:
+    data = document.data
+    starts = [label.start() for label in _turn_labels(data)]
+    messages = plaintext.read_sections(data, sections(data, starts), read_record)
+    yield Transcript(messages, title=title_in(data[: starts[0]]) if starts else "")
+
+
+def _turn_labels(data: bytes) -> list[Label]:
+    labels = plaintext.outside_fences(data, list(_LABEL.finditer(data)))
+    replies = [index for index, label in enumerate(labels) if label["name"] == _COPILOT]
+    between = [labels[above + 1 : below] for above, below in pairwise([-1, *replies, len(labels)])]
+    account = _account(between) if replies else None
+    if account is None:
+        return []
+    turns = [labels[index] for index in replies]
+    for stretch in between:
+        own = [label for label in stretch if label["name"] == account]
+        turns += [label for label in own if _opens_paragraph(label)] or own[-1:]
+    return sorted(turns, key=lambda label: label.start())
+
+
+def _account(between: list[list[Label]]) -> bytes | None:
+    """The person's label: the one above the first reply that most often stands above the rest."""
+    counts = Counter(name for stretch in between[:-1] for name in {x["name"] for x in stretch})
+    names = [label["name"] for label in between[0] if not _NOT_ACCOUNTS.fullmatch(label["name"])]
+    account = max(names, key=counts.__getitem__, default=None)
+    if account is None or 2 * counts[account] <= len(between) - 1:
+        return None
+    # One name above one reply is a chat only if it opens the file.
+    first = between[0][0]
+    above = first.string[: first.start()].split(b"\n")
+    opens = all(line.startswith(b"#") for line in above if line.strip())
+    return account if counts[account] > 1 or account == b"User" or opens else None
+
+
+def _opens_paragraph(label: Label) -> bool:
+    data, start = label.string, label.start()
+    return not data[data.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start].strip()
+
+
+def read_record(raw: bytes) -> list[Message]:
+    label = _LABEL.match(raw)
+    words = plaintext.without_rules(decode(raw[label.end() :])) if label else ""
+    if label and label["name"] == _COPILOT:
+        found = list(_answer_blocks(words))
+        return [Message(Role.ASSISTANT, found)] if found else []
+    return [Message(Role.USER, [plaintext.user_text(words)])] if words else []
+
+
+def _answer_blocks(text: str) -> Iterator[Block]:
+    # An edit leaves an empty code block behind.
+    text = _FENCED.sub(
+        lambda code: code[0] if code[0].partition("\n")[2].strip("` \n") else "", text
+    )
+    offset = 0
+    for action in (*_ACTION.finditer(text), None):
+        if words := text[offset : action.start() if action else None].strip():
+            yield blocks.text(words)
+        if action:
+            yield _call(action)
+            offset = action.end()
+
+
+def _call(action: re.Match[str]) -> Block:
+    if action["command"] is not None:
+        return blocks.call("Terminal", {"command": action["command"].strip()})
+    if link := action["link"] or action["replaced"]:
+        tool, path = action["verb"] or "Edited", _path(link)
+        edits = (Edit(path),) if tool in ("Created", "Edited", "Deleted") else ()
+        return Block(BlockKind.CALL, path, tool=tool, arguments={"path": path}, edits=edits)
+    line = action[0].strip()
+    if line.startswith(("Using", "Made")):
+        return Block(BlockKind.CALL, line, tool=line.removeprefix("Using ").strip('".'))
+    return Block(BlockKind.CALL, line, tool=line.partition(" ")[0].rstrip(":"))
+
+
+def _path(link: str) -> str:
+    path = "/" + unquote(link.partition("://")[2].partition("/")[2].partition("#")[0])
+    return path[1:] if path[2:3] == ":" else path
+
+
+FORMAT = Format(
+    name="copilot_text",
+    label="Copilot chat text",
+    client="GitHub Copilot",
+    recognise=recognise,
+    read=read,
+    read_record=read_record,
+)

@@ -25,6 +25,7 @@ from conversations.formats import (
     message_array,
     opencode,
     specstory,
+    windsurf,
 )
 from conversations.formats.base import Format
 from conversations.formats.document import Document
@@ -54,6 +55,7 @@ FORMATS: dict[str, Format] = {
         cline_markdown,
         copilot_text,
         claude_code_text,
+        windsurf,
         antigravity,
         cursor,
     )

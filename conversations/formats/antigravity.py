@@ -13,29 +13,51 @@ from conversations.transcript import Block, BlockKind, Edit, Message, Role, Tran
 
 # Fences are not tracked: real exports leave them open, and a whole-line heading is a turn.
 _HEADING = re.compile(rb"^[ \t]*### (User Input|Planner Response)[ \t]*\r?$", re.M)
-_EXPORT_TITLE = re.compile(rb"^[ \t]*# (?:Cascade |Codeium )?Chat Conversation[ \t]*\r?$", re.M)
-_VERBS = (
-    rb"Viewed|Listed directory|Edited|Grep searched|Searched|Semantic searched|Analyzed"
+_EXPORT_TITLE = re.compile(rb"^[ \t]*# (Cascade |Codeium )?Chat Conversation[ \t]*\r?$", re.M)
+_STOCK_LABELS = (
+    rb"(?:Viewed|Edited|Analyzed) (?=\[)|Viewed (?:code|content|current|file)|Edited relevant file"
+    rb"|Searched (?:web|filesystem|codebase)|Listed directory|Grep searched|Semantic searched"
     rb"|Checked command|Read URL|Read resource|Read terminal|Running MCP|Planned for|Updated todo"
-    rb"|Updated memory|Created memory|Found code|Proposed code|Generated image|Asked user|Opened"
-    rb"|Sent command|Ran"
+    rb"|Updated memory|Created memory|Found code|Proposed code|Generated image|Asked user"
+    rb"|Opened the URL|Sent command"
+)
+# Some exports word each label freely. It is a short paragraph that opens with a verb, as in
+# "Checking the build", and is no sentence.
+_FREE_LABEL = (
+    rb"(?!(?:No|Some|Any|Every)thing|Warning|During|Need)(?:[A-Z][a-z]{1,20}(?:ed|ing)|Ran|Read|Wrote)"
+    rb" [^\n*]{1,150}(?<![.!?:])(?=\*[ \t]*+(?:\r?\n[ \t]*+\r?$|\r?\Z))"
 )
 # A command may run over several lines, but never into the next action.
 _ACTION = re.compile(
     rb"^[ \t]*\*(?:User (?P<verdict>accepted|rejected) the command"
-    rb" `(?P<command>(?:(?!\n\*User |\n\*Edited )[\s\S])*?)`"
-    rb"|(?P<label>(?:" + _VERBS + rb")\b[^\n]*?))\*[ \t]*\r?$",
+    rb" `(?P<command>(?:(?!\n[ \t]*+\*(?:User|Edited) )[\s\S])*?)`"
+    rb"|(?P<label>(?:" + _STOCK_LABELS + rb")[^\n]*?|(?P<free>" + _FREE_LABEL + rb")))"
+    rb"\*[ \t]*\r?$",
     re.M,
 )
+_WORD = re.compile(rb"\S")
 _LINK = re.compile(r"\[([^\]\n]{0,300})\]\(([^\s)]*)\)?")
 
 
 def recognise(document: Document) -> bool:
+    return has_layout(document) and not has_windsurf_title(document)
+
+
+def has_layout(document: Document) -> bool:
     if document.is_json:
         return False
     roles = {match[1] for match in _HEADING.finditer(document.head)}
-    titled = _EXPORT_TITLE.search(document.head) or _ACTION.search(document.head)
-    return len(roles) == 2 or (b"User Input" in roles and titled is not None)
+    if roles != {b"User Input"}:
+        return len(roles) == 2
+    acts = any(not action["free"] for action in _ACTION.finditer(document.head))
+    return acts or _EXPORT_TITLE.search(document.head) is not None
+
+
+def has_windsurf_title(document: Document) -> bool:
+    """Windsurf writes the same layout, and only the title above the first turn tells."""
+    heading = _HEADING.search(document.head)
+    title = _EXPORT_TITLE.search(document.head, 0, heading.start()) if heading else None
+    return bool(title and title[1])
 
 
 def read(document: Document) -> Iterator[Transcript]:
@@ -65,11 +87,38 @@ def _opens_export(title: re.Match[bytes]) -> bool:
 
 def _record_starts(data: bytes, headings: list[re.Match[bytes]], end: int) -> Iterator[int]:
     stops = [*(heading.start() for heading in headings[1:]), end]
-    for heading, stop in zip(headings, stops, strict=True):
+    turns = list(zip(headings, stops, strict=True))
+    labels_freely = any(
+        action["free"]
+        for heading, stop in turns
+        if heading[1] != b"User Input"
+        for action in _ACTION.finditer(data, heading.end(), stop)
+    )
+    for heading, stop in turns:
         yield heading.start()
         # The agent's first actions follow the prompt with no heading of their own.
-        if heading[1] == b"User Input" and (action := _ACTION.search(data, heading.end(), stop)):
-            yield action.start()
+        if heading[1] == b"User Input" and (start := _prompt_end(heading, stop, labels_freely)):
+            yield start
+
+
+def _prompt_end(heading: re.Match[bytes], stop: int, labels_freely: bool) -> int | None:
+    """Where the actions below a prompt begin.
+
+    People write italics too. A free label counts only where the replies have such labels, and
+    where some of the person's words come before it and none after.
+    """
+    data = heading.string
+    actions = list(_ACTION.finditer(data, heading.end(), stop))
+    stock = next((action.start() for action in actions if not action["free"]), stop)
+    end = stock
+    for action in reversed(actions if labels_freely else []):
+        if action.start() < stock:
+            if data[action.end() : end].strip() or not _WORD.search(
+                data, heading.end(), action.start()
+            ):
+                break
+            end = action.start()
+    return end if end < stop else None
 
 
 def read_record(raw: bytes) -> list[Message]:

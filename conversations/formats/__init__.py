@@ -24,6 +24,7 @@ from conversations.formats import (
     gemini_cli,
     message_array,
     opencode,
+    pasted,
     specstory,
     windsurf,
 )
@@ -58,6 +59,7 @@ FORMATS: dict[str, Format] = {
         windsurf,
         antigravity,
         cursor,
+        pasted,
     )
 }
 

@@ -1,4 +1,4 @@
-"""`aim serve`: uvicorn in this process, the worker in a child."""
+"""`aim serve`: uvicorn in this process, the watcher in a thread, the worker in a child."""
 
 import os
 import socket
@@ -10,16 +10,24 @@ from threading import Thread
 import uvicorn
 from django.db import connections
 
-from aim_site.accounts.owner import welcome_path
+from aim_site.accounts.owner import the_owner, welcome_path
 from aim_site.asgi import application
 from aim_site.worker import running_worker
+from conversations.actions.watching import ensure_inbox
 from conversations.errors import Refusal
+from conversations.watcher.loop import running_watcher
 
 HOST = "127.0.0.1"
 
 
 def serve(port: int, open_browser: bool, say: Callable[[str], None]) -> None:
-    with _listen(port) as listener, suppress(KeyboardInterrupt), running_worker():
+    ensure_inbox(the_owner())
+    with (
+        _listen(port) as listener,
+        suppress(KeyboardInterrupt),
+        running_worker(),
+        running_watcher(),
+    ):
         address = f"http://{HOST}:{listener.getsockname()[1]}"
         say(f"A.I.M. is running at {address}/ (Ctrl-C stops it).")
         if welcome := welcome_path():

@@ -1,8 +1,15 @@
 """Conversations are private, so nothing that holds their text is registered here."""
 
-from django.contrib import admin
+from typing import Any
 
-from conversations.models import Project, ProjectAlias
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from conversations.actions.watching import checked_folder
+from conversations.errors import Refusal
+from conversations.models import Project, ProjectAlias, WatchedFolder
 
 
 class AliasInline(admin.TabularInline):  # type: ignore[type-arg]
@@ -15,6 +22,38 @@ class ProjectAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = ["name", "created_at"]
     inlines = [AliasInline]
 
-    def has_add_permission(self, request: object) -> bool:
+    def has_add_permission(self, request: HttpRequest) -> bool:
         """A project comes into being with its first conversation."""
         return False
+
+
+class WatchedFolderForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean_path(self) -> str:
+        try:
+            return checked_folder(self.cleaned_data["path"])
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+
+
+@admin.register(WatchedFolder)
+class WatchedFolderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    form = WatchedFolderForm
+    list_display = ["path", "owner", "project", "problem"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[WatchedFolder]:
+        return WatchedFolder.objects.exclude(path="")  # the inbox is always watched
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"owner": request.user.pk}
+
+    def get_readonly_fields(self, request: HttpRequest, obj: object = None) -> list[str]:
+        """What was read from a folder is recorded for that path and that person."""
+        return ["path", "owner"] if obj else []
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        """Watching reads this machine's files, so no lesser permission is enough."""
+        return request.user.is_superuser
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """The record of each file that was seen goes too, and needs no listing."""
+        return [str(watched) for watched in objs], {}, set(), []

@@ -4,13 +4,10 @@ from django import forms
 from django.contrib.auth.models import User
 from django.db.models import F, QuerySet
 
+from conversations.actions.projects import projects_of
 from conversations.formats import FORMATS
 from conversations.models import Conversation, Cut, Project
 from conversations.models.spans import KIND_LABELS
-
-
-def projects_of(user: User) -> QuerySet[Project]:
-    return Project.objects.filter(pk__in=Conversation.objects.filter(owner=user).values("project"))
 
 
 def date_field(label: str) -> forms.DateField:
@@ -91,6 +88,12 @@ class GraveyardFilter(Filter):
             until="quarantined_at__date__lte",
         )
         return cuts.filter(**lookups)
+
+
+class SearchFilter(Filter):
+    client = ClientField()
+    since = date_field("From")
+    until = date_field("To")
 
 
 class AdjustForm(forms.Form):

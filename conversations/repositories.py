@@ -58,3 +58,9 @@ def _on_disk(folder: Path) -> Repository | None:
     config = git / "config"
     origin = _ORIGIN.search(config.read_text(errors="replace")) if config.is_file() else None
     return Repository(plain_folder(str(root)), plain_remote(origin[1]) if origin else "")
+
+
+def repository_holding(path: str) -> str:
+    """Aider and SpecStory name no working folder, but keep their histories inside it."""
+    match = re.match(r"(.+)/(?:\.specstory/|\.aider\.chat\.history\.md$)", plain_folder(path))
+    return match[1] if match else ""

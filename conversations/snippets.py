@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from conversations.transcript import Block, BlockKind, Message, Role
+
 _WIDTH = 220
 
 
@@ -33,3 +35,11 @@ def snippet(text: str, matches: Sequence[tuple[int, int]], width: int = _WIDTH) 
             offset = b
     parts += [(text[offset:end], False), ("…" if max(end, offset) < len(text) else "", False)]
     return Snippet(tuple((re.sub(r"\s+", " ", part), hit) for part, hit in parts if part))
+
+
+def speaker_of(message: Message, block: Block) -> str:
+    if block.typed:
+        return "You"
+    if block.kind is BlockKind.TEXT:
+        return "Agent" if message.role is Role.ASSISTANT else "Context"
+    return block.tool or block.kind.capitalize()

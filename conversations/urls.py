@@ -1,6 +1,16 @@
 from django.urls import include, path
 
-from conversations.views import acting, graveyard, handoff, listing, reading, review
+from conversations.views import (
+    acting,
+    folders,
+    graveyard,
+    handoff,
+    listing,
+    projects,
+    reading,
+    review,
+    search,
+)
 
 conversation_urls = [
     path("", reading.conversation, name="conversation"),
@@ -9,6 +19,7 @@ conversation_urls = [
     path("download/<slug:form>/", reading.download, name="download"),
     path("prune/", acting.prune, name="prune"),
     path("cut/", acting.cut_range, name="cut_range"),
+    path("move/", projects.move, name="move"),
     path("reincarnate/", handoff.reincarnate, name="reincarnate"),
     path("pulse/", handoff.pulse, name="pulse"),
     path("pulse/download/", handoff.pulse_file, name="pulse_file"),
@@ -28,4 +39,10 @@ urlpatterns = [
     path("graveyard/", graveyard.graveyard, name="graveyard"),
     path("graveyard/<int:id>/", graveyard.entry, name="entry"),
     path("graveyard/<int:id>/restore/", acting.restore, name="restore"),
+    path("search/", search.search, name="search"),
+    path("projects/", projects.projects, name="projects"),
+    path("projects/merge/", projects.merge, name="merge"),
+    path("folders/", folders.folders, name="folders"),
+    path("folders/watch/", folders.watch, name="watch"),
+    path("folders/<int:id>/unwatch/", folders.unwatch, name="unwatch"),
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from aim_site.cli import chats, graveyard, serving
+from aim_site.cli import chats, graveyard, history, serving
 from aim_site.cli.output import complain
 from conversations.errors import Refusal
 
@@ -36,5 +36,8 @@ for command in (
     graveyard.prune,
     graveyard.unprune,
     graveyard.graveyard,
+    history.search,
+    history.watch,
+    history.project,
 ):
     main.add_command(command)

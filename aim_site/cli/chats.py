@@ -60,7 +60,7 @@ def inspect(paths: Sequence[Path], as_json: bool) -> None:
     """Read files, folders and zips and report on them, storing nothing."""
 
     def handle(file: File) -> None:
-        with status_line(file.name), file.open() as stream, open_document(stream, file.name) as doc:
+        with status_line(file.name), file.open() as stream, open_document(stream, file.path) as doc:
             reading = read_document(doc)
         for transcript in reading.transcripts:
             report = inspection(file.name, reading, transcript)

@@ -6,11 +6,12 @@ import click
 
 from aim_site.bootstrap import start_django
 from conversations.errors import Refusal
+from conversations.formats import FORMATS
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
-    from conversations.models import Conversation
+    from conversations.models import Conversation, Project
 
 
 def owner() -> "User":
@@ -33,3 +34,21 @@ def conversation(user: "User", id: int) -> "Conversation":
     if found := Conversation.objects.filter(owner=user, pk=id).first():
         return found
     raise Refusal(f"There is no conversation {id}. `aim list` shows the ids.")
+
+
+def project(name: str) -> "Project":
+    from conversations.actions.projects import checked_name
+    from conversations.models import Project
+
+    if found := Project.objects.filter(name=checked_name(name)).first():
+        return found
+    raise Refusal(f"There is no project called {name}. `aim project list` shows the names.")
+
+
+def formats(client: str) -> list[str]:
+    """The formats that a client writes, or the one format of that name."""
+    wanted = client.casefold()
+    if found := [name for name, f in FORMATS.items() if wanted in (name, f.client.casefold())]:
+        return found
+    known = ", ".join(sorted({format.client for format in FORMATS.values()}))
+    raise Refusal(f"There is no client called {client}. These are known: {known}.")

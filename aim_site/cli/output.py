@@ -64,6 +64,8 @@ def print_rows(rows: Sequence[Json], columns: Sequence[str], as_json: bool, empt
 def _cell(name: str, value: Any) -> str:
     if name.endswith("tokens"):
         return f"{value:,}"
+    if isinstance(value, list):
+        value = "\n".join(value)
     return "" if value is None else _CONTROL.sub("?", str(value))
 
 

@@ -8,9 +8,9 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from conversations.models import Cut
-from conversations.snippets import Snippet, snippet
+from conversations.snippets import Snippet, snippet, speaker_of
 from conversations.storage.messages import load_by_id
-from conversations.transcript import Block, BlockKind, Passage, Role
+from conversations.transcript import Block, Passage
 
 _MOST_SNIPPETS = 5
 _BATCH = 25
@@ -53,7 +53,7 @@ def find_entries(cuts: Iterable[Cut], query: str = "") -> Iterator[Entry]:
         wanted = [(cut, cut.message_ids[: None if words else _OPENING]) for cut in batch]
         for cut, passages in zip(batch, contents(wanted), strict=True):
             said = [
-                (_speaker(passage, block), block)
+                (speaker_of(passage.message, block), block)
                 for passage in passages
                 for block in passage.blocks
                 if block.text
@@ -61,14 +61,6 @@ def find_entries(cuts: Iterable[Cut], query: str = "") -> Iterator[Entry]:
             texts = [cut.span.topic, *(block.text for _, block in said)]
             if all(any(map(pattern.search, texts)) for pattern in patterns):
                 yield Entry(cut, _snippets(said, patterns))
-
-
-def _speaker(passage: Passage, block: Block) -> str:
-    if block.typed:
-        return "You"
-    if block.kind is BlockKind.TEXT:
-        return "Agent" if passage.message.role is Role.ASSISTANT else "Context"
-    return block.tool or block.kind.capitalize()
 
 
 def _snippets(

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 
 from conversations.actions.exporting import draft_of
 from conversations.actions.graveyard import prune, restore_all
-from conversations.actions.importing import import_stream
+from conversations.actions.importing import after_arrival, read_and_store
 from conversations.actions.saving import Arrival
 from conversations.cuts import apply_cuts
 from conversations.errors import Refusal
@@ -16,7 +16,7 @@ from conversations.formats import message_array, read_document
 from conversations.formats.document import open_document
 from conversations.formats.jsontext import loads
 from conversations.matching import markers_in
-from conversations.models import Conversation, Cut, Source
+from conversations.models import Conversation, Cut
 from conversations.storage.covers import plans_of, positions_of
 from conversations.storage.sources import digest_stream
 from conversations.transcript import Message, Passage
@@ -66,9 +66,11 @@ def _store(owner: User, data: bytes, project: str) -> tuple[list[Message], Arriv
     if transcript.has_gaps or reading.warnings:
         problem = [*reading.warnings, *transcript.warnings][0]
         raise Refusal(f"Standard input is damaged, and was not stored. {problem}")
-    (arrival,) = import_stream(owner, stream, NAME, project, reread=True)
-    source = Source.objects.get(owner=owner, digest=digest_stream(stream).value)
-    return [replace(message, source_id=source.pk) for message in transcript.messages], arrival
+    (arrival,) = read_and_store(owner, stream, NAME, digest_stream(stream), project)
+    after_arrival(arrival, project)
+    return [
+        replace(message, source_id=arrival.source.pk) for message in transcript.messages
+    ], arrival
 
 
 def _cuts_within(arrival: Arrival) -> list[Cut]:

@@ -6,14 +6,17 @@ from typing import IO
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 
+from conversations.actions.appending import append_to
 from conversations.actions.graveyard import mirror_graveyard
 from conversations.actions.projects import checked_name, move_conversation, project_named
-from conversations.actions.saving import Arrival, Status, save_transcript
+from conversations.actions.saving import Arrival, Status, lock_imports, save_transcript
 from conversations.files import File
 from conversations.formats import Reading, read_document
 from conversations.formats.document import open_document
 from conversations.models import Source
+from conversations.repositories import repository_holding
 from conversations.storage import sources
 
 # Told how much of a file is done, from 0 to 1.
@@ -21,41 +24,65 @@ Progress = Callable[[float], None]
 
 
 def import_file(
-    owner: User, file: File, project: str = "", progress: Progress = lambda done: None
+    owner: User,
+    file: File,
+    project: str = "",
+    progress: Progress = lambda done: None,
+    *,
+    move: bool = True,
 ) -> list[Arrival]:
-    """One arrival for each conversation in the file. A file that is refused stores nothing."""
+    """One arrival for each conversation in the file. A file that is refused stores nothing.
+
+    With `move`, the project also applies to conversations that are already stored.
+    """
+    project = project and checked_name(project)
     with file.open() as stream:
-        return import_stream(owner, stream, file.name, project, progress)
+        digest = sources.digest_stream(stream)
+        arrivals = _without_reading(owner, stream, file.path, digest)
+        arrivals = arrivals or read_and_store(owner, stream, file.path, digest, project, progress)
+    for arrival in arrivals:
+        after_arrival(arrival, project if move else "")
+    return arrivals
 
 
-def import_stream(
+def after_arrival(arrival: Arrival, project: str = "") -> None:
+    if project:
+        move_conversation(arrival.conversation, project_named(project))
+    if arrival.status is not Status.UNCHANGED and arrival.conversation.cuts.exists():
+        mirror_graveyard(arrival.conversation)
+
+
+def _without_reading(
+    owner: User, stream: IO[bytes], path: str, digest: sources.Digest
+) -> list[Arrival]:
+    """A file that is stored already needs no reading, and one that grew needs only its tail."""
+    if stored := Source.objects.filter(owner=owner, digest=digest.value).first():
+        return [Arrival(c, stored, Status.UNCHANGED) for c in stored.conversations.order_by("id")]
+    beginning = _stored_beginning(Source.objects.filter(owner=owner), stream, path, digest)
+    arrival = beginning and append_to(beginning, stream)
+    return [arrival] if arrival else []
+
+
+def read_and_store(
     owner: User,
     stream: IO[bytes],
     path: str,
+    digest: sources.Digest,
     project: str = "",
     progress: Progress = lambda done: None,
-    reread: bool = False,
 ) -> list[Arrival]:
-    """`reread` also reads a file that is already stored, so that its messages are returned."""
-    project = project and checked_name(project)
-    digest = sources.digest_stream(stream)
-    stored = Source.objects.filter(owner=owner, digest=digest.value).first()
-    if stored and not reread:
-        known = stored.conversations.order_by("id")
-        arrivals = [Arrival(conversation, Status.UNCHANGED) for conversation in known]
-    else:
-        with open_document(stream, path) as document:
-            reading = read_document(document)
-        progress(0.4)
-        blank = Source(owner=owner, format=reading.format.name, encoding=document.encoding)
-        blank.path, blank.name = path, PurePosixPath(path.replace("\\", "/")).name[-255:]
-        arrivals = _store(blank, stream, digest, reading, project, progress)
-    for arrival in arrivals:
-        if project:
-            move_conversation(arrival.conversation, project_named(project))
-        if arrival.status is not Status.UNCHANGED and arrival.conversation.cuts.exists():
-            mirror_graveyard(arrival.conversation)
-    return arrivals
+    with open_document(stream, path) as document:
+        reading = read_document(document)
+    progress(0.4)
+    for transcript in reading.transcripts:
+        transcript.folder = transcript.folder or repository_holding(path)
+    blank = Source(owner=owner, name=_name(path), path=path)
+    blank.format, blank.encoding = reading.format.name, document.encoding
+    return _store(blank, stream, digest, reading, project, progress)
+
+
+def _name(path: str) -> str:
+    return PurePosixPath(path.replace("\\", "/")).name[-255:]
 
 
 def _store(
@@ -66,8 +93,9 @@ def _store(
     project: str,
     progress: Progress,
 ) -> list[Arrival]:
+    alike = Source.objects.filter(owner=blank.owner, format=blank.format, encoding=blank.encoding)
     while True:
-        source = _stored_beginning(blank, stream, digest) or blank
+        source = _stored_beginning(alike, stream, blank.path, digest) or blank
         start = source.size or 0
         blocks = sources.aligned_blocks(stream, start, digest.size)
         chunks = sources.store_blobs(blank.owner_id, blocks, start)
@@ -87,25 +115,12 @@ def _store(
             return _save_all(source, reading, project, grew)
 
 
-def lock_imports(owner: User) -> None:
-    """Within a transaction: one import at a time for a person, or a chat could be stored twice."""
-    User.objects.select_for_update().get(pk=owner.pk)
-
-
-def _stored_beginning(blank: Source, stream: IO[bytes], digest: sources.Digest) -> Source | None:
+def _stored_beginning(
+    among: QuerySet[Source], stream: IO[bytes], path: str, digest: sources.Digest
+) -> Source | None:
     """The source that this file has grown from, if any."""
-    shorter = Source.objects.filter(
-        owner=blank.owner,
-        name=blank.name,
-        format=blank.format,
-        encoding=blank.encoding,
-        size__lte=digest.size,
-    )
-    likeliest = [
-        *shorter.filter(path=blank.path).order_by("-size")[:2],
-        *shorter.order_by("-id")[:2],
-    ]
-    for source in dict.fromkeys(likeliest):
+    shorter = among.filter(name=_name(path), size__lte=digest.size).order_by("-id")
+    for source in dict.fromkeys([*shorter.filter(path=path)[:2], *shorter[:2]]):
         if sources.digest_stream(stream, source.size).value == source.digest:
             return source
     return None

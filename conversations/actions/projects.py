@@ -1,23 +1,27 @@
 """Find a conversation's project; move conversations and merge projects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.text import slugify
 
 from conversations.errors import Refusal
 from conversations.files import printable
-from conversations.models import Conversation, Project, ProjectAlias, Workspace
+from conversations.models import Conversation, Project, ProjectAlias, WatchedFolder, Workspace
 from conversations.repositories import plain_folder, plain_remote, repository_of
 from conversations.storage.graveyard_file import mark_for_rebuild, write_graveyard
-from conversations.storage.workspaces import workspace_of
+from conversations.storage.workspaces import GRAVEYARD, workspace_of
 
 DEFAULT = "default"
 NAME_LENGTH = 100
+
+
+def projects_of(user: User) -> QuerySet[Project]:
+    return Project.objects.filter(pk__in=Conversation.objects.filter(owner=user).values("project"))
 
 
 def checked_name(name: str) -> str:
@@ -87,3 +91,31 @@ def move_conversation(conversation: Conversation, project: Project) -> None:
             mark_for_rebuild(workspace)
     for workspace in workspaces:
         write_graveyard(workspace)
+
+
+def merge_projects(user: User, projects: Sequence[Project], name: str) -> Project:
+    """Make them one project of this name, new or not. Their folders and remotes lead to it."""
+    with transaction.atomic():
+        target = project_named(name)
+        others = [project for project in projects if project != target]
+        moving = Conversation.objects.filter(project__in=others)
+        if not user.is_superuser and moving.exclude(owner=user).exists():
+            raise Refusal("Only an administrator can merge projects that other people use.")
+        left = list(Workspace.objects.filter(project__in=others).select_related("project"))
+        for model in (Conversation, ProjectAlias, WatchedFolder):
+            model.objects.filter(project__in=others).update(project=target)
+        for workspace in left:
+            joined, _ = Workspace.objects.get_or_create(project=target, owner_id=workspace.owner_id)
+            joined.repository = joined.repository or workspace.repository
+            joined.graveyard_size = None
+            joined.save()
+        Project.objects.filter(pk__in=[project.pk for project in others]).delete()
+    kept = Workspace.objects.filter(project=target)
+    for workspace in kept:
+        write_graveyard(workspace)
+    # Only now are their entries in the merged project's file.
+    for folder in {workspace.folder for workspace in left} - {
+        workspace.folder for workspace in kept
+    }:
+        (folder / GRAVEYARD).unlink(missing_ok=True)
+    return target

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from django.contrib.auth.models import User
 from django.db.models import Count, Q
 from django.utils import timezone
 
@@ -34,10 +35,16 @@ class Status(StrEnum):
 @dataclass(slots=True)
 class Arrival:
     conversation: Conversation
+    source: Source
     status: Status
     warnings: list[str] = field(default_factory=list)
     # The transcript's own messages, with what its markers stood for put back.
     messages: Sequence[Message] = ()
+
+
+def lock_imports(owner: User) -> None:
+    """Within a transaction: one import at a time for a person, or a chat could be stored twice."""
+    User.objects.select_for_update().get(pk=owner.pk)
 
 
 def save_transcript(source: Source, transcript: Transcript, project: str, grew: bool) -> Arrival:
@@ -57,12 +64,12 @@ def save_transcript(source: Source, transcript: Transcript, project: str, grew: 
             match = matching.match(stored, incoming, same_id)
         if match and not match.diverges:
             status = _update(conversation, source, transcript, stored, match.merged)
-            return Arrival(conversation, status, transcript.warnings, incoming)
+            return Arrival(conversation, source, status, transcript.warnings, incoming)
         if match and fork is None:
             fork = conversation, match.merged
     parent, messages = fork or (None, transcript.messages)
     conversation = _create(source, transcript, project, parent, messages)
-    return Arrival(conversation, Status.NEW, transcript.warnings, messages)
+    return Arrival(conversation, source, Status.NEW, transcript.warnings, messages)
 
 
 def _session(transcript: Transcript) -> str:
@@ -129,7 +136,7 @@ def _update(
     conversation.warnings = transcript.warnings
     if transcript.is_titled:
         conversation.title = transcript.title
-    _finish(conversation, timeline)
+    finish(conversation, timeline)
     return Status.UPDATED
 
 
@@ -172,7 +179,7 @@ def _create(
         inherit_decisions(
             conversation, forked_from, {old: m.id for old, m in pairs if old and m.id}
         )
-    _finish(conversation, Timeline(messages))
+    finish(conversation, Timeline(messages))
     return conversation
 
 
@@ -184,10 +191,18 @@ def _project(conversation: Conversation, transcript: Transcript, chosen: str) ->
     return project_for(conversation.owner, conversation.folder, transcript.remote)
 
 
-def _finish(conversation: Conversation, timeline: Timeline) -> None:
+def finish(conversation: Conversation, timeline: Timeline, offset: int = 0, since: int = 0) -> None:
+    """Detect and count, once the messages are stored.
+
+    The timeline may be only the end, from position `offset` on. Then spans that close before
+    position `since` are left as they are.
+    """
     times = (message.at for message in reversed(timeline.messages) if message.at)
     conversation.active_at = next(times, None) or timezone.now()
     conversation.save(update_fields=["title", "warnings", "active_at"])
-    save_findings(conversation, timeline, detect(timeline))
+    recent = [
+        f for f in detect(timeline) if offset + timeline.exchanges[f.last_prompt].start >= since
+    ]
+    save_findings(conversation, timeline, recent, since)
     count_messages(conversation)
     count_cuts(conversation)

@@ -15,6 +15,7 @@ from conversations.formats.jsontext import Json, loads, skip_separators, value_e
 
 HEAD_SIZE = 1 << 20
 SAMPLE_SIZE = 200
+TORN_TAIL = "The last line is half written, and was skipped."
 _JSON_OPENING = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[{\["\]]|(?:null|-?[\d.]+)\s*,))')
 
 
@@ -94,7 +95,7 @@ class Document:
             noun = "line" if count == 1 else "lines"
             found.append(f"Skipped {count} unreadable {noun}, first at line {self._bad_lines[0]}.")
         if self._torn_tail:
-            found.append("The last line is half written, and was skipped.")
+            found.append(TORN_TAIL)
         return found
 
     def _lines(self) -> Iterator[tuple[int, int, bytes]]:

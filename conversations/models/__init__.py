@@ -2,6 +2,7 @@ from conversations.models.conversations import Conversation, Message, Pulse
 from conversations.models.projects import Project, ProjectAlias, Workspace
 from conversations.models.sources import Blob, Chunk, Source, Upload
 from conversations.models.spans import Cover, Cut, Span
+from conversations.models.watching import WatchedFile, WatchedFolder
 
 __all__ = [
     "Blob",
@@ -16,5 +17,7 @@ __all__ = [
     "Source",
     "Span",
     "Upload",
+    "WatchedFile",
+    "WatchedFolder",
     "Workspace",
 ]

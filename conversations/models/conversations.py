@@ -67,6 +67,8 @@ class Message(models.Model):
     )
     # Its place on the live branch; None once a rewind or a fuller telling has replaced it.
     position = models.PositiveIntegerField(null=True)
+    # Each prompt is a turn, and so is all that answers it.
+    turn = models.PositiveIntegerField(default=0)
     source = models.ForeignKey(Source, models.PROTECT, related_name="messages")
     start = models.BigIntegerField()
     end = models.BigIntegerField()

@@ -59,8 +59,11 @@ class SpanQuerySet(models.QuerySet["Span"]):
 
     def on_the_page(self) -> "SpanQuerySet":
         """Spans on the live branch, in order, each with its `positions`."""
-        placed = self.annotate(_first=F("first__position"), _last=F("last__position"))
-        return placed.filter(_first__isnull=False, _last__isnull=False).order_by("_first", "-_last")
+        live = self.filter(first__position__isnull=False, last__position__isnull=False)
+        placed = live.annotate(
+            first_position=F("first__position"), last_position=F("last__position")
+        )
+        return placed.order_by("first__position", "-last__position")
 
 
 class Span(Cover):
@@ -94,8 +97,6 @@ class Span(Cover):
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = SpanQuerySet.as_manager()
-    _first: int
-    _last: int
 
     class Meta:
         constraints = [
@@ -122,7 +123,7 @@ class Span(Cover):
     @property
     def positions(self) -> tuple[int, int]:
         """Of its first and last message. Only for spans that `on_the_page` found."""
-        return self._first, self._last
+        return self.__dict__["first_position"], self.__dict__["last_position"]
 
     @property
     def saving(self) -> int:

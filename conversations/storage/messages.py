@@ -9,10 +9,11 @@ from conversations import transcript
 from conversations.formats import FORMATS
 from conversations.matching import fingerprint
 from conversations.models import Conversation, Message
+from conversations.search.texts import index_messages
 from conversations.storage.sources import read_stretches
 from conversations.timeline import Timeline
 
-_PLACE = ["position", "source", "start", "end", "part", "line", "compacts", "call_ids"]
+_PLACE = ["position", "turn", "source", "start", "end", "part", "line", "compacts", "call_ids"]
 
 
 def live_rows(conversation: Conversation) -> QuerySet[Message]:
@@ -76,12 +77,15 @@ def load_by_id(ids: Iterable[int]) -> dict[int, transcript.Message]:
 
 def save_branch(
     conversation: Conversation, messages: Sequence[transcript.Message], start: int = 0
-) -> list[transcript.Message]:
-    """Make these the live messages from position `start` on. Returns the new ones, with ids."""
+) -> None:
+    """Make these the live messages from position `start` on. The new ones are given ids."""
     before = {row.pk: row for row in live_rows(conversation).filter(position__gte=start)}
     fresh, moved = [], []
+    prompts = prompt_rows(conversation).filter(position__lt=start).count() if start else 0
     for position, message in enumerate(messages, start):
         row = _row(conversation, position, message)
+        prompts += row.fingerprint is not None
+        row.turn = 2 * prompts - (row.fingerprint is not None)
         if message.id is None:
             fresh.append((message, row))
         elif _place(before.pop(message.id)) != _place(row):
@@ -97,7 +101,7 @@ def save_branch(
     Message.objects.bulk_create(row for _, row in fresh)
     for message, row in fresh:
         message.id = row.pk
-    return [message for message, _ in fresh]
+    index_messages(message for message, _ in fresh)
 
 
 def _place(row: Message) -> list[object]:

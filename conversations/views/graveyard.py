@@ -7,7 +7,7 @@ from conversations.actions import entries
 from conversations.display.rows import rows_of
 from conversations.display.window import MOST_MESSAGES
 from conversations.forms import GraveyardFilter
-from conversations.views.access import Request, own_cut
+from conversations.views.access import Request, number, own_cut
 
 PAGE_SIZE = 20
 
@@ -15,11 +15,11 @@ PAGE_SIZE = 20
 @require_safe
 def graveyard(request: Request) -> HttpResponse:
     form = GraveyardFilter(request.user, request.GET)
-    cuts, number = form.narrow(entries.graveyard(request.user)), request.GET.get("page")
+    cuts = form.narrow(entries.graveyard(request.user))
     if form.query:
         matching = [entry.cut.pk for entry in entries.find_entries(cuts, form.query)]
         cuts = cuts.filter(pk__in=matching)
-    page = Paginator(cuts, PAGE_SIZE).get_page(number)
+    page = Paginator(cuts, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"form": form, "page": page, "entries": list(entries.find_entries(page, form.query))}
     return render(request, "graveyard/graveyard.html", context)
 
@@ -27,8 +27,10 @@ def graveyard(request: Request) -> HttpResponse:
 @require_safe
 def entry(request: Request, id: int) -> HttpResponse:
     cut = own_cut(request, id)
-    page = Paginator(cut.message_ids, MOST_MESSAGES).get_page(request.GET.get("page"))
+    ids, target = cut.message_ids, number(request.GET.get("at"), 0)
+    holding = ids.index(target) // MOST_MESSAGES + 1 if target in ids else 1
+    page = Paginator(ids, MOST_MESSAGES).get_page(request.GET.get("page", holding))
     (passages,) = entries.contents([(cut, list(page))])
-    context = {"cut": cut, "page": page, "rows": rows_of(passages)}
+    context = {"cut": cut, "page": page, "rows": rows_of(passages), "target": target}
     template = "graveyard/_contents.html" if request.htmx else "graveyard/entry.html"
     return render(request, template, context)

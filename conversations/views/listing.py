@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import Count, Q, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -15,14 +15,22 @@ from conversations.actions.demo import load_demo
 from conversations.actions.uploads import receive
 from conversations.display.context_map import bars_of
 from conversations.forms import ConversationFilter
-from conversations.models import Conversation, Span, Upload
+from conversations.models import Conversation, Span, Upload, WatchedFolder
 from conversations.views.access import Request
+from conversations.views.folders import offers
 
 PAGE_SIZE = 50
 
 
 @require_safe
 def conversations(request: Request) -> HttpResponse:
+    mine = Conversation.objects.filter(owner=request.user)
+    missing = WatchedFolder.objects.filter(owner=request.user).exclude(problem="")
+    # An open list asks again and again whether anything has arrived.
+    totals = mine.aggregate(count=Count("id"), changes=Sum("revision"))
+    stamp = f"{totals['count']}-{totals['changes']}-{len(missing)}"
+    if request.htmx and request.headers.get("X-Stamp") == stamp:
+        return HttpResponse(status=204)
     form = ConversationFilter(request.user, request.GET)
     found = form.conversations().select_related("project")
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
@@ -35,7 +43,10 @@ def conversations(request: Request) -> HttpResponse:
         "form": form,
         "page": page,
         "rows": [(c, bars_of(by_conversation[c.pk], c.message_count, 30)) for c in page],
-        "first_run": not Conversation.objects.filter(owner=request.user).exists(),
+        "first_run": not totals["count"],
+        "offers": [] if totals["count"] else offers(request),
+        "missing": missing,
+        "stamp": stamp,
         "uploads": Upload.objects.filter(
             just_sent | ~Q(state=Upload.State.DONE), owner=request.user
         ),

@@ -11,11 +11,13 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
 from conversations.actions.exporting import Form, export
+from conversations.actions.projects import projects_of
 from conversations.display.context_map import context_map
 from conversations.display.window import MOST_MESSAGES, Marks, window_of
 from conversations.models import Conversation
 from conversations.storage.messages import live_rows, load
 from conversations.views.access import Request, number, own_conversation, own_message
+from conversations.watcher.attention import attend
 
 END = 2**31 - 1
 # A jump lands a little below the top, with what led up to it above.
@@ -37,6 +39,7 @@ def conversation(request: Request, id: int) -> HttpResponse:
         "target": target and target.pk,
         "earlier": window.start > (shown.context_start if as_agent else 0),
         "is_last": True,
+        "projects": projects_of(request.user),
         "subagents": shown.subagents.order_by("active_at"),
     }
     return render(request, "conversations/conversation.html", context)
@@ -74,6 +77,7 @@ def window(request: Request, id: int) -> HttpResponse:
 def changes(request: Request, id: int) -> HttpResponse:
     """Polled by an open page: nothing, or its overview and which positions to fetch again."""
     shown = own_conversation(request, id)
+    attend(shown.pk)
     if shown.revision == number(request.GET.get("revision"), 0):
         return HttpResponse(status=204)
     context = overview(shown, Marks(shown))

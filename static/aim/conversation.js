@@ -11,9 +11,6 @@ document.addEventListener("transcript-changed", ({ detail }) => {
   }
 });
 
-// Not during another request, whose answer brings the same news and needs its button in place.
-setInterval(() => document.hidden || document.querySelector(".htmx-request") || htmx.trigger(".totals", "poll"), 1000);
-
 // A swap must not fold what was unfolded, untick what was ticked, or move what is being read.
 let beforeSwap = null;
 transcript.addEventListener("htmx:beforeSwap", ({ target }) => {
@@ -34,16 +31,6 @@ document.addEventListener("htmx:afterSwap", () => {
   if (below) scrollBy(0, below.getBoundingClientRect().top - top);
   showRange();
 });
-
-// A result has no row of its own: it lies folded inside its call.
-function reveal(id) {
-  const target = document.getElementById(id) ?? transcript.querySelector(`[data-message="${CSS.escape(id)}"]`);
-  const fold = target?.closest("details") ?? (target?.matches(".tool") && target.querySelector("details"));
-  if (fold) fold.open = true;
-  target?.scrollIntoView();
-  return Boolean(target);
-}
-addEventListener("load", () => location.hash && reveal(location.hash.slice(1)));
 
 document.addEventListener("click", (event) => {
   const closer = event.target.closest("[data-empties]");

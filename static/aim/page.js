@@ -52,3 +52,22 @@ document.addEventListener("keydown", (event) => {
     field.focus();
   }
 });
+
+// A result has no row of its own: it lies folded inside its call.
+function reveal(id) {
+  const target = document.getElementById(id) ?? document.querySelector(`[data-message="${CSS.escape(id)}"]`);
+  const fold = target?.closest("details") ?? (target?.matches(".tool") && target.querySelector("details"));
+  if (fold) fold.open = true;
+  target?.scrollIntoView();
+  return Boolean(target);
+}
+addEventListener("load", () => location.hash && reveal(location.hash.slice(1)));
+
+// Never during another request, whose answer brings the same news and needs its button in place.
+function poll() {
+  const asking = document.querySelector("[data-poll]");
+  if (!asking) return;
+  if (!document.hidden && !document.querySelector(".htmx-request")) htmx.trigger(asking, "poll");
+  setTimeout(poll, asking.dataset.poll);
+}
+addEventListener("load", () => setTimeout(poll, 500));

@@ -31,7 +31,7 @@ def test_upload_highlight_quarantine_search_restore_reincarnate(tab, home):
     expect(tab.locator("#tokens-now")).not_to_have_text(tokens)
     assert "#2e6bff" in next(home.rglob("PRUNED_GRAVEYARD.jsonl")).read_text()
 
-    tab.get_by_role("link", name="Graveyard").click()
+    tab.get_by_role("link", name="Graveyard", exact=True).click()
     tab.get_by_role("searchbox").fill("blue")
     expect(tab.locator(".entry mark")).to_have_text("blue")
     expect(tab.locator(".entry .said")).to_contain_text("#2e6bff")

@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver
 from conversations.actions.graveyard import quarantine
 from conversations.actions.handoff import reincarnate
 from conversations.actions.uploads import receive
+from conversations.actions.watching import ensure_inbox
 from conversations.models import Conversation
 from tests.stored import span_of
 from tests.stories import EVERYTHING, antigravity
@@ -35,6 +36,7 @@ def address(owner):
         "conversations": conversation.pk,
         "graveyard": cut.pk,
         "messages": cut.span.first_id,
+        "folders": ensure_inbox(owner).pk,
         "spans": span_of(conversation, "eureka").pk,
         "uploads": upload.pk,
     }

@@ -1,0 +1,127 @@
+"""Add and remove watched folders, and take in one of their files."""
+
+import logging
+import os
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import OperationalError
+
+from conversations.actions.appending import append_to
+from conversations.actions.importing import after_arrival, import_file
+from conversations.actions.projects import project_named
+from conversations.errors import NotATranscript, Refusal
+from conversations.files import files_at, printable
+from conversations.models import Source, WatchedFile, WatchedFolder
+
+logger = logging.getLogger(__name__)
+
+
+def watch(owner: User, path: str, project: str = "") -> WatchedFolder:
+    """Adding a folder again only sets its project."""
+    if not owner.is_superuser:
+        raise Refusal("Only an administrator can add a folder.")
+    folder = checked_folder(path)
+    defaults = {"project": project_named(project)} if project else {}
+    watched, _ = WatchedFolder.objects.update_or_create(
+        path=folder, defaults=defaults, create_defaults={"owner": owner, **defaults}
+    )
+    return watched
+
+
+def checked_folder(path: str) -> str:
+    if not path.strip() or not path.isprintable():
+        raise Refusal("Name a folder by its path.")
+    folder, home = _resolved(path), settings.AIM_HOME.resolve()
+    if not os.path.isdir(folder):  # noqa: PTH112
+        raise Refusal(f"{folder} is not a folder on this machine.")
+    if folder.is_relative_to(home / "inbox"):
+        raise Refusal("The inbox is always watched.")
+    if folder.is_relative_to(home):
+        raise Refusal(f"{folder} holds A.I.M.'s own data. Put files into {home / 'inbox'}.")
+    return str(folder)
+
+
+def _resolved(path: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+
+def folder_at(path: str) -> WatchedFolder:
+    wanted = {_resolved(path), Path(path).absolute()}
+    for watched in WatchedFolder.objects.all():
+        if wanted & {watched.folder, watched.folder.resolve()}:
+            return watched
+    raise Refusal(f"{printable(path)} is not watched. `aim watch list` shows what is.")
+
+
+def unwatch(watched: WatchedFolder) -> None:
+    """Its conversations stay, and so do its files."""
+    if watched.is_inbox:
+        raise Refusal("The inbox is always watched.")
+    watched.delete()
+
+
+def ensure_inbox(owner: User) -> WatchedFolder:
+    inbox, _ = WatchedFolder.objects.get_or_create(path="", defaults={"owner": owner})
+    inbox.folder.mkdir(mode=0o700, exist_ok=True)
+    return inbox
+
+
+def take_file(folder_id: int, name: str) -> WatchedFile | None:
+    """Import one file of a watched folder, and record how it was. None if either is gone."""
+    watched = WatchedFolder.objects.select_related("owner", "project").filter(pk=folder_id).first()
+    if watched is None:
+        return None
+    path = watched.folder / os.fsdecode(unquote_to_bytes(name))
+    try:
+        # Taken before reading, so that a write during the read shows as one more change.
+        stat = path.stat()
+    except OSError:
+        return None
+    known = watched.files.filter(name=name).select_related("source").first()
+    source = known.source if known else None
+    try:
+        source, problem = _take(watched, path, source)
+    except OperationalError:
+        raise  # the database is busy or full, which says nothing about the file
+    except Exception as error:
+        logger.exception("%s could not be imported", printable(str(path)))
+        problem = f"A.I.M. failed on it: {printable(str(error))}."
+    state = {"size": stat.st_size, "modified_ns": stat.st_mtime_ns}
+    return watched.files.update_or_create(
+        name=name, defaults={**state, "source": source, "problem": problem}
+    )[0]
+
+
+def _take(watched: WatchedFolder, path: Path, source: Source | None) -> tuple[Source | None, str]:
+    """The file's source, and what went wrong with it."""
+    problems = []
+    try:
+        if source and _appended(source, path):
+            return source, ""
+    except Refusal as refusal:
+        return source, str(refusal)
+    for file in files_at(path, incidental=True):
+        try:
+            # The folder's project is only where new conversations start: a move by hand lasts.
+            project = watched.project.name if watched.project else ""
+            arrivals = import_file(watched.owner, file, project, move=False)
+            source = arrivals[0].source if file.path == printable(str(path)) else None
+        except NotATranscript:
+            continue
+        except Refusal as refusal:
+            problems.append(str(refusal))
+    return source, " ".join(problems[:3])
+
+
+def _appended(source: Source, path: Path) -> bool:
+    try:
+        with path.open("rb") as stream:
+            arrival = append_to(source, stream)
+    except OSError:
+        return False
+    if arrival:
+        after_arrival(arrival)
+    return arrival is not None

@@ -1,0 +1,39 @@
+"""Where the clients keep their transcripts. Finding a folder does not read it."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
+
+
+def client_folders() -> list[tuple[str, Path]]:
+    """Each client's name with its folder, for those that exist on this machine."""
+    return [(client, folder) for client, folder in _candidates() if os.path.isdir(folder)]  # noqa: PTH112
+
+
+def _candidates() -> Iterator[tuple[str, Path]]:
+    home = Path.home()
+    yield "Claude Code", Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude", "projects")
+    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
+    yield "Codex", codex / "sessions"
+    yield "Codex (archived)", codex / "archived_sessions"
+    yield "Gemini CLI", home / ".gemini/tmp"
+    yield from (("Antigravity", path) for path in sorted(home.glob(".gemini/antigravity*/brain")))
+    yield "Cursor", home / ".cursor/projects"
+    yield "Cline", home / ".cline/data/sessions"
+    for editor in _EDITORS:
+        user = _editor_settings(home) / editor / "User"
+        yield f"Cline in {editor}", user / "globalStorage/saoudrizwan.claude-dev/tasks"
+        yield f"Roo Code in {editor}", user / "globalStorage/rooveterinaryinc.roo-cline/tasks"
+        if editor.startswith("Code"):
+            yield f"Copilot Chat in {editor}", user / "workspaceStorage"
+
+
+def _editor_settings(home: Path) -> Path:
+    if sys.platform == "darwin":
+        return home / "Library/Application Support"
+    if sys.platform == "win32":
+        return Path(os.environ.get("APPDATA") or home / "AppData/Roaming")
+    return Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")

@@ -1,0 +1,85 @@
+"""The search index. It holds words but no text: snippets are rebuilt from the sources."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from typing import Protocol
+
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+
+from conversations.errors import Refusal
+from conversations.models import Message
+from conversations.search.fts import all_of, any_of, phrase, prepared
+from conversations.search.query import Term
+
+# (message id, its prose, its commands and tool output)
+Entry = tuple[int, str, str]
+TOOL_WEIGHT = 0.3
+
+
+class Index(Protocol):
+    def add(self, entries: Iterable[Entry]) -> None: ...
+
+    def clear(self) -> None: ...
+
+    def best(
+        self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, *, whole: bool = False
+    ) -> list[int]:
+        """Messages with each required term and any other or, `whole`, with all in their prose."""
+
+    def scores(self, term: Term, ids: Collection[int]) -> dict[int, float]:
+        """How well the term fits those of these messages that have it. Higher is better."""
+
+
+class SqliteIndex:
+    TABLE = "conversations_words"
+    # BM25 levels off as a word repeats, so tool output is scaled after scoring, not before.
+    SCORE = f"-bm25({TABLE}, 1, 0) - {TOOL_WEIGHT} * bm25({TABLE}, 0, 1)"
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        rows = [(id, prepared(prose), prepared(tool)) for id, prose, tool in entries]
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                f"INSERT INTO {self.TABLE}(rowid, prose, tool) VALUES (%s, %s, %s)", rows
+            )
+
+    def clear(self) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(f"INSERT INTO {self.TABLE}({self.TABLE}) VALUES ('delete-all')")
+
+    def best(
+        self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, *, whole: bool = False
+    ) -> list[int]:
+        match = f"prose: ({all_of(terms)})" if whole else f"({any_of(terms)})"
+        if required := all_of(term for term in terms if term.required):
+            match += f" AND {required}"
+        this_row = scope.filter(pk=RawSQL(f"{self.TABLE}.rowid", [])).values("pk")
+        in_scope, parameters = this_row.query.sql_with_params()
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT rowid FROM {self.TABLE} WHERE {self.TABLE} MATCH %s"
+                f" AND EXISTS ({in_scope}) ORDER BY {self.SCORE} DESC, rowid DESC LIMIT %s",
+                [match, *parameters, limit],
+            )
+            return [id for (id,) in cursor.fetchall()]
+
+    def scores(self, term: Term, ids: Collection[int]) -> dict[int, float]:
+        with connection.cursor() as cursor:
+            # The plus keeps SQLite from running the whole match again for each id.
+            cursor.execute(
+                f"SELECT rowid, {self.SCORE} FROM {self.TABLE} WHERE {self.TABLE} MATCH %s"
+                " AND +rowid IN (SELECT value FROM json_each(%s))",
+                [phrase(term), json.dumps(list(ids))],
+            )
+            return dict(cursor.fetchall())
+
+
+def has_index() -> bool:
+    return connection.vendor == "sqlite"
+
+
+def the_index() -> Index:
+    if not has_index():
+        raise Refusal(f"Search needs SQLite, and this installation runs on {connection.vendor}.")
+    return SqliteIndex()

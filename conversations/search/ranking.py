@@ -1,0 +1,75 @@
+"""Put messages in order for a query. A turn's neighbours count towards it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+from django.db.models import Q, QuerySet
+
+from conversations.models import Message
+from conversations.search.index import Index
+from conversations.search.query import Query
+
+_POOL = 300
+_LENDERS = 30
+# BM25 gives a word at half weight about two thirds of its score, and adds little for a repeat.
+_NEIGHBOUR = 0.65
+_REPEAT = 0.15
+
+# (conversation id, turn)
+Turn = tuple[int, int]
+
+
+def widened(index: Index, query: Query, scope: QuerySet[Message]) -> Query:
+    """The query with its words taken as beginnings, if it finds nothing as it stands."""
+    if index.best(query.terms, scope, 1):
+        return query
+    terms = (replace(term, prefix=len(term.text) > 2 and not term.required) for term in query.terms)
+    return replace(query, terms=tuple(terms))
+
+
+def ranked(index: Index, query: Query, scope: QuerySet[Message], limit: int) -> list[int]:
+    pool = max(_POOL, limit)
+    # Prose that holds every word comes first, whatever a long log may score.
+    whole = set(index.best(query.terms, scope, pool, whole=True))
+    ids = whole.union(index.best(query.terms, scope, pool))
+    rows = Message.objects.only("conversation", "turn").in_bulk(ids)
+    turns = {id: (row.conversation_id, row.turn) for id, row in rows.items()}
+    by_term = [index.scores(term, ids) for term in query.terms]
+    if query.is_question and not any(term.required for term in query.terms):
+        best = sorted(ids, key=lambda id: -sum(scores.get(id, 0) for scores in by_term))
+        turns |= _spoken_in(_around(turns[id] for id in best[:_LENDERS]), scope)
+    totals: defaultdict[int, float] = defaultdict(float)
+    for scores in by_term:
+        for id, score in _with_neighbours(scores, turns).items():
+            totals[id] += score
+    return sorted(turns, key=lambda id: (id not in whole, -totals[id], -id))[:limit]
+
+
+def _with_neighbours(scores: dict[int, float], turns: dict[int, Turn]) -> dict[int, float]:
+    best: defaultdict[Turn, float] = defaultdict(float)
+    for id, score in scores.items():
+        best[turns[id]] = max(best[turns[id]], score)
+    combined = {}
+    for id, turn in turns.items():
+        lent = (_NEIGHBOUR * best.get(neighbour, 0) for neighbour in _around([turn]))
+        first, *others = sorted([scores.get(id, 0), *lent], reverse=True)
+        combined[id] = first + _REPEAT * sum(others)
+    return combined
+
+
+def _around(turns: Iterable[Turn]) -> list[Turn]:
+    return [(conversation, turn + step) for conversation, turn in turns for step in (-1, 1)]
+
+
+def _spoken_in(turns: Sequence[Turn], scope: QuerySet[Message]) -> dict[int, Turn]:
+    """For each turn, the message that speaks for it: the prompt, or the answer's last words."""
+    if not turns:
+        return {}
+    wanted = reduce(or_, (Q(conversation=conversation, turn=turn) for conversation, turn in turns))
+    speaks = Q(fingerprint__isnull=False) | Q(role="assistant", tokens__gt=0)
+    rows = scope.filter(wanted, speaks).order_by("position")
+    last = {(c, turn): id for id, c, turn in rows.values_list("id", "conversation", "turn")}
+    return {id: turn for turn, id in last.items()}

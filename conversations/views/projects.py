@@ -1,0 +1,45 @@
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from conversations.actions import projects as actions
+from conversations.models import Conversation
+from conversations.views.access import Request, number, own_conversation
+from conversations.views.acting import attempt
+
+
+@require_safe
+def projects(request: Request) -> HttpResponse:
+    mine = Conversation.objects.filter(owner=request.user).order_by("folder")
+    folders: dict[int, list[dict[str, object]]] = {}
+    for row in mine.values("project", "folder").annotate(count=Count("id")):
+        folders.setdefault(row["project"], []).append(dict(row))
+    rows = [(project, folders[project.pk]) for project in actions.projects_of(request.user)]
+    return render(request, "projects/projects.html", {"rows": rows})
+
+
+@require_POST
+def merge(request: Request) -> HttpResponse:
+    ids = [number(text, 0) for text in request.POST.getlist("project")]
+    chosen, name = (
+        list(actions.projects_of(request.user).filter(pk__in=ids)),
+        request.POST.get("name", ""),
+    )
+    if chosen:
+        attempt(request, lambda: actions.merge_projects(request.user, chosen, name), "Merged.")
+    else:
+        messages.error(request, "Tick the projects to merge.")
+    return redirect("projects")
+
+
+@require_POST
+def move(request: Request, id: int) -> HttpResponse:
+    conversation, name = own_conversation(request, id), request.POST.get("name", "")
+    attempt(
+        request,
+        lambda: actions.move_conversation(conversation, actions.project_named(name)),
+        "Moved.",
+    )
+    return redirect(conversation)

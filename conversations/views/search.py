@@ -1,0 +1,24 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from conversations.actions import searching
+from conversations.errors import Refusal
+from conversations.forms import SearchFilter
+from conversations.views.access import Request, number
+
+STEP, MOST = 30, 300
+
+
+@require_safe
+def search(request: Request) -> HttpResponse:
+    form = SearchFilter(request.user, request.GET)
+    limit = max(1, min(number(request.GET.get("limit"), STEP), MOST))
+    filters = form.lookups(project="project", client="formats", since="since", until="until")
+    try:
+        hits, problem = searching.search(request.user, form.query, limit + 1, **filters), ""
+    except Refusal as refusal:
+        hits, problem = [], str(refusal)
+    more = limit + STEP if len(hits) > limit and limit < MOST else None
+    context = {"form": form, "hits": hits[:limit], "more": more, "problem": problem}
+    return render(request, "search/search.html", context)

@@ -1,0 +1,97 @@
+"""One watched folder: which of its files have changed since they were read."""
+
+import os
+from dataclasses import dataclass
+from heapq import nlargest
+from urllib.parse import quote, unquote_to_bytes
+
+from django.conf import settings
+
+from conversations.files import walk
+from conversations.models import WatchedFile, WatchedFolder
+
+# (time of the last change in nanoseconds, size)
+Signature = tuple[int, int]
+
+_LIVELY = 24
+# A file is read once it has stopped changing, or after this many seconds if it never does.
+_LONGEST_WAIT = 0.6
+# A large file that is no transcript and keeps growing is a log, and is tried again only so often.
+_LOG_SIZE, _LOG_PAUSE = 1024**2, 300.0
+
+
+@dataclass(slots=True)
+class Change:
+    signature: Signature
+    noticed: float
+    settled: bool = False
+
+
+class Folder:
+    def __init__(self, watched: WatchedFolder) -> None:
+        self.watched = watched
+        self.root = os.path.join(watched.folder, "")  # noqa: PTH118
+        # By full path: each file as it was read, those that are transcripts, and what is waiting.
+        self.read: dict[str, Signature] = {}
+        self.transcripts: set[str] = set()
+        self.changes: dict[str, Change] = {}
+        self.lively: list[str] = []
+        self._paused: dict[str, float] = {}
+        for row in watched.files.all():
+            # What failed is tried again at each start: the cause may have been mended.
+            if not row.problem:
+                self.record(row, now=0)
+
+    def name_of(self, path: str) -> str:
+        return quote(os.fsencode(path.removeprefix(self.root)))
+
+    def path_of(self, name: str) -> str:
+        return self.root + os.fsdecode(unquote_to_bytes(name))
+
+    def record(self, row: WatchedFile, now: float) -> None:
+        path = self.path_of(row.name)
+        self.read[path] = row.modified_ns, row.size
+        if row.source_id:
+            self.transcripts.add(path)
+            self.lively = [path, *(other for other in self.lively if other != path)][:_LIVELY]
+        elif row.size > _LOG_SIZE and now:
+            self._paused[path] = now + _LOG_PAUSE
+
+    def scan(self, now: float) -> None:
+        """Look at every file."""
+        problem, present = "", set()
+        try:
+            for entry in walk(self.root, skipping=os.path.realpath(settings.AIM_HOME)):
+                present.add(entry.path)
+                self.look(entry.path, now)
+        except OSError as error:
+            missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+            problem = "It is gone" if missing else f"It cannot be read ({error.strerror})"
+        if problem != self.watched.problem:
+            self.watched.problem = problem
+            WatchedFolder.objects.filter(pk=self.watched.pk).update(problem=problem)
+        # An empty folder may be a drive that is not mounted, whose files will come back.
+        for path in self.read.keys() - present if present else ():
+            self._forget(path)
+        self.lively = nlargest(_LIVELY, self.transcripts, key=self.read.__getitem__)
+
+    def look(self, path: str, now: float) -> None:
+        try:
+            stat = os.stat(path)  # noqa: PTH116
+        except OSError:
+            self.changes.pop(path, None)
+            return
+        signature = stat.st_mtime_ns, stat.st_size
+        if signature == self.read.get(path) or now < self._paused.get(path, 0):
+            return
+        if change := self.changes.get(path):
+            still = change.signature == signature and now > change.noticed
+            change.settled = still or now - change.noticed > _LONGEST_WAIT
+            change.signature = signature
+        else:
+            self.changes[path] = Change(signature, now)
+
+    def _forget(self, path: str) -> None:
+        del self.read[path]
+        self.transcripts.discard(path)
+        self.watched.files.filter(name=self.name_of(path)).delete()

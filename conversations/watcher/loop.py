@@ -1,0 +1,131 @@
+"""The watcher: every file now and then, and the few that are in use several times a second."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from django.conf import settings
+from django.db import connection
+from django_q.tasks import async_task
+
+from conversations.actions.watching import take_file
+from conversations.models import WatchedFile, WatchedFolder
+from conversations.watcher.attention import attended
+from conversations.watcher.folder import Folder
+
+logger = logging.getLogger(__name__)
+
+TICK = 0.25
+# Whole scans are spaced so that they take at most this share of a core.
+_SCAN_SHARE = 0.007
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
+# More new bytes than this go to the worker, so that pages and other files need not wait.
+LONG_IMPORT = 16 * 1024**2
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self.folders: dict[int, Folder] = {}
+        self._next_scan = self._next_list = 0.0
+        self._attended: frozenset[int] = frozenset()
+        self._attended_files: list[tuple[int, str]] = []
+        # Files that the worker has, each with its signature from before.
+        self._handed_over: dict[tuple[int, str], tuple[int, int] | None] = {}
+
+    def tick(self, now: float) -> bool:
+        """Look, and import for a moment. Returns whether more is ready to be imported."""
+        if now >= self._next_list:
+            self._next_list = now + _SHORTEST_PAUSE
+            self._list_folders()
+            self._collect(now)
+        if now >= self._next_scan:
+            began = time.thread_time()
+            for folder in self.folders.values():
+                folder.scan(now)
+            pause = (time.thread_time() - began) / _SCAN_SHARE
+            self._next_scan = now + min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        for folder, path in self._in_use():
+            folder.look(path, now)
+        return self._import(now)
+
+    def _list_folders(self) -> None:
+        rows = {watched.pk: watched for watched in WatchedFolder.objects.all()}
+        for id, folder in list(self.folders.items()):
+            if id not in rows or rows[id].path != folder.watched.path:
+                del self.folders[id]
+        for id, watched in rows.items():
+            if watched.is_inbox:
+                with suppress(OSError):  # the scan reports it
+                    (settings.AIM_HOME / "inbox").mkdir(mode=0o700, exist_ok=True)
+            if id not in self.folders:
+                self.folders[id], self._next_scan = Folder(watched), 0.0
+
+    def _in_use(self) -> Iterator[tuple[Folder, str]]:
+        if (conversations := attended()) != self._attended:
+            self._attended = conversations
+            rows = WatchedFile.objects.filter(source__conversations__in=conversations)
+            self._attended_files = list(rows.values_list("folder", "name"))
+        for id, folder in self.folders.items():
+            shown = [folder.path_of(name) for owner, name in self._attended_files if owner == id]
+            unsettled = [path for path, change in folder.changes.items() if not change.settled]
+            yield from ((folder, path) for path in {*folder.lively, *shown, *unsettled})
+
+    def _import(self, now: float) -> bool:
+        # The latest first: an active chat must not wait behind years of history.
+        ready = sorted(
+            (change.signature, id, path)
+            for id, folder in self.folders.items()
+            for path, change in folder.changes.items()
+            if change.settled and (id, path) not in self._handed_over
+        )
+        deadline = time.monotonic() + TICK
+        while ready and time.monotonic() < deadline:
+            (_, size), id, path = ready.pop()
+            folder = self.folders[id]
+            before = folder.read.get(path)
+            if size - (before[1] if before and before[1] <= size else 0) > LONG_IMPORT:
+                async_task(f"{take_file.__module__}.{take_file.__name__}", id, folder.name_of(path))
+                self._handed_over[id, path] = before
+            elif row := take_file(id, folder.name_of(path)):
+                folder.record(row, now)
+            del folder.changes[path]
+        return bool(ready)
+
+    def _collect(self, now: float) -> None:
+        """Take back the files that the worker has finished."""
+        for (id, path), before in list(self._handed_over.items()):
+            folder = self.folders.get(id)
+            row = folder.watched.files.filter(name=folder.name_of(path)).first() if folder else None
+            if folder and row and (row.modified_ns, row.size) != before:
+                folder.record(row, now)
+                folder.changes.pop(path, None)
+            elif folder:
+                continue
+            del self._handed_over[id, path]
+
+
+@contextmanager
+def running_watcher() -> Iterator[None]:
+    stop = Event()
+    # A daemon, as an import is one transaction, and is safe to abandon at any point.
+    thread = Thread(target=_run, args=[stop], name="watcher", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(1)
+
+
+def _run(stop: Event) -> None:
+    watcher, pause = Watcher(), 0.0
+    while not stop.wait(pause):
+        try:
+            pause = 0.01 if watcher.tick(time.monotonic()) else TICK
+        except Exception:
+            logger.exception("The watcher failed, and will try again")
+            connection.close()
+            pause = 5
+    connection.close()

@@ -1,0 +1,175 @@
+import os
+import shutil
+
+import pytest
+from django_q.models import OrmQ
+
+from conversations.actions import watching
+from conversations.actions.handoff import reincarnate
+from conversations.actions.projects import move_conversation, project_named
+from conversations.errors import Refusal
+from conversations.formats import limits
+from conversations.models import Conversation, Source, WatchedFile
+from conversations.watcher import loop
+from conversations.watcher.attention import attend
+from tests.stored import typed
+from tests.stories import BUTTON, EUREKA, OPENING, WRITERS, claude_code, cursor
+
+
+class Clock:
+    """Runs a watcher without waiting."""
+
+    def __init__(self):
+        self.watcher, self.now = loop.Watcher(), 1000.0
+
+    def run(self, ticks=3, step=100):
+        for _ in range(ticks):
+            self.now += step
+            while self.watcher.tick(self.now):
+                pass
+
+
+@pytest.fixture
+def folder(owner, tmp_path, home):
+    home.mkdir()
+    (tmp_path / "chats/deep").mkdir(parents=True)
+    watching.watch(owner, str(tmp_path / "chats"))
+    return tmp_path / "chats"
+
+
+@pytest.fixture
+def clock(folder):
+    return Clock()
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    names = []
+
+    def take_file(folder_id, name):
+        names.append(name)
+        return watching.take_file(folder_id, name)
+
+    monkeypatch.setattr(loop, "take_file", take_file)
+    return names
+
+
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_a_file_arrives_grows_and_is_left_in_place(folder, clock, write):
+    path = folder / "deep/chat"
+    path.write_text(write(OPENING))
+    clock.run()
+    path.write_text(write(OPENING + EUREKA))
+    clock.run()
+    conversation = Conversation.objects.get()
+    assert (len(typed(conversation)), conversation.ready_to_reincarnate) == (4, True)
+    assert path.read_text() == write(OPENING + EUREKA)
+
+
+def test_the_inbox_is_watched_and_cannot_be_removed(owner, clock, home):
+    inbox = watching.ensure_inbox(owner)
+    (home / "inbox/chat.md").write_text(cursor(BUTTON))
+    clock.run()
+    assert Conversation.objects.count() == 1
+    with pytest.raises(Refusal, match="always watched"):
+        watching.unwatch(inbox)
+
+
+def test_other_files_are_passed_over_quietly_and_nothing_is_reread(folder, clock, taken):
+    (folder / "notes.txt").write_text("Buy milk")
+    (folder / "photo.png").write_bytes(bytes(range(256)))
+    (folder / "chat.md").write_text(cursor(BUTTON))
+    (folder / "chat.md.crdownload").write_text(cursor(EUREKA))
+    clock.run()
+    Clock().run()
+    assert sorted(taken) == ["chat.md", "notes.txt", "photo.png"]
+    assert (Source.objects.count(), WatchedFile.objects.exclude(problem="").count()) == (1, 0)
+
+
+def test_a_file_in_use_is_noticed_between_scans(folder, clock, monkeypatch):
+    monkeypatch.setattr("conversations.watcher.folder._LIVELY", 1)
+    for age, name in enumerate(["open", "idle", "newest"]):
+        (folder / name).write_text(claude_code(OPENING, session=name))
+        os.utime(folder / name, (age, age))
+    clock.run()
+    attend(Conversation.objects.get(session="open").pk)
+    for name in ("open", "idle", "newest"):
+        (folder / name).write_text(claude_code(OPENING + BUTTON, session=name))
+    clock.run(step=0.1)
+    assert dict(Conversation.objects.values_list("session", "prompt_count")) == {
+        "open": 4,
+        "idle": 1,
+        "newest": 4,
+    }
+
+
+def test_a_folder_that_vanishes_is_reported_and_picked_up_again(folder, clock, page, taken):
+    (folder / "a.md").write_text(cursor(BUTTON))
+    clock.run()
+    away = folder.rename(folder.with_name("away"))
+    clock.run()
+    assert "It is gone" in page.get("/").text
+    (away / "b.md").write_text(cursor(EUREKA))
+    away.rename(folder)
+    clock.run()
+    assert "It is gone" not in page.get("/").text
+    assert taken == ["a.md", "b.md"]
+
+
+def test_a_deleted_file_and_an_unwatched_folder_lose_nothing(folder, clock):
+    (folder / "a.md").write_text(cursor(BUTTON))
+    clock.run()
+    shutil.move(folder / "a.md", folder / "deep/renamed.md")
+    clock.run()
+    watching.unwatch(watching.folder_at(str(folder)))
+    (folder / "b.md").write_text(cursor(EUREKA))
+    clock.run()
+    assert len(typed(Conversation.objects.get())) == 3
+
+
+def test_a_refused_file_is_listed_with_its_reason(folder, clock, page, monkeypatch):
+    monkeypatch.setattr(limits, "STREAMED_FILE", 10)
+    (folder / "huge.md").write_text(cursor(BUTTON))
+    clock.run()
+    assert "larger than the limit" in page.get("/folders/").text
+
+
+def test_a_name_of_any_bytes_is_read(folder, clock):
+    (folder / os.fsdecode(b"caf\xe9 100%41.md")).write_text(cursor(BUTTON))
+    clock.run()
+    assert Conversation.objects.count() == 1
+
+
+def test_our_own_files_are_not_imported(owner, folder, clock, bring, tmp_path, home):
+    files = reincarnate(bring(cursor(EUREKA)).conversation)
+    shutil.copy(files.flight_recorder, folder)
+    (home / "elsewhere.md").write_text(cursor(BUTTON))
+    watching.watch(owner, str(tmp_path))
+    clock.run()
+    assert Conversation.objects.count() == 1
+
+
+def test_the_folders_project_is_only_where_conversations_start(owner, folder, clock):
+    watching.watch(owner, str(folder), project="work")
+    (folder / "a.md").write_text(cursor(OPENING))
+    clock.run()
+    conversation = Conversation.objects.get(project__name="work")
+    move_conversation(conversation, project_named("moved"))
+    (folder / "a.md").write_text(cursor(OPENING + BUTTON))
+    clock.run()
+    assert Conversation.objects.get().project.name == "moved"
+
+
+def test_a_long_import_goes_to_the_worker_once(folder, clock, monkeypatch):
+    monkeypatch.setattr(loop, "LONG_IMPORT", 10)
+    (folder / "a.md").write_text(cursor(BUTTON))
+    clock.run(6)
+    watching.take_file(*OrmQ.objects.get().task["args"])
+    clock.run(6)
+    assert (Conversation.objects.count(), OrmQ.objects.count()) == (1, 1)
+
+
+@pytest.mark.parametrize(("name", "why"), [("nowhere", "not a folder"), ("aim", "own data")])
+def test_a_folder_that_cannot_be_watched_gets_a_sentence(owner, folder, tmp_path, name, why):
+    with pytest.raises(Refusal, match=why):
+        watching.watch(owner, str(tmp_path / name))

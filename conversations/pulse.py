@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import reduce
 
 from conversations.edits import standing_edits
 from conversations.timeline import Timeline
@@ -70,7 +71,7 @@ def _solved(timeline: Timeline, lessons: Sequence[Lesson], room: int) -> list[st
     missing = 0
     for lesson in lessons:
         problem = timeline.typed(lesson.prompt)
-        solution = "\n\n".join(timeline.block(spot).text for spot in lesson.solution)
+        solution = reduce(_joined, (timeline.block(spot).text for spot in lesson.solution))
         free = room - _length([*parts, _lesson("", "")])
         if len(problem) + len(solution) > free:
             if free < _LEAST_USEFUL:
@@ -81,6 +82,12 @@ def _solved(timeline: Timeline, lessons: Sequence[Lesson], room: int) -> list[st
             problem = _clip(problem, free - len(solution))
         parts.append(_lesson(problem, solution))
     return [*parts, f"{missing} more are in the flight recorder."] if missing else parts
+
+
+def _joined(one: str, other: str) -> str:
+    """Blocks are paragraphs, unless an API split one sentence among them."""
+    is_split = one[-1:].isspace() or other[:1] in " .,;:)"
+    return one + other if is_split else f"{one}\n\n{other}"
 
 
 def _lesson(problem: str, solution: str) -> str:

@@ -51,6 +51,12 @@ class Timeline:
     def last_reply(self, prompt: int) -> set[Spot]:
         return {spot for spot, _ in list(self.replies(prompt))[-1:]}
 
+    def is_answered(self, prompt: int) -> bool:
+        """False while the agent is still at work: it has said nothing, or is amid its calls."""
+        answer = self.answer(prompt)
+        moved_on = prompt + 1 < len(self.exchanges)
+        return bool(answer) and (moved_on or not self.block(max(answer)).call_id)
+
     def edited(self, prompt: int) -> set[str]:
         found = blocks_in(self.messages, self.exchanges[prompt].answer)
         return {edit.path for _, block in found for edit in block.edits}

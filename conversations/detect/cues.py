@@ -12,39 +12,50 @@ def pattern(source: str) -> re.Pattern[str]:
 
 # Words that open a clause without changing what it asks.
 LEAD_IN = pattern(r"""
-    (?:(?:ok(?:ay)?|actually|h+m+|wait|no+|nope|nah|oh|ah|ugh|um+|oops|sorry|well|so|and|but
+    (?:(?:ok(?:ay)?|actually|h+m+|wait|nope|nah|oh|ah|ugh|um+|oops|sorry|well|so|and|but
          |yeah|yes|honestly|please|pls|just|now|also|then|alright|hey|simply|maybe
+         |no+(?!~(?:luck|change|difference|dice|joy))
          |you~know~what|go~ahead~and|let'?s|let~us|(?:can|could|would|will)~(?:you|we|u)
          |i(?:'d|~would)~(?:like|rather)(?:~you)?(?:~to)?|i~(?:want|need)(?:~you)?~to
-         |i~think(?:~we~should)?|we~(?:should|need~to|have~to)
+         |i~think(?:~we~should)?|(?:we|you)~(?:should|need~to|have~to)
     )\b[\s,.!:;-]*)*+
 """)
 _BROKEN = r"""
     (?:broken|break(?:s|ing)|broke|fail\w*|crash\w*|errors?|exceptions?|traceback|wrong|stuck
-      |hang(?:s|ing)|freez\w+|froze\w*|flak\w+|bug(?:s|gy)?|issues?|problems?|missing|blank
+      |hang(?:s|ing)?|freez\w+|froze\w*|flak\w+|bug(?:s|gy)?|issues?|problems?|missing|blank
       |undefined|invalid|denied|refused|leak\w*|tim(?:es?|ed|ing)~out|timeouts?|throw\w*
       |rais(?:es|ing)|segfault\w*|panic\w*|[45]\d\d|\w+(?:error|exception)|cannot|can'?t|won'?t
       |unable|(?:not|n'?t|never|no~longer)~(?:work|load|start|run|build|compil|pass|show|render
                                             |open|connect|respond|appear|display|updat|sav|fir)\w*)
 """
-_TROUBLE = pattern(rf"\b{_BROKEN}\b|n'?t~work|\b(?:fix|debug|why~(?:is|are|does|do|did))\b")
+_TROUBLE = pattern(
+    rf"\b{_BROKEN}\b|n'?t~work|\b(?:fix|debug|slow|off~by|why~(?:is|are|does|do|did))\b"
+)
 _DENIED_TROUBLE = pattern(rf"\b(?:no(?:~more|~longer)?|without|not|stopped)~{_BROKEN}\b")
 _STILL_FAILING = pattern(rf"""
       \bstill~(?:\w+~){{0,4}}?{_BROKEN}\b
-    | \bstill~(?:not|no|nothing|(?:do|does|is|are|did|has|ca|wo)n'?t|happen\w*|occur\w*|there
-               |red|slow|empty|the~same|(?:get|see)(?:ting|ing)?~(?:it|that|this|the~same))\b
+    | \bstill~(?:not|nothing|(?:do|does|is|are|did|has|ca|wo)n'?t|happen\w*|occur\w*|there|red
+               |no~(?:luck|good|go|change|effect|output|response)|(?:does|doing)~(?:it|that|this)
+               |slow|empty|the~same|(?:get|see)(?:ting|ing)?~(?:it|that|this|the~same))\b
     | \b{_BROKEN}~(?:\w+~){{0,2}}?(?:still|again|persists?|remains?|is~back|came~back)\b
     | \bsame~(?:exact~)?(?:{_BROKEN}|thing~(?:happen\w*|again)|result|output|behaviou?r)\b
     | ^(?:the~)?same(?:~thing|~as~before)?\W*$
     | \b(?:did|does)(?:n'?t|~not)~(?:help|fix|solve|change~anything|do~(?:it|anything|the~trick))\b
-    | ^(?:(?:that|this|it|the~fix|your~fix)~)?(?:(?:did|does|is)(?:n'?t|~not)|not)~work
+    | (?:^|\b(?:that|this|it|fix)~)(?:(?:did|does|is)(?:n'?t|~not)|not)~work
+    | ^(?:not~quite|that(?:~wasn'?t|~isn'?t|'s~not)~it)\b
     | ^(?:(?:that|this|it)(?:'s|~is)?~)?(?:fail(?:s|ed|ing)|crash(?:es|ed)|broken|worse)\b
     | \b(?:not|isn'?t|hasn'?t)~(?:been~|yet~)?(?:fixed|solved|resolved)\b
     | \bno~(?:luck|change|difference|dice|joy)\W*$ | \bnothing~(?:has~)?changed\b
     | \b(?:keeps?|continues?~to)~{_BROKEN}\b
 """)
 _BARE_NO = pattern(r"nope\b(?![\s,]+(?:that|all|nothing|thanks))|(?:no|nah)\W*$")
-_SUPPOSING = pattern(r"\b(?:if|unless|in~case|whether|make~sure|ensure|should~still)\b")
+_SUPPOSING = pattern(
+    r"\b(?:if|unless|in~case|whether|make~sure|ensure|should~still|so~(?:it|that))\b"
+)
+_SAME_ELSEWHERE = pattern(r"(?:fix|do|apply|check~for|look~for)~the~same\b")
+_CONTRAST = pattern(r",?~(?:but|though|however)\b,?")
+_PART_BREAK = pattern(r"[,;]?~(?:and|plus|then|also|&)~")
+_ANOTHER_THING = pattern(r"(?:an?|fix(?!~(?:it|that|this)))~")
 _SUCCESS = pattern(r"""
     (?:(?:that|this|it)(?:'s|~is)?~)?
     (?:works|worked|working~now|fixed(?:~it)?|did~it|solved|great|perfect|nice|awesome|excellent
@@ -77,15 +88,15 @@ _TASK = pattern(rf"""
     (?:{BUILDING}|make|update|rename|refactor|change|move|remove|delete|document|translate|bump
       |upgrade|deploy|commit|push|explain|summari[sz]e|list|convert|migrate|replace|switch)\b
 """)
-_ADDED_REQUEST = pattern(rf"""
-    \b(?:also|while~you'?re~(?:at~it|there)|after~that|afterwards|by~the~way|btw)\W+
-    (?:please~|can~you~|could~you~)?{_TASK.pattern}
-""")
 _PRONOUN = pattern(r"\b(?:it|its|it's|them)\b|^(?:\w+~)?(?:that|this|those)\b")
+# "Bigger", "in green", "a bit darker".
+_FRAGMENT = pattern(
+    r"(?:(?:a~(?:bit|little)|even|much|more|less|too|in|on~the)~\w+|\w+)(?:,?~please)?[.!]*"
+)
 _LASTING = pattern(r"""
       \b(?:from~now~on|going~forward|in~(?:the~)?future|next~time|as~a~rule|at~all~times
           |(?:don'?t|do~not)~ever|under~no~circumstances|remember(?:~to|~that|:)|keep~in~mind
-          |whatever~you~do)
+          |whatever~you~do|(?:we|you)~(?:have~to|must|need~to)~(?:stay|keep|support|remain))
     | (?:^|[,;:(]\s*|\b(?:and|but|also|please|must|should|you|we)~)
       (?:always~\w+|never~(?!mind)\w+
         |(?:don'?t|do~not|must~not)~(?:touch|edit|modify|change|delete|remove|commit|push|run
@@ -106,14 +117,22 @@ def reports_trouble(words: str) -> bool:
 
 def says_still_broken(words: str) -> bool:
     """Whether it denies that the last answer helped."""
+    return denial_in(words) is not None
+
+
+def denial_in(words: str) -> str | None:
+    """What is said to be still broken, which is nothing in "still broken"; None for no denial."""
     if _BARE_NO.match(words):
-        return True
+        return ""
     for sentence in sentences(words)[:6]:
-        sentence = _DENIED_TROUBLE.sub("fine", opening(sentence))
-        match = _STILL_FAILING.search(sentence)
-        if match and not _SUPPOSING.search(sentence[: match.end()]):
-            return True
-    return False
+        for clause in map(opening, _CONTRAST.split(sentence)):
+            clause = _DENIED_TROUBLE.sub("fine", clause)
+            match = _STILL_FAILING.search(clause)
+            if match and not (
+                _SUPPOSING.search(clause[: match.end()]) or _SAME_ELSEWHERE.match(clause)
+            ):
+                return clause[: match.start()]
+    return None
 
 
 def confirms_success(words: str) -> bool:
@@ -145,15 +164,20 @@ def refers_back(words: str) -> bool:
     first = opening(next(iter(sentences(words)), ""))
     pronoun = _PRONOUN.search(first)
     if pronoun is None:
-        return len(keywords(words)) <= 2 and not is_task(words) and not words.endswith("?")
+        return _FRAGMENT.fullmatch(first) is not None and not is_task(words)
     # In "Add a footer and centre it", the prompt names the subject itself.
     return len(keywords(first[: pronoun.start()])) <= 1
 
 
 def gives_lasting_instruction(words: str) -> bool:
-    return any(_LASTING.search(opening(sentence)) for sentence in sentences(words))
+    return any(_LASTING.search(each) or _LASTING.search(opening(each)) for each in sentences(words))
 
 
-def adds_a_request(words: str) -> bool:
-    """Such as "Still broken. Also, rename the module": a second thing, asked in passing."""
-    return _ADDED_REQUEST.search(words) is not None
+def requests_in(words: str) -> list[str]:
+    """The parts of a prompt that each ask for something which they name themselves."""
+    parts = (opening(part) for sentence in sentences(words) for part in _PART_BREAK.split(sentence))
+    return [
+        part
+        for part in parts
+        if (is_task(part) and not refers_back(part)) or _ANOTHER_THING.match(part)
+    ]

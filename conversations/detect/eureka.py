@@ -1,6 +1,7 @@
 """Eurekas: trial and error that ended in a fix which the agent tagged, and which stood."""
 
 from collections.abc import Collection, Iterator
+from itertools import count, takewhile
 
 from conversations.cuts import Plan, plan_cut
 from conversations.detect import cues
@@ -12,6 +13,8 @@ from conversations.detect.topics import topic_of
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind, Spot
 
+_TURNS_ELSEWHERE = cues.pattern(r"\b(?:next|also|as~well|too)\b")
+
 
 def find_eurekas(timeline: Timeline) -> Iterator[Finding]:
     floor = 0
@@ -22,8 +25,10 @@ def find_eurekas(timeline: Timeline) -> Iterator[Finding]:
             prompt: own_words(timeline.typed(prompt))
             for prompt in range(max(floor, last - LOOKBACK), last + 1)
         }
-        first = problem_prompt(words, last)
-        if _is_withdrawn(timeline, last, words[first]):
+        stated = solution(timeline, last)
+        fix = " ".join(timeline.block(spot).text for spot in stated)[-2000:]
+        first = problem_prompt(words, last, fix)
+        if _is_withdrawn(timeline, first, last):
             continue
         topic = topic_of(words[first], fallback="a solved problem")
         live = other_work(words, first, last)
@@ -35,7 +40,7 @@ def find_eurekas(timeline: Timeline) -> Iterator[Finding]:
             topic,
             _reason(last - first - len(live)),
             plan_eureka(timeline, first, last, topic, live),
-            solution(timeline, last),
+            stated,
         )
         floor = last + 1
 
@@ -48,9 +53,16 @@ def solution(timeline: Timeline, prompt: int) -> tuple[Spot, ...]:
     # A tag on its own points at the words that follow it or, at the end, at those before.
     if tagged and start == len(replies) - 1 and is_only_tag(replies[start][1].text):
         start -= 1
-    chosen = replies[max(start, 0) :]
+    chosen = [spot for spot, _ in replies[max(start, 0) :]]
     # Later work in the same answer is not the solution, but the closing summary is.
-    return tuple(sorted({spot for spot, _ in chosen[:1] + chosen[-1:]}))
+    ends = set(chosen[:1] + chosen[-1:])
+    spoken = {spot for spot, _ in replies}
+    # An API can split one paragraph into several blocks.
+    for position, index in list(ends):
+        for step in (-1, 1):
+            run = takewhile(spoken.__contains__, ((position, i) for i in count(index, step)))
+            ends.update(run)
+    return tuple(sorted(ends))
 
 
 def plan_eureka(
@@ -69,18 +81,27 @@ def plan_eureka(
 
 
 def _outlives_the_fix(words: str) -> bool:
-    return cues.gives_lasting_instruction(words) or cues.adds_a_request(words)
+    return cues.gives_lasting_instruction(words) or any(
+        not cues.is_hint(request) for request in cues.requests_in(words)
+    )
 
 
-def _is_withdrawn(timeline: Timeline, last: int, problem: str) -> bool:
-    following = range(last + 1, min(last + 4, len(timeline.exchanges)))
-    typed = (own_words(timeline.typed(prompt)) for prompt in following)
+def _is_withdrawn(timeline: Timeline, first: int, last: int) -> bool:
+    following = map(timeline.typed, range(last + 1, min(last + 4, len(timeline.exchanges))))
     # A slash command or shell escape says nothing about the fix.
-    words = next((text for text in typed if not text.startswith(("/", "!"))), "")
-    if not cues.says_still_broken(words):
+    typed = next((text for text in following if not text.startswith(("/", "!"))), "")
+    words, problem = own_words(typed), subject_of(timeline.typed(first)[:4000])
+    moves_on = cues.confirms_success(words) or _TURNS_ELSEWHERE.search(words)
+    if (blamed := cues.denial_in(words)) is not None:
+        # "Works now, but the export is still broken" is about something else.
+        named = subject_of(blamed)
+        return not (moves_on and named) or bool(named & problem)
+    if moves_on or cues.is_task(words) or not cues.reports_trouble(typed[:4000]):
         return False
-    # "Works now, but the export is still broken" is about something else.
-    return not cues.confirms_success(words) or bool(subject_of(words) & subject_of(problem))
+    # The same trouble in other words, or the same error pasted again.
+    again = subject_of(typed[:4000])
+    shared = len(again & problem)
+    return shared >= max(1, 0.8 * len(again)) or shared >= max(3, 0.8 * len(problem))
 
 
 def _reason(retries: int) -> str:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from conversations.cuts import Plan, plan_cut
 from conversations.detect import cues
 from conversations.detect.finding import Finding
-from conversations.detect.prose import own_words
+from conversations.detect.prose import outside_code, own_words
 from conversations.detect.reversal import Move, Reversal, read_reversal
 from conversations.detect.side_quest import SideQuest, find_side_quest
 from conversations.detect.topics import as_topic, topic_of
+from conversations.edits import undone_by
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind, Spot
 
@@ -48,7 +49,7 @@ def _finding(
         and quest.whole
         and not reversal.partial
         and (quest.introduced or not reversal.asks_more),
-        asks_more=reversal.asks_more or removes_other or reversal.partial,
+        asks_more=_asks_more(timeline, last, reversal) or removes_other,
         live=quest.live,
     )
     topic = _topic(words, reversal, quest)
@@ -58,6 +59,7 @@ def _finding(
     # "Never mind, I misread the log" may take back a remark, not the work.
     explains = reversal.moves == {Move.DROP} and reversal.asks_more and not reversal.replaces
     doubtful = reversal.partial or quest.live or (explains and not quest.introduced)
+    doubtful = doubtful or not timeline.is_answered(last)
     sure = quest.certain and quest.whole and reversal.brief and not doubtful
     return Finding(
         SpanKind.FLIPFLOP,
@@ -70,10 +72,18 @@ def _finding(
     )
 
 
+def _asks_more(timeline: Timeline, prompt: int, reversal: Reversal) -> bool:
+    """Code or a quotation beside a reversal is there to be acted on."""
+    typed = timeline.typed(prompt)
+    return reversal.asks_more or reversal.partial or outside_code(typed).split() != typed.split()
+
+
 def adjusted_flipflop(timeline: Timeline, first: int, last: int, topic: str, keep: bool) -> Plan:
     """The cut for a range that the person chose; `keep` says that their prompts stay."""
     reversal = read_reversal(own_words(timeline.typed(last)))
-    withdrawal = Withdrawal(first, last, not keep, bool(reversal and reversal.asks_more))
+    withdrawal = Withdrawal(
+        first, last, not keep, bool(reversal and _asks_more(timeline, last, reversal))
+    )
     return plan_flipflop(timeline, withdrawal, topic)
 
 
@@ -86,13 +96,13 @@ def plan_flipflop(timeline: Timeline, withdrawal: Withdrawal, topic: str) -> Pla
             if not _still_wanted(own_words(timeline.typed(prompt)), withdrawal, prompt):
                 leaving |= timeline.request(prompt)
     answer = timeline.answer(last)
-    if answer and not withdrawal.asks_more:
+    if timeline.is_answered(last) and not withdrawal.asks_more:
         if withdrawal.goal_dropped:
             leaving |= timeline.request(last) | answer
         elif closing_words := timeline.last_reply(last):
             # Left unanswered, "revert that" would read as a new order.
             leaving |= answer - closing_words
-    return plan_cut(timeline, leaving, topic, undone=timeline.edited(last))
+    return plan_cut(timeline, leaving, topic, undone=undone_by(timeline, answer, leaving))
 
 
 def _still_wanted(words: str, withdrawal: Withdrawal, prompt: int) -> bool:

@@ -12,7 +12,7 @@ from conversations.detect.prose import keywords
 _COMMON = keywords("""
     fix fixed bug error errors fail fails failing failure broken issue problem work works wrong
     crash test tests run running return returns show shows page app file code line throws happens
-    happening nope luck change help either yet anything nothing exact result output
+    happening nope luck good nice great change help either yet anything nothing exact result output
 """)
 _SYMPTOM = cues.pattern(r"(?:\w+\W+)?now\b(?!\W+(?:fix|debug|let|please|can|look))")
 _UNCHANGED = cues.pattern(r"\b(?:still|same)\b")
@@ -42,8 +42,14 @@ def _step(words: str) -> _Step:
     return _Step.SEQUEL if cues.is_hint(words) or cues.refers_back(words) else _Step.REMARK
 
 
-def problem_prompt(words: dict[int, str], last: int) -> int:
+def problem_prompt(words: dict[int, str], last: int, fix: str) -> int:
+    """`fix` is the solution's text."""
     first = _chain_start(words, last)
+    if first < last and _step(words[last]) is _Step.REMARK:
+        # "The modal flickers" may be a clue to the last trouble, or a new one.
+        unsolved = cues.says_still_broken(words[last - 1])
+        if not unsolved and not subject_of(words[first]) & subject_of(f"{words[last]} {fix}"):
+            return last
     # A report that stands alone may still be a new symptom of the trouble before it.
     while first > min(words) and not cues.changes_subject(words[first]):
         earlier = _chain_start(words, first - 1)

@@ -16,6 +16,7 @@ class Move(Enum):
     REMOVE = auto()  # "delete the button": withdraws only what this chat asked for
 
 
+_ABOUT_A_THING = (Move.DROP, Move.REMOVE)
 _IT = "(?:it|that|this|them|everything)"
 _MOVES = {
     Move.DROP: pattern(r"""
@@ -32,28 +33,32 @@ _MOVES = {
         |i(?:'ve|~have)?~(?:just~|already~)?(?:reverted|undid|undone|discarded|rolled~back)
     """),
     Move.REMOVE: pattern(
-        r"delete|remove|get~rid~of|drop|take~(?:out|away)|take(?=~(?:it|that)~out)"
+        r"delete|remove|kill|get~rid~of|drop|take~(?:out|away)|take(?=~(?:it|that)~out)"
     ),
 }
-_CLAUSE_BREAK = pattern(r"\s*[,;:—–]\s*|\s+-+\s+|\.{2,}|~(?:and|but|then|because|since)~")
+_CLAUSE_BREAK = pattern(r"\s*[,;:—–]\s*|\s+-+\s+|\.{2,}|~(?:and|but|then|because|since|&)~")
 # After a move: an object that points at something, not a noun as in "undo button".
 _POINTING = pattern(r"""
     \W*$|(?:it|that|this|those|these|them|the|your|all|everything|what|whatever|both|last|my|our
-           |changes?|please|just|i|we|let'?s)\b
+           |changes?|please|just|back|i|we|let'?s)\b
 """)
 _VAGUE = keywords("""
     change changes edit edits last latest previous recent original earlier old prior first whole
     entire completely entirely altogether everything whatever both idea approach attempt version
     code work way done made added said asked wrote stuff part bit state anymore request fix
-    modification right
+    modification right two three few possible
 """)
 _EVERYTHING = pattern(
     r"\b(?:all|everything|whole|entire(?:ly)?|completely|altogether|idea|original|first)\b"
 )
 _CONDITION = pattern(r"""
-    \b(?:if|when(?:ever)?|unless|once|until|in~case|on~(?:click|failure|error|cancel)|should
-        |shall|whether|by~(?:accident|mistake)|accidentally|later|afterwards)\b
+      \b(?:if(?!~(?:you~(?:can|could)|possible))|when(?:ever)?|unless|once|until|in~case|whether
+          |on~(?:click|failure|error|cancel)|by~(?:accident|mistake)|accidentally|afterwards|redo)\b
+    | (?<!\bwe\s)(?<!\byou\s)\bsh(?:ould|all)\b
 """)
+_PROTEST = pattern(r"\?\W*(?:no\b|don'?t|are~you|why)")
+_OWN_SENTENCE = pattern(r"(?:i|we|let'?s|it'?s|that'?s)\b")
+_SOURCE = pattern(r"\W*from~")
 _FORBIDDING = pattern(r"(?:don'?t|do~not|never|no~need~to)\W*$")
 _PARTIAL = pattern(
     r"\b(?:keep|only|except|leave|apart~from|but~not|partly|partially|some~of|part~of)\b"
@@ -70,7 +75,9 @@ _CHATTER = pattern(r"""
     )?\W*$
 """)
 _SECOND_THOUGHT = pattern(r"\b(?:actually|after~all)\b")
-_REPLACING = pattern(r"\b(?:instead|rather|use|using|try|replace|another~way|differently|again)\b")
+_REPLACING = pattern(
+    r"\b(?:instead|rather|use|using|try|replace|another~way|differently|again|in~favou?r)\b"
+)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
 _SHORT_PROMPT = 400
 # After a longer preamble, "that" may mean something which the preamble named.
@@ -87,7 +94,17 @@ class Clause:
     @property
     def subject(self) -> frozenset[str]:
         """What it names; empty for "that" or "the last change"."""
-        return keywords(self.rest) - _VAGUE
+        return keywords(self.rest.removesuffix(self.tail)) - _VAGUE
+
+    @property
+    def tail(self) -> str:
+        """What follows the name of a thing that is dropped: "… in favour of a menu"."""
+        phrase = noun_phrase(self.rest)
+        return self.rest.partition(phrase)[2] if phrase and self.move in _ABOUT_A_THING else ""
+
+    @property
+    def says_more(self) -> bool:
+        return bool(keywords(self.tail) - _VAGUE) and not _SOURCE.match(self.tail)
 
     @property
     def phrase(self) -> str:
@@ -121,6 +138,8 @@ class Reversal:
 
 
 def read_reversal(words: str) -> Reversal | None:
+    if _PROTEST.search(words[:_SHORT_WITH_PREAMBLE]):  # "Revert that? No way"
+        return None
     clauses: list[Clause] = []
     others: list[str] = []
     longest = _SHORT_PROMPT
@@ -128,9 +147,10 @@ def read_reversal(words: str) -> Reversal | None:
         # In a list or under a condition, "undo the change" describes a feature.
         described = bool(_LIST_ITEM.match(sentence) or _CONDITION.search(sentence))
         for text in map(opening, _CLAUSE_BREAK.split(sentence)):
-            found = [] if described else _moves_in(text)
+            found, text = ([], text) if described else _moves_in(text)
             clauses += found
-            if not found and not _CHATTER.match(text):
+            others += [clause.tail for clause in found if clause.says_more]
+            if not _CHATTER.match(text):
                 others.append(text)
                 longest = longest if clauses else _SHORT_WITH_PREAMBLE
                 described = described or is_task(text) or bool(_FORBIDDING.match(text))
@@ -150,15 +170,20 @@ def read_reversal(words: str) -> Reversal | None:
     )
 
 
-def _moves_in(text: str) -> list[Clause]:
+def _moves_in(text: str) -> tuple[list[Clause], str]:
+    """The moves that a clause makes, and what is left of it."""
     for move, cue in _MOVES.items():
         match = cue.match(text)
         if match is None or re.match(r"[\w/(-]|\.\w", text[match.end() :]):
             continue
-        rest = text[match.end() :].strip()
-        # "Nevermind just delete it" has no comma to part its two moves.
-        if move is Move.DROP and rest and (following := _moves_in(opening(rest))):
-            return [Clause(move, match[0], ""), *following]
-        if move in (Move.BACK, Move.REMOVE) or _POINTING.match(rest):
-            return [Clause(move, match[0], rest)]
-    return []
+        clause = Clause(move, match[0], text[match.end() :].strip())
+        # "Nevermind just delete it" and "nvm I found it" have no comma to part their halves.
+        if move is Move.DROP and clause.rest:
+            following, left = _moves_in(opening(clause.rest))
+            if following or _OWN_SENTENCE.match(clause.rest):
+                return [Clause(move, match[0], ""), *following], left
+        if move is Move.REMOVE and clause.says_more:  # "drop it below the header"
+            break
+        if move in (Move.BACK, Move.REMOVE) or _POINTING.match(clause.rest):
+            return [clause], ""
+    return [], text

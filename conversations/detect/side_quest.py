@@ -1,23 +1,25 @@
 """Find where the work that a reversal withdraws began."""
 
-import re
 from dataclasses import dataclass, field
 
 from conversations.detect import cues
 from conversations.detect.finding import LOOKBACK
-from conversations.detect.prose import keywords, sentences
+from conversations.detect.prose import keywords
 from conversations.detect.reversal import Clause, Move, Reversal, read_reversal
-from conversations.detect.topics import introduced
+from conversations.detect.topics import introduced, without_details
 from conversations.timeline import Timeline
 
 _SWITCHING = cues.pattern(r"\b(?:switch|instead|replace|migrate|convert|rewrite|swap|change|try)\b")
-_EARLIER_SUBJECT = cues.pattern(
-    r"\b(?:bug|issue|problem|question|task|topic|plan|\w+ing~(?:on|about))\b"
+# Going back to a subject or a place withdraws nothing.
+_ELSEWHERE = cues.pattern(r"""
+    \b(?:bug|issue|problem|question|task|topic|plan|file|page|branch|folder|directory|readme
+        |\w+ing~(?:on|about))\b | \w\.[a-z]{1,4}\b
+""")
+_ONLY_LOOKS = cues.pattern(
+    r"(?:run|show|explain|test|check|what|why|how|where|which|does|is|are)\b"
 )
-_SECOND_THING = re.compile(
-    r"\s(?:and|plus)\s+(?=(?:an?|the|some)\s)|[,;]?\s(?:and|then|also)\s", re.I
-)
-_ANOTHER_THING = cues.pattern(r"(?:an?|fix)~")
+_SEVERAL = cues.pattern(r"\b(?:two|three|few|commits?)\b")
+_THE_LATEST = ("that", "your", "last", "the last")
 # A reply's last words say what it did; more would match any subject.
 _REPLY_LENGTH = 2000
 
@@ -42,12 +44,12 @@ def find_side_quest(
         return search.unnamed(reversal)
     if named.move is Move.BACK:
         return search.since(named, reversal.second_thought or len(reversal.moves) > 1)
-    if quest := search.about(named.subject):
+    if quest := search.about(named):
         only_removes = reversal.moves == {Move.REMOVE}
         return None if only_removes and not quest.introduced else quest
     # The name is not from this chat: "never mind the warnings", "revert the March release".
     bare = [c for c in reversal.clauses if not c.subject and c.move is not Move.REMOVE]
-    if bare or (named.move is Move.UNDO and named.rest.lower().startswith(("that", "your"))):
+    if bare or (named.move is Move.UNDO and named.rest.lower().startswith(_THE_LATEST)):
         return SideQuest(search.step(last - 1), certain=bool(bare) and named.move is Move.REMOVE)
     return None
 
@@ -71,9 +73,10 @@ class _Search:
         return prompt
 
     def unnamed(self, reversal: Reversal) -> SideQuest | None:
-        first = (self.thread if reversal.sweeping else self.step)(self.last - 1)
+        worked = self._last_work()
+        first = (self.thread if reversal.sweeping else self.step)(worked)
         words = self.words[first]
-        if Move.BACK in reversal.moves and first < self.last - 1 and introduced(words):
+        if Move.BACK in reversal.moves and first < worked and introduced(words):
             # "Back to the original" wants what the first request produced.
             first += not _SWITCHING.search(words) and not self._only_urges(first + 1)
         is_new = bool(introduced(self.words[first]))
@@ -83,32 +86,50 @@ class _Search:
         doubtful = cues.is_nudge(self.words[first]) or any(
             map(read_reversal, self.words[first : self.last])
         )
-        return SideQuest(first, certain=not doubtful, introduced=is_new)
+        doubtful = doubtful or any(_SEVERAL.search(clause.rest) for clause in reversal.clauses)
+        live = {*range(worked + 1, self.last)}
+        live |= {p for p in range(first + 1, worked + 1) if cues.requests_in(self.words[p])}
+        return SideQuest(first, not doubtful, introduced=is_new, live=frozenset(live))
 
-    def about(self, subject: frozenset[str]) -> SideQuest | None:
+    def _last_work(self) -> int:
+        """There is nothing to take back in a question or a test run."""
+        for prompt in self.earlier[:3]:
+            looks = _ONLY_LOOKS.match(cues.opening(self.words[prompt]))
+            if not looks or self.timeline.edited(prompt):
+                return prompt
+        return self.last - 1
+
+    def about(self, clause: Clause) -> SideQuest | None:
         """The work on a named thing, from the request that brought it in."""
-        asked = [(len(subject & keywords(introduced(self.words[p]))), p) for p in self.earlier]
-        shared, first = max(asked)
-        if shared:
-            return SideQuest(
-                first,
-                # "The login button" is not "a signup button", nor is "the button's shadow".
-                certain=subject <= keywords(self.words[first]),
-                introduced=True,
-                whole=not self._asks_for_more(first, subject),
-                live=self._other_work(first, subject),
-            )
-        previous = self.step(self.last - 1)
-        if subject & keywords(self.words[previous]):
-            whole = not self._asks_for_more(previous, subject)
-            return SideQuest(
-                previous, certain=subject <= keywords(self.words[previous]), whole=whole
-            )
-        return SideQuest(previous, certain=False) if self._answer_names(previous, subject) else None
+        subject = clause.subject
+        # In "the button's border", it is the border that is meant.
+        head = keywords(" ".join(clause.phrase.split()[-1:])) & subject or subject
+        asked = [
+            (len(subject & keywords(phrase)), prompt)
+            for prompt in self.earlier
+            if head & keywords(without_details(phrase := introduced(self.words[prompt])))
+        ]
+        first = max(asked)[1] if asked else self.step(self.last - 1)
+        if not asked and not subject & keywords(self.words[first]):
+            if subject & keywords(self.words[start := self.thread(first)]):
+                first = start
+            else:
+                return (
+                    SideQuest(first, certain=False) if self._answer_names(first, subject) else None
+                )
+        return SideQuest(
+            first,
+            # "The login button" is not "a signup button".
+            certain=subject <= keywords(self.words[first])
+            and bool(asked or first == self.step(self.last - 1)),
+            introduced=bool(asked),
+            whole=not self._asks_for_more(first, subject),
+            live=self._other_work(first, subject),
+        )
 
     def since(self, clause: Clause, second_thought: bool) -> SideQuest | None:
         """The work after the state that the person wants back."""
-        if _EARLIER_SUBJECT.search(clause.rest):  # a return to a subject withdraws nothing
+        if _ELSEWHERE.search(clause.rest):
             return None
         for prompt in self.earlier:
             words = self.words[prompt]
@@ -139,7 +160,7 @@ class _Search:
             if subject & keywords(words):
                 elsewhere = self._asks_for_more(prompt, subject)
             elif self._leans_back(prompt):
-                elsewhere = prompt - 1 in live
+                elsewhere = prompt - 1 in live or self._asks_for_more(prompt, subject)
             else:
                 elsewhere = bool(introduced(words)) or not self._answer_names(prompt, subject)
             if elsewhere:
@@ -148,12 +169,7 @@ class _Search:
 
     def _asks_for_more(self, prompt: int, subject: frozenset[str]) -> bool:
         """Withdrawing the button leaves half of "Add a button and a footer" alive."""
-        parts = (p for s in sentences(self.words[prompt]) for p in _SECOND_THING.split(s))
-        return any(
-            not cues.refers_back(part) if cues.is_task(part) else _ANOTHER_THING.match(part)
-            for part in parts
-            if not subject & keywords(part)
-        )
+        return any(not subject & keywords(part) for part in cues.requests_in(self.words[prompt]))
 
     def _answer_names(self, prompt: int, subject: frozenset[str]) -> bool:
         said = (self.timeline.block(spot).text for spot in self.timeline.last_reply(prompt))

@@ -5,27 +5,28 @@ import re
 from conversations.detect.cues import pattern
 from conversations.detect.prose import outside_code, without_inline_code
 
-_TAG = re.compile(r"<EUREKA ?/?>(?P<wrapped>(?:(?!<EUREKA).)*?</EUREKA>)?", re.DOTALL)
+_TAG = re.compile(r"<EUREKA ?/?>(?:(?P<wrapped>(?:(?!<EUREKA).)*?)</EUREKA>)?", re.DOTALL)
 _ANY_TAG = re.compile(r"</?EUREKA ?/?>")
-_SENTENCE_START = re.compile(r"(?:[.!?…]\W*\s|\n)(?!.*(?:[.!?…]\W*\s|\n))", re.DOTALL)
-# The tag is the object of the words before it, or attached to them as in `List<EUREKA>`.
-_LEADS_TO_MENTION = pattern(r"""
-      (?:\w|["'“‘(\[\\])$
-    | \b(?:the|an?|no|any|with|without|of|for|as|like|in|on|about|to|is|called|named|says?|said
-          |contains?|literal
-          |(?:us|writ|includ|pars|ignor|handl|match|detect|see|add|emit|output|append|print|put
-             |send|sent|find|mention|recogni[sz]|typ|strip|expect|support)(?:e|es|s|ed|t?ing)?
-        )[\s*_]+$
-    | \b(?:eureka~(?:tag|marker)|(?:the|this|that)~(?:tag|marker|keyword)(?:~is)?\W*$
-          |for~example|e\.g\.|such~as
-          |i(?:'ll|~will|~would|~should|~must|~won'?t)~(?:end|finish|close|reply|respond|mark))
+_LAST_SENTENCE = re.compile(r".*(?:[.!?…]\W*\s|\n)", re.DOTALL)
+# Quoted, in a table, or attached as in `List<EUREKA>`.
+_ENCLOSED = re.compile(r"""[\w"'“‘(\[\\]$|^\|""")
+# The sentence plans, doubts or explains, and reports no fix.
+_NO_REPORT = pattern(r"""
+    '(?:ll|d)\b | \b(?:will|would|shall|should|must|going~to|ready|want|asks?|asked|tells?|told
+                      |(?:when|once|if)~i|wrap\w*|for~example|e\.g|such~as|like|format|syntax
+                      |eureka~(?:tag|marker)|(?:the|this|that)~(?:tag|marker|keyword)(?=\W*(?:is\W*)?$))\b
+""")
+# The tag completes the sentence, as its object.
+_NEEDS_AN_OBJECT = pattern(r"""
+    \b(?:the|an?|no|any|with|without|of|for|as|in|on|about|to|is|called|named|says?|said|literal
+        |contains?|use[sd]?|using|writes?|adds?|added|emits?|appends?|prints?|declare|signal)[\s*_]+$
 """)
 # The tag is the subject of the words after it.
-_GOES_ON_ABOUT_IT = re.compile(
-    r"""["'”’]
-    | [ *_]+(?:tags?|markers?|tokens?|blocks?|keyword|protocol|is|are|was|isn't|means|marks
-              |signals|tells|closes|triggers|appears|goes|should|must|will|would|can|only|when
-              |whenever|if|once|to|at|in|and|or|as|after|before|yet|until|for|from)\b""",
+_EXPLAINS_IT = re.compile(
+    r"""["'”’?]
+    | [ *_:]+(?:tags?|markers?|tokens?|blocks?|keyword|protocol|is|are|was|isn't|should|must|will
+               |would|can|only|when|whenever|if|once|to|at|in|and|or|as|after|before|yet|until|for
+               |(?:mean|mark|signal|indicate|denote|tell|close|trigger|appear|goe|stand|flag)s)\b""",
     re.VERBOSE,
 )
 
@@ -38,13 +39,19 @@ def carries_tag(text: str) -> bool:
 
 
 def _is_meant(prose: str, tag: re.Match[str]) -> bool:
-    before = prose[max(0, tag.start() - 200) : tag.start()]
-    if boundary := _SENTENCE_START.search(before):
-        before = before[boundary.end() :]
-    before = before.lstrip(" *_#")
-    if tag["wrapped"] and not re.search(r"\w", tag["wrapped"].removesuffix("</EUREKA>")):
-        return not before and not prose[tag.end() :].partition("\n")[0].strip()
-    return not _LEADS_TO_MENTION.search(before) and not _GOES_ON_ABOUT_IT.match(prose, tag.end())
+    before = _LAST_SENTENCE.sub("", prose[max(0, tag.start() - 300) : tag.start()], count=1)
+    before = before.lstrip(" *_#-").replace("’", "'")
+    after = prose[tag.end() : tag.end() + 200].partition("\n")[0]
+    if _ENCLOSED.search(before) or _NO_REPORT.search(before):
+        return False
+    if len(re.findall(r"\w+", tag["wrapped"] or "")) > 1:
+        return True
+    if _EXPLAINS_IT.match(after):
+        return False
+    if not before or before.rstrip(" *_").endswith((",", ":", ";", "-", "—", "–")):
+        return True
+    # Amid words, it counts only as a last flourish, outside the sentence's own grammar.
+    return not after.strip(" *_!") and not _NEEDS_AN_OBJECT.search(before)
 
 
 def is_only_tag(text: str) -> bool:

@@ -9,7 +9,10 @@ _VERB = pattern(rf"""
     (?:{BUILDING}|fix|debug|update|change|refactor|rename|remove|delete|move|rewrite|investigate
       |(?:switch|migrate|convert)(?:~(?:over~)?to)?|replace|why~(?:is|are|does|do))~
 """)
-_BUILDING = pattern(rf"{BUILDING}~|(?:switch|migrate|move)~(?:over~)?to~")
+_BUILDING = pattern(rf"""
+      (?:(?:in|on|to|for|at|under|below|above)~(?:\w+,?~){{1,4}}?)?{BUILDING}~
+    | (?:switch|migrate|move)~(?:over~)?to~ | (?:\w+~){{0,3}}?(?:needs?|have)~(?=an?~)
+""")
 _ARTICLE = pattern(r"(?:an?|the|my|our|some|this|that|those|these|your)~")
 _PHRASE_END = pattern(r"""
     [,;:!?()]|\.(?:\s|$)|(?:^|\s)(?:-|to|for|in|on|at|of|with|from|into|that|which|so|and|but|when|because|if
@@ -42,9 +45,13 @@ def introduced(words: str) -> str:
     return ""
 
 
+def without_details(phrase: str) -> str:
+    detail = _DETAIL.match(phrase)
+    return phrase[detail.end() :] if detail else phrase
+
+
 def as_topic(phrase: str) -> str:
-    if detail := _DETAIL.match(phrase):
-        phrase = phrase[detail.end() :]
+    phrase = without_details(phrase)
     words = _plain_words(phrase)
     return f"the {' '.join(words)}" if keywords(phrase) and 0 < len(words) <= _MOST_WORDS else ""
 

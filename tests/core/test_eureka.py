@@ -41,6 +41,9 @@ def test_a_first_try_is_a_eureka_with_nothing_to_cut():
         "<EUREKA> The port was misspelled.",
         "<EUREKA> the tag name was misspelled",
         "<EUREKA>: a typo",
+        "Fixed the output <EUREKA>",
+        "The fix is <EUREKA>use utf-8-sig</EUREKA>",
+        "<EUREKA>Use utf-8-sig</EUREKA> and the export runs.",
         "<EUREKA>The port was misspelled.</EUREKA>",
         "The cause: <EUREKA>a typo in `shop.conf`</EUREKA> All tests pass.",
         "<EUREKA>\nA typo:\n```\nport=80\n```\n</EUREKA>",
@@ -70,6 +73,14 @@ def test_the_tag_counts(reply):
         'The parser looks for "<EUREKA>".',
         "Wrap the cause in <EUREKA>and</EUREKA> when done.",
         "No <EUREKA> yet.",
+        "I'm not ready to declare <EUREKA>, the tests still fail.",
+        "Understood: when I solve it, I'll signal <EUREKA>",
+        "<EUREKA> indicates that a problem was solved.",
+        "I removed <EUREKA>.",
+        "Do you want me to keep <EUREKA>?",
+        "- <EUREKA>: marks a fix",
+        "| <EUREKA> | a fix |",
+        "For example: <EUREKA>the port was wrong</EUREKA>",
         "<eureka>",
     ],
 )
@@ -94,6 +105,14 @@ def test_the_tag_counts_for_nothing_in_a_prompt_or_a_tool():
         "Thanks, but the build is still broken",
         "no, not fixed",
         "It crashed again",
+        "Thanks, but it's still broken",
+        "Nice try. Still broken.",
+        "I tried it and it didn't work",
+        "Not quite",
+        "That wasn't it",
+        "It still does it",
+        "The build doesn't work",
+        "Not sure if it matters but it's still broken",
         "still doesn't start",
     ],
 )
@@ -107,6 +126,10 @@ def test_a_denied_solution_is_withdrawn(denial):
         "Thanks!",
         "No more errors, great",
         "We still need a changelog",
+        "Write a test so it doesn't crash again",
+        "Now fix the same bug in import.py",
+        "There is still no README, add one",
+        "The login page is still broken, fix that next",
         "Works now, but the footer is still broken",
         "Add a test in case it still fails",
         "Make sure the docs still build",
@@ -129,9 +152,12 @@ def test_a_second_tag_after_a_denial_covers_the_whole_search():
         ([BEFORE], ["Login returns a 500", "Did you check the proxy?", "Add some logging", "ok"]),
         ([BEFORE], ["Login returns a 500", "Now it says connection refused", "```\nE 111\n```"]),
         ([BEFORE], ["Login returns a 500", "The login form gives a 500 in Safari too"]),
-        ([BEFORE], ["Login returns a 500", "The server runs Debian 12 behind nginx"]),
+        ([BEFORE], ["Login returns a 500", "no luck", "The server runs Debian 12 behind nginx"]),
         ([BEFORE], ["The cart total is off by one cent", "no luck", "same thing"]),
         ([BEFORE], ["The container exits at once", "Same error", "Still failing on staging"]),
+        ([BEFORE], ["The total is off by one cent"]),
+        ([BEFORE], ["CI is red", "continue"]),
+        (["Fix the footer bug"], ["The modal flickers"]),
         (["Fix the footer bug"], ["Login returns a 500", "still broken"]),
         (["Fix the footer bug", "still broken"], ["Thanks. Login fails with a 500", "continue"]),
         (["Add a login form"], ["Submitting gives a 500 error", "still broken"]),
@@ -156,16 +182,27 @@ def test_other_work_during_the_search_stays():
 
 
 @pytest.mark.parametrize(
-    "prompt", ["Still broken. Never touch the seed data.", "Same error. Also, rename the README"]
+    "prompt",
+    [
+        "Still broken. Never touch the seed data.",
+        "Same error. And bump the version",
+        "No luck. We have to stay on pandas 1",
+    ],
 )
 def test_a_prompt_that_outlives_the_fix_stays(prompt):
     assert spans("Login returns a 500", prompt, ("nope", FIXED))[0][4] == [0, 1]
 
 
-def test_a_bare_tag_keeps_the_words_before_it():
-    reply = [{"type": "text", "text": text} for text in ("Looking.", "A typo.", "<EUREKA>")]
-    messages = [{"role": "user", "content": "Fix it"}, {"role": "assistant", "content": reply}]
-    timeline = Timeline(read_one(messages).messages)
+@pytest.mark.parametrize("texts", [["A typo.", "<EUREKA>"], ["It was ", "a typo", ". <EUREKA>"]])
+def test_a_solution_in_several_blocks_stays_whole(texts):
+    reply = [{"type": "text", "text": text} for text in texts]
+    messages = [{"role": "user", "content": "Fix it"}, {"role": "assistant", "content": "Looking."}]
+    timeline = Timeline(read_one([*messages, {"role": "assistant", "content": reply}]).messages)
     (found,) = detect(timeline)
-    assert [timeline.block(spot).text for spot in found.solution] == ["A typo.", "<EUREKA>"]
+    assert [timeline.block(spot).text for spot in found.solution] == texts
     assert found.plan.spots == {(1, 0)}
+
+
+def test_the_same_error_pasted_again_withdraws_the_solution():
+    log = "```\nKeyError: 'region' in export_rows\n```"
+    assert spans((f"Why this?\n{log}", FIXED), log) == []

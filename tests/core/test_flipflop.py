@@ -4,7 +4,7 @@ from conversations.detect import detect
 from conversations.timeline import Timeline
 from tests.core.finding import left_after_cuts, spans, timeline_of
 from tests.reading import read_one
-from tests.stories import BUTTON, CLOSING, OPENING, WRITERS, Exchange, edit
+from tests.stories import BUTTON, CLOSING, OPENING, WRITERS, Exchange, edit, openai, shell
 
 BEFORE = "Write a licence file"
 
@@ -37,6 +37,9 @@ def test_work_before_and_after_is_untouched():
         "Scrap that whole idea",
         "On second thought, remove it entirely, we don't need it",
         "Actually, delete the button",
+        "Never mind, we should just delete the button",
+        "nvm kill the button",
+        "Nevermind, remove the button from the page",
         "NEVERMIND - drop the button, thanks",
     ],
 )
@@ -50,6 +53,9 @@ def test_a_dropped_goal_leaves_whole(reversal):
     [
         "revert that",
         "Revert that, please.",
+        "I think you should revert that",
+        "Revert that if you can",
+        "Revert back",
         "Can you undo that last change?",
         "No, that's worse. Roll it back.",
         "undo that and use a queue",
@@ -89,6 +95,11 @@ def test_a_rejected_attempt_keeps_the_request_and_the_reversal(reversal):
         "Shortcuts:\n- undo the last change\n- redo it",
         "I undid that by accident, redo it",
         "revert() throws",
+        "Actually, go back to the licence file and fix the year",
+        "Actually, switch back to the main branch",
+        "The menu has: Cut, Copy, Undo, Redo",
+        "Undo, redo and copy buttons next please",
+        "Revert that? no way",
     ],
 )
 def test_not_a_reversal(prompt):
@@ -170,3 +181,64 @@ def test_the_marker_names_files_whose_edits_still_stand():
     (found,) = detect(timeline_of(added, ("nevermind", "All right.")))
     assert found.plan.marker.endswith("] Edits made there still stand in: src/page.html.")
     assert found.reason == "“Nevermind” withdraws the edits to page.html"
+
+
+@pytest.mark.parametrize(
+    "request_",
+    ["In the header, add a red button", "The page needs a red button", "Let's have a red button"],
+)
+def test_the_thing_may_be_asked_for_in_other_words(request_):
+    found = spans(BEFORE, request_, "Make it blue", "Nevermind, delete the button")
+    assert found == [("flipflop", "sure", 1, 3, [])]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Actually, remove the red from the button",
+        "Actually, remove the button's border",
+        "Actually drop the button below the header",
+    ],
+)
+def test_changing_a_thing_does_not_withdraw_it(prompt):
+    assert spans("Add a red button", "Make it blue", prompt) == []
+
+
+@pytest.mark.parametrize(
+    "reversal",
+    [
+        "Nevermind, delete the button & add a footer",
+        "Scrap the button in favour of a dropdown",
+        "Nevermind, delete the button\n```\nmake deploy\n```",
+        "Nevermind I'll add it later",
+    ],
+)
+def test_a_reversal_that_says_more_stays(reversal):
+    assert 2 in spans("Add a red button", "Make it blue", reversal)[0][4]
+
+
+@pytest.mark.parametrize("reversal", ["Nevermind, delete the button", "Scrap that whole idea"])
+@pytest.mark.parametrize(
+    "tweak", ["Make it blue. Also fix the typo in the README", "Make it blue and bump the version"]
+)
+def test_a_request_made_in_passing_stays(tweak, reversal):
+    assert spans("Add a red button", tweak, reversal) == [("flipflop", "likely", 0, 2, [1])]
+
+
+def test_a_test_run_in_between_is_not_what_is_reverted():
+    found = spans("Add caching", "Run the tests", "Revert that")
+    assert found == [("flipflop", "likely", 0, 2, [0, 1, 2])]
+
+
+@pytest.mark.parametrize("unsaid", [1, 2, 3])
+def test_a_reversal_that_is_still_being_carried_out_stays(unsaid):
+    timeline = Timeline(read_one(openai(BUTTON)[:-unsaid]).messages)
+    (found,) = detect(timeline)
+    assert (found.confidence, found.kept_prompts(timeline)) == ("likely", [2])
+
+
+def test_a_file_restored_with_git_is_not_said_to_stand():
+    work = Exchange("Add caching", "Added.", [edit("src/a.py", "a", "b"), edit("b.py", "a", "b")])
+    undo = Exchange("Revert that", "Done.", [shell("git checkout -- src/a.py", "")])
+    (found,) = detect(timeline_of(work, undo))
+    assert found.plan.marker.endswith("still stand in: b.py.")

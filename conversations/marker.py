@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 MOST_FILES = 8
+OPENING = "[SYSTEM NOTE: The previous"
 _FILES_LEAD = " Edits made there still stand in: "
 _MARKER = re.compile(
     r"\[SYSTEM NOTE: The previous \d+ turns? regarding [^\n]{0,200}? (?:were|was) quarantined"
@@ -15,7 +16,7 @@ _MARKER = re.compile(
 def marker_text(turns: int, topic: str, files: Sequence[str] = ()) -> str:
     noun, verb = ("turn", "was") if turns == 1 else ("turns", "were")
     text = (
-        f"[SYSTEM NOTE: The previous {turns} {noun} regarding {topic} {verb} quarantined by the"
+        f"{OPENING} {turns} {noun} regarding {topic} {verb} quarantined by the"
         " daemon to prevent context bloat. To restore this data, run 'aim unprune'.]"
     )
     if not files:
@@ -26,4 +27,4 @@ def marker_text(turns: int, topic: str, files: Sequence[str] = ()) -> str:
 
 
 def is_marker(text: str) -> bool:
-    return "[SYSTEM NOTE:" in text[:40] and _MARKER.fullmatch(text.strip()) is not None
+    return OPENING in text[:60] and _MARKER.fullmatch(text.strip()) is not None

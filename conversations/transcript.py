@@ -67,6 +67,8 @@ class Block:
     command: str = ""
     edits: tuple[Edit, ...] = ()
     failed: bool = False
+    # Tells one image from another, as their text does not.
+    digest: str = ""
 
     @property
     def tokens(self) -> int:

@@ -10,6 +10,7 @@ import orjson
 
 from conversations.formats import FORMATS
 from conversations.formats.base import Draft, Piece
+from conversations.marker import OPENING
 from conversations.models import Conversation, Source
 from conversations.renditions import as_markdown, as_messages
 from conversations.storage.covers import active_passages
@@ -65,7 +66,9 @@ def draft_of(passages: Sequence[Passage], frame: Sequence[Message] = ()) -> Draf
         for index, (one, next_one) in enumerate(pairwise(messages), 1)
         if one.source_id == next_one.source_id and one.end <= next_one.start
     }
-    gaps = {0: b""} | dict(zip(between, raw_stretches(list(between.values())), strict=True))
+    found = zip(between, raw_stretches(list(between.values())), strict=True)
+    # Between two messages of a pruned copy, a marker may stand whose cut is now restored.
+    gaps = {0: b""} | {index: gap for index, gap in found if OPENING.encode() not in gap}
     records = raw_stretches([(m.source_id, m.start, m.end) for m in messages])
     pieces = [Piece(passage, records[i], gaps.get(i)) for i, passage in enumerate(passages)]
     return Draft(head, pieces, tail)

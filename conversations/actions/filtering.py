@@ -14,7 +14,7 @@ from conversations.cuts import apply_cuts
 from conversations.errors import Refusal
 from conversations.formats import message_array, read_document
 from conversations.formats.document import open_document
-from conversations.formats.jsontext import loads
+from conversations.formats.jsontext import as_dict, loads
 from conversations.matching import markers_in
 from conversations.models import Conversation, Cut
 from conversations.storage.covers import plans_of, positions_of
@@ -34,20 +34,27 @@ class Filtered:
 
 
 def prune_array(owner: User, data: bytes, everything: bool = False, project: str = "") -> Filtered:
-    if loads(data) == []:
+    if _is_empty(data):
         return Filtered(None, data, 0)
     given, arrival = _store(owner, data, project)
+    # Nobody reviews a loop, so a fix that its next prompt denied gets its turns back unasked.
+    restore_all(arrival.conversation, [cut for cut in _cuts_within(arrival) if cut.span.withdrawn])
     prune(arrival.conversation, everything)
     plans = plans_of(_cuts_within(arrival), arrival.messages)
     return _filtered(data, given, arrival, apply_cuts(arrival.messages, plans))
 
 
 def unprune_array(owner: User, data: bytes) -> Filtered:
-    if loads(data) == []:
+    if _is_empty(data):
         return Filtered(None, data, 0)
     given, arrival = _store(owner, data, "")
     restore_all(arrival.conversation, _cuts_within(arrival))
     return _filtered(data, given, arrival, apply_cuts(arrival.messages, []))
+
+
+def _is_empty(data: bytes) -> bool:
+    value = loads(data)
+    return value == [] or as_dict(value).get("messages") == []
 
 
 def _store(owner: User, data: bytes, project: str) -> tuple[list[Message], Arrival]:

@@ -52,16 +52,14 @@ def save_transcript(source: Source, transcript: Transcript, project: str, grew: 
     fork: tuple[Conversation, list[Message]] | None = None
     for conversation in _candidates(source, transcript):
         stored = load_all(conversation)
-        incoming, recognised = _stitched(conversation, transcript, stored)
-        same_id = recognised or (
-            bool(transcript.session) and _session(transcript) == conversation.session
-        )
+        incoming, stitched = _stitched(conversation, transcript, stored)
+        same_session = bool(transcript.session) and _session(transcript) == conversation.session
         if grew and _is_whole_story(source, stored, incoming):
             # The client's own log decides, also where the person rewound.
             matching.adopt_ids(stored, incoming)
             match: matching.Match | None = matching.Match(incoming)
         else:
-            match = matching.match(stored, incoming, same_id)
+            match = matching.match(stored, incoming, same_session=same_session, stitched=stitched)
         if match and not match.diverges:
             status = _update(conversation, source, transcript, stored, match.merged)
             return Arrival(conversation, source, status, transcript.warnings, incoming)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from zlib import crc32
 
 from conversations.formats import blocks
 from conversations.formats.jsontext import as_dict, as_list, as_str, dumps
@@ -64,4 +65,6 @@ def _block(entry: Any, read_text: TextReader) -> Block:
         return blocks.result(output, call_id, failed=fields.get("is_error") is True)
     if kind == "refusal":
         return blocks.text(as_str(fields.get("refusal")))
-    return blocks.media(kind or "unknown content")
+    block = blocks.media(kind or "unknown content")
+    block.digest = f"{crc32(dumps(fields.get('source') or fields.get(kind))):x}"
+    return block

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence, Set
 
+from django.utils import timezone
+
 from conversations.cuts import Plan
 from conversations.matching import turns
 from conversations.models import Conversation, Cover, Cut, Span
@@ -31,6 +33,8 @@ def refit_decisions(
                 mark_for_rebuild(workspace_of(conversation))
     was = positions_of(before)
     for span in spans:
+        if span.anchor_id in was and span.anchor_id not in positions:
+            _restore_what_is_live_again(span, positions)
         _refit_ends(span, was, timeline, positions)
 
 
@@ -78,6 +82,14 @@ def _refit(
         cover.marker_before_id = timeline.messages[timeline.pause_at_or_before(min(spots)[0])].id
     cover.save(update_fields=["blocks", "tokens", "marker_before"])
     return bool(added["blocks"])
+
+
+def _restore_what_is_live_again(span: Span, positions: dict[int | None, int]) -> None:
+    """A rewind took back the reversal or the fix, but not all the work that it had closed."""
+    if spots_of(span.blocks, positions) and span.cuts.filter(restored_at=None).update(
+        restored_at=timezone.now()
+    ):
+        Span.objects.filter(pk=span.pk).update(state=Span.State.RESTORED)
 
 
 def _refit_ends(

@@ -92,3 +92,36 @@ def test_anything_but_a_whole_array_is_refused(owner, data):
     with pytest.raises(Refusal, match="Standard input"):
         prune_array(owner, data.encode())
     assert not Source.objects.exists()
+
+
+def test_a_loop_that_prunes_before_every_request_cuts_all_six_turns_and_none_early(through):
+    context = []
+    for message in openai(BUTTON + CLOSING):
+        assert message["role"] != "assistant" or "SYSTEM NOTE" not in context[-1]["content"]
+        context.append(message)
+        if message["role"] != "assistant":
+            context = through(prune_array, context)
+    assert context == [{"role": "user", "content": marker_text(6, "the button")}, *openai(CLOSING)]
+
+
+def test_a_denied_fix_gets_its_turns_back(through):
+    denial = {"role": "user", "content": "Still broken"}
+    assert through(prune_array, [*through(prune_array, openai(EUREKA)), denial]) == [
+        *openai(EUREKA),
+        denial,
+    ]
+
+
+@pytest.mark.parametrize(
+    "change", [lambda chat: chat[2:], lambda chat: [chat[0], chat[1] | {"content": "…"}, *chat[2:]]]
+)
+def test_a_marker_is_known_though_the_loop_changed_what_came_before(through, change):
+    chat = openai(OPENING + story("Write docs") + BUTTON + CLOSING)
+    assert through(unprune_array, change(through(prune_array, chat))) == change(chat)
+    assert Conversation.objects.count() == 1
+
+
+def test_the_callers_own_records_come_back(through):
+    chat = openai(OPENING + BUTTON + CLOSING)
+    pruned = through(prune_array, [chat[0] | {"cache_control": {}}, *chat[1:]])
+    assert through(unprune_array, [chat[0], *pruned[1:]]) == chat

@@ -13,7 +13,7 @@ from conversations.errors import Refusal
 from conversations.models import Span
 from conversations.storage.messages import load_all
 from conversations.transcript import estimate_tokens
-from tests.reading import calls, prompts, read, read_one, results
+from tests.reading import calls, jsonl, prompts, read, read_one, results
 from tests.stored import exported, graveyard_lines, graveyard_path, span_of
 from tests.stories import (
     CLOSING,
@@ -24,6 +24,7 @@ from tests.stories import (
     Exchange,
     antigravity,
     claude_code,
+    claude_rows,
     shell,
     story,
 )
@@ -225,3 +226,14 @@ def assert_one_chain(data):
         chain.append(uid)
         uid = rows[uid]["parentUuid"]
     assert set(speaking) <= set(chain)
+
+
+@pytest.mark.parametrize("position", [2, 3])
+def test_cutting_one_of_two_parallel_calls_leaves_the_other_on_the_chain(bring, position):
+    rows = claude_rows([PARALLEL])
+    uses, answers = rows[3:5], rows[5:7]
+    for use, answer in zip(uses, answers, strict=True):
+        answer["parentUuid"] = use["uuid"]
+    conversation = bring(jsonl(*rows)).conversation
+    quarantine_range(conversation, position, position)
+    assert_sound(conversation)

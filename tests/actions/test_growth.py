@@ -163,3 +163,50 @@ def test_turns_added_to_a_pruned_copy_come_after_the_restored_ones(bring):
     for cut in cuts:
         restore(cut)
     assert json.loads(exported(conversation)) == openai(BUTTON + EUREKA + CLOSING)
+
+
+def chat(*texts, system=None):
+    roles = ["user", "assistant"] * len(texts)
+    opening = [{"role": "system", "content": system}] if system else []
+    return json.dumps(
+        opening + [{"role": r, "content": t} for r, t in zip(roles, texts, strict=False)]
+    )
+
+
+def with_image(data):
+    image = {"type": "image", "source": {"type": "base64", "data": data}}
+    return chat([image, {"type": "text", "text": "What is it?"}], "A chart.")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (chat("Rules. " * 500 + "Delete A", "Done"), chat("Rules. " * 500 + "Create B", "Done")),
+        (chat("What is 2+2?", "4"), chat("What is 2*2?", "4")),
+        (chat("Hi", "Hello", system="shop"), chat("Hi", "Hello", "Go", "Gone", system="billing")),
+        (
+            chat("Write docs", "ok", "commit", "ok", "push", "ok"),
+            chat("commit", "ok", "push", "ok", "Draw a logo", "ok"),
+        ),
+        (chat("Hi", "Hello", "Sum it", "It is 12, I think"), chat("Hi", "Hello", "Sum it", "12")),
+        (with_image("AAAA"), with_image("BBBB")),
+    ],
+)
+def test_chats_that_differ_anywhere_are_both_kept(bring, one, other):
+    first, second = bring(one, "one"), bring(other, "other")
+    assert second.status == "new"
+    assert (exported(first.conversation), exported(second.conversation)) == (
+        one.encode(),
+        other.encode(),
+    )
+
+
+def test_a_rewind_into_a_cut_brings_the_live_request_back(bring):
+    rows = claude_rows(BUTTON)
+    conversation = bring(jsonl(*rows)).conversation
+    prune(conversation)
+    blue = next(row for row in rows if row.get("message", {}).get("content") == BUTTON[1].prompt)
+    content = jsonl(*rows, blue | {"uuid": "new", "message": {"content": "Make it green"}})
+    bring(content)
+    assert exported(conversation) == content.encode()
+    assert graveyard_lines(conversation)[-1]["event"] == "restore"

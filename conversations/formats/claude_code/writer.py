@@ -23,61 +23,68 @@ def write(draft: Draft) -> bytes:
 
 
 class _Log:
+    """The messages that stay become one chain.
+
+    Parallel calls fork the client's tree, and a marker or a cut on one of those forks could
+    leave a result whose call is on another.
+    """
+
     def __init__(self) -> None:
         self.lines: list[bytes] = []
-        # For each row that left, the row that its children now follow.
-        self.moved: dict[str, str | None] = {}
         self.last: str | None = None
-        # The next message must follow `last`, or the client would never walk through it.
-        self.relink = False
+        # Notes and progress rows that hang off the last message, and may lead on to the next.
+        self.after_last: set[str] = set()
+        self.left: set[str] = set()
 
     def add_other_rows(self, data: bytes) -> None:
         for record in Document.of(data).records():
             row, raw = record.value, data[record.start : record.end]
             uid, parent = as_str(row.get("uuid")), as_str(row.get("parentUuid"))
             if row.get("subtype") == "compact_boundary":
-                before = as_str(row.get("logicalParentUuid"))
-                if before in self.moved:
-                    raw = dumps(row | {"logicalParentUuid": self.moved[before]})
-                self.lines.append(raw)
-                self.last, self.relink = uid, False
-            elif uid and parent in self.moved:  # progress and notes on a row that left
-                self.moved[uid] = self.moved[parent]
+                moved = as_str(row.get("logicalParentUuid")) in self.left
+                self._link(uid, dumps(row | {"logicalParentUuid": self.last}) if moved else raw)
+            elif uid and parent in self.left:
+                self.left.add(uid)
             elif not _is_echo(row):
                 self.lines.append(raw)
+                if uid and self._leads_on(parent or None):
+                    self.after_last.add(uid)
 
     def add_piece(self, piece: Piece) -> None:
         row, passage = as_dict(loads(piece.record)), piece.passage
         uid = as_str(row.get("uuid"))
-        own_parent = as_str(row.get("parentUuid"))
-        follows_last = self.relink or piece.gap is None or not uid
-        if passage.message.compacts and not self.relink:
-            follows_last = False
-        parent = self.last if follows_last else self.moved.get(own_parent, own_parent or None)
         for marker in passage.markers:
-            parent = self._add_marker(marker, row, parent)
+            self._add_marker(marker, row)
         if not passage.blocks:
-            self.last, self.relink = parent, True
-            if uid:
-                self.moved[uid] = parent
+            self.left.update(filter(None, [uid]))
             return
-        changed = bool(uid) and parent != row.get("parentUuid")
+        changes: Json = {}
         if passage.hidden and "message" in row:
-            row["message"]["content"] = without(row["message"]["content"], passage.hidden)
+            content = without(row["message"]["content"], passage.hidden)
+            changes["message"] = row["message"] | {"content": content}
             row.pop("toolUseResult", None)
-            changed = True
-        self.lines.append(dumps(row | {"parentUuid": parent}) if changed else piece.record)
-        if uid:
-            self.last, self.relink = uid, False
+        parent = as_str(row.get("parentUuid")) or None
+        restarts = passage.message.compacts and parent is None
+        if uid and not restarts and not self._leads_on(parent):
+            changes["parentUuid"] = self.last
+        self._link(uid, dumps(row | changes) if changes else piece.record)
 
-    def _add_marker(self, text: str, row: Json, parent: str | None) -> str:
+    def _add_marker(self, text: str, row: Json) -> None:
+        own = as_str(row.get("parentUuid"))
+        parent = own if own in self.after_last else self.last
         uid = str(uuid5(NAMESPACE_OID, f"{parent}\n{text}"))
         fields = {key: row[key] for key in _INHERITED if key in row}
         message = {"role": "user", "content": text}
         marker = {"parentUuid": parent, **fields, "type": "user", "message": message, "uuid": uid}
-        self.lines.append(dumps(marker))
-        self.last, self.relink = uid, True
-        return uid
+        self._link(uid, dumps(marker))
+
+    def _leads_on(self, parent: str | None) -> bool:
+        return parent == self.last or parent in self.after_last
+
+    def _link(self, uid: str, line: bytes) -> None:
+        self.lines.append(line)
+        if uid:
+            self.last, self.after_last = uid, set()
 
 
 def _is_echo(row: Json) -> bool:

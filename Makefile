@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint format constraints
+.PHONY: run test lint format bench constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/aim serve $(ARGS)
@@ -22,6 +22,9 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.serving
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

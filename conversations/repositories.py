@@ -25,7 +25,9 @@ def plain_folder(folder: str) -> str:
 def plain_remote(url: str) -> str:
     """`host/owner/name`, the same for SSH and HTTPS, and without any credentials."""
     match = _REMOTE.fullmatch(url.strip())
-    return f"{match[1]}/{match[2]}".lower() if match else ""
+    # A remote can also be a path on someone's disk, which names nothing that others share.
+    is_url = "://" in url or "@" in url or "." in url.partition("/")[0].strip(".")
+    return f"{match[1]}/{match[2]}".lower() if match and is_url else ""
 
 
 def repository_of(folder: str, look_on_disk: bool) -> Repository:

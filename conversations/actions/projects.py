@@ -57,7 +57,9 @@ def project_for(owner: User, folder: str, remote: str) -> Project:
     aliases = {kind: value for kind, value in aliases.items() if value}
     if not aliases:
         return project_named(DEFAULT)
-    known = (Project.objects.filter(aliases__kind=k, aliases__value=v) for k, v in aliases.items())
+    known = [Project.objects.filter(aliases__kind=k, aliases__value=v) for k, v in aliases.items()]
+    if len(known) == 2:  # one folder, such as a container's /workspace, can host many remotes
+        known[1] = known[1].exclude(aliases__kind=ProjectAlias.Kind.REMOTE)
     project = next((project for projects in known for project in projects), None)
     project = project or project_named(_free_name(next(iter(aliases.values()))))
     for kind, value in aliases.items():

@@ -1,7 +1,12 @@
 import pytest
 
 from conversations.actions.graveyard import prune
-from conversations.actions.projects import merge_projects, move_conversation, project_named
+from conversations.actions.projects import (
+    merge_projects,
+    move_conversation,
+    project_for,
+    project_named,
+)
 from conversations.errors import Refusal
 from conversations.models import Conversation, Project
 from conversations.repositories import plain_remote
@@ -102,3 +107,12 @@ def test_a_subagent_attaches_to_its_parent_whichever_comes_first(bring, order):
     ids = {index: bring(files[index], f"f{index}").conversation.pk for index in order}
     parent, subagent = (Conversation.objects.get(pk=ids[index]) for index in (0, 1))
     assert (subagent.parent, subagent.project) == (parent, parent.project)
+
+
+def test_a_remote_outranks_a_folder_that_hosts_many(owner):
+    remotes = ["git@forge.example:a/shop", "git@forge.example:a/blog", "/srv/git/shop.git"]
+    assert [project_for(owner, "/workspace", url).name for url in remotes] == [
+        "shop",
+        "blog",
+        "shop",
+    ]

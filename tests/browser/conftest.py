@@ -25,6 +25,15 @@ def chromium():
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
+def create_account(tab, server):
+    tab.goto(server.welcome_link())
+    tab.get_by_label("Username").fill("dev")
+    for field in tab.get_by_label("Password").all():
+        field.fill("correct-horse-9")
+    tab.get_by_role("button", name="Create account").click()
+    expect(tab.get_by_role("heading", name="Conversations", exact=True)).to_be_visible()
+
+
 @pytest.fixture
 def tab(chromium):
     """A browser tab on the real server, in which the owner has just made their account."""
@@ -34,12 +43,7 @@ def tab(chromium):
         tab, errors = context.new_page(), []
         tab.on("pageerror", errors.append)
         tab.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        tab.goto(server.welcome_link())
-        tab.get_by_label("Username").fill("dev")
-        for field in tab.get_by_label("Password").all():
-            field.fill("correct-horse-9")
-        tab.get_by_role("button", name="Create account").click()
-        expect(tab.get_by_role("heading", name="Conversations", exact=True)).to_be_visible()
+        create_account(tab, server)
         yield tab
         context.close()
         assert errors == []

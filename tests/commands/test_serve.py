@@ -1,27 +1,12 @@
 import signal
 import socket
-import subprocess
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from tests.serving import eventually, serving
+from tests.serving import eventually, family, living, serving
 
 fetch = build_opener(ProxyHandler({})).open
-
-
-def living():
-    """Each running process, with its parent."""
-    table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,stat="], text=True)
-    rows = map(str.split, table.splitlines())
-    return {int(pid): int(parent) for pid, parent, state in rows if not state.startswith("Z")}
-
-
-def family(pid):
-    parents, found = living(), {pid}
-    while more := {child for child, parent in parents.items() if parent in found} - found:
-        found |= more
-    return found
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -1,4 +1,4 @@
-"""Transcript formats, recognised by content. Each module offers one `FORMAT`."""
+"""Transcript formats, recognised by content. Each client has a module or a package."""
 
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -13,11 +13,8 @@ from conversations.formats import (
     claude_code,
     claude_code_text,
     cline,
-    cline_markdown,
     codex,
-    copilot_chat,
-    copilot_log,
-    copilot_text,
+    copilot,
     cursor,
     cursor_jsonl,
     gemini_array,
@@ -36,30 +33,30 @@ TITLE_LENGTH = 120
 
 # The first that recognises a file reads it, so the more particular come first.
 FORMATS: dict[str, Format] = {
-    module.FORMAT.name: module.FORMAT
-    for module in (
-        claude_code,
-        codex,
-        gemini_cli,
-        antigravity_jsonl,
-        cursor_jsonl,
-        opencode,
-        chatgpt,
-        claude_ai,
-        copilot_chat,
-        copilot_log,
-        cline,
-        gemini_array,
-        message_array,
-        specstory,
-        aider,
-        cline_markdown,
-        copilot_text,
-        claude_code_text,
-        windsurf,
-        antigravity,
-        cursor,
-        pasted,
+    format.name: format
+    for format in (
+        claude_code.FORMAT,
+        codex.FORMAT,
+        gemini_cli.FORMAT,
+        antigravity_jsonl.FORMAT,
+        cursor_jsonl.FORMAT,
+        opencode.FORMAT,
+        chatgpt.FORMAT,
+        claude_ai.FORMAT,
+        copilot.CHAT,
+        copilot.LOG,
+        cline.HISTORY,
+        gemini_array.FORMAT,
+        message_array.FORMAT,
+        specstory.FORMAT,
+        aider.FORMAT,
+        cline.MARKDOWN,
+        copilot.TEXT,
+        claude_code_text.FORMAT,
+        windsurf.FORMAT,
+        antigravity.FORMAT,
+        cursor.FORMAT,
+        pasted.FORMAT,
     )
 }
 

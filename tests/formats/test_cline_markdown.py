@@ -1,6 +1,6 @@
 import pytest
 
-from conversations.formats import cline_markdown
+from conversations.formats import cline
 from conversations.formats.document import Document
 from conversations.transcript import Edit
 from tests.reading import calls, prompts, read, read_one, replies, results
@@ -106,4 +106,4 @@ def test_roos_summary_restarts_the_context():
     ],
 )
 def test_pasted_chats_and_quoted_tasks_are_not_claimed(content):
-    assert not cline_markdown.recognise(Document.of(content.encode()))
+    assert not cline.MARKDOWN.recognise(Document.of(content.encode()))

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from conversations.formats.base import Format, located
-from conversations.formats.copilot_request import is_request, request_messages, session
+from conversations.formats.base import located
+from conversations.formats.copilot.request import is_request, request_messages, session
 from conversations.formats.document import Document, Record
 from conversations.formats.jsontext import (
     Extent,
@@ -153,13 +153,3 @@ def _apply(root: Any, path: list[Any], entry: Json) -> bool:
     else:
         parent[key] = entry.get("v") if kind == SET else None
     return True
-
-
-FORMAT = Format(
-    name="copilot_log",
-    label="a Copilot Chat session log",
-    client="Copilot Chat",
-    recognise=recognise,
-    read=read,
-    read_record=read_record,
-)

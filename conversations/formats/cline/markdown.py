@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from conversations.formats import blocks
-from conversations.formats.base import Format, located
-from conversations.formats.cline_assistant import assistant_blocks, call_blocks
-from conversations.formats.cline_task import assistant_messages, task, user_messages
-from conversations.formats.cline_user import joined_user_blocks
+from conversations.formats.base import located
+from conversations.formats.cline.assistant import assistant_blocks, call_blocks
+from conversations.formats.cline.task import assistant_messages, task, user_messages
+from conversations.formats.cline.user import joined_user_blocks
 from conversations.formats.document import Document
 from conversations.formats.sections import decode, sections, title_in
 from conversations.transcript import Block, BlockKind, Message, Transcript
@@ -103,13 +103,3 @@ def _arguments(body: str) -> dict[str, str]:
     for (name, match), end in zip(firsts.items(), starts[1:], strict=True):
         found[name] = body[match.end() : end].rstrip()
     return found
-
-
-FORMAT = Format(
-    name="cline_markdown",
-    label="Cline or Roo Code Markdown",
-    client="Cline or Roo Code",
-    recognise=recognise,
-    read=read,
-    read_record=read_record,
-)

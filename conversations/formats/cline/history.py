@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from conversations.formats import blocks
-from conversations.formats.base import Format, located
-from conversations.formats.cline_assistant import assistant_blocks, call_blocks
-from conversations.formats.cline_task import assistant_messages, task, user_messages
-from conversations.formats.cline_user import (
+from conversations.formats.base import located
+from conversations.formats.cline.assistant import assistant_blocks, call_blocks
+from conversations.formats.cline.task import assistant_messages, task, user_messages
+from conversations.formats.cline.user import (
     ENVIRONMENT,
     is_bare_header,
     joined_user_blocks,
@@ -162,13 +162,3 @@ def _assistant_blocks(content: Any) -> Iterator[Block]:
             yield from assistant_blocks(as_str(entry.get("text")))
         elif thought := as_str(entry.get("thinking") or entry.get("text")):
             yield blocks.thinking(thought)
-
-
-FORMAT = Format(
-    name="cline",
-    label="a Cline or Roo Code task",
-    client="Cline or Roo Code",
-    recognise=recognise,
-    read=read,
-    read_record=read_record,
-)

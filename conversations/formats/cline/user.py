@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from conversations.formats import blocks
-from conversations.formats.cline_assistant import SPEAKING_TOOLS
-from conversations.formats.cline_tags import tagged
+from conversations.formats.cline.assistant import SPEAKING_TOOLS
+from conversations.formats.cline.tags import tagged
 from conversations.formats.jsontext import as_dict, as_str, loads
 from conversations.formats.named_pairing import named_result
 from conversations.transcript import Block

@@ -3,7 +3,7 @@
 import re
 
 from conversations.formats import blocks
-from conversations.formats.cline_user import ENVIRONMENT
+from conversations.formats.cline.user import ENVIRONMENT
 from conversations.formats.named_pairing import pair_by_name
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from conversations.formats import blocks
-from conversations.formats.copilot_tools import calls_in, markdown, model_calls, rounds, tool_blocks
+from conversations.formats.copilot.tools import calls_in, markdown, model_calls, rounds, tool_blocks
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time
 from conversations.transcript import Block, Edit, Message, Role, Transcript
 

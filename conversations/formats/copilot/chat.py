@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from conversations.formats.base import Format, located
-from conversations.formats.copilot_request import is_request, request_messages, session
+from conversations.formats.base import located
+from conversations.formats.copilot.request import is_request, request_messages, session
 from conversations.formats.document import Document
 from conversations.formats.jsontext import elements, loads, members
 from conversations.formats.layout import BREAKS_OFF, entries, opening, skipped, value_of
@@ -44,13 +44,3 @@ def read(document: Document) -> Iterator[Transcript]:
 
 def read_record(raw: bytes) -> list[Message]:
     return request_messages(loads(raw))
-
-
-FORMAT = Format(
-    name="copilot_chat",
-    label="a Copilot Chat session",
-    client="Copilot Chat",
-    recognise=recognise,
-    read=read,
-    read_record=read_record,
-)

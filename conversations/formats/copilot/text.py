@@ -7,7 +7,6 @@ from itertools import pairwise
 from urllib.parse import unquote
 
 from conversations.formats import blocks, plaintext
-from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.formats.sections import decode, sections, title_in
 from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
@@ -129,13 +128,3 @@ def _call(action: re.Match[str]) -> Block:
 def _path(link: str) -> str:
     path = "/" + unquote(link.partition("://")[2].partition("/")[2].partition("#")[0])
     return path[1:] if path[2:3] == ":" else path
-
-
-FORMAT = Format(
-    name="copilot_text",
-    label="Copilot chat text",
-    client="GitHub Copilot",
-    recognise=recognise,
-    read=read,
-    read_record=read_record,
-)

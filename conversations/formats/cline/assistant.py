@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from conversations.formats import blocks
-from conversations.formats.cline_tags import tagged
+from conversations.formats.cline.tags import tagged
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str
 from conversations.transcript import Block, Edit
 

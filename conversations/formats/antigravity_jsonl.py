@@ -7,7 +7,6 @@ from typing import Any
 from conversations.formats import blocks
 from conversations.formats.base import Format, located
 from conversations.formats.document import Document
-from conversations.formats.file_edits import call_with_edits
 from conversations.formats.identity import UUID
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
 from conversations.formats.pairing import pair_by_order
@@ -110,7 +109,7 @@ def _response_blocks(step: Json) -> list[Block]:
     thought, words = as_str(step.get("thinking")), as_str(step.get("content"))
     found = [block for block in (blocks.thinking(thought), blocks.text(words)) if block.text]
     for call in map(as_dict, as_list(step.get("tool_calls"))):
-        found.append(call_with_edits(as_str(call.get("name")), _decoded(call.get("args"))))
+        found.append(blocks.call(as_str(call.get("name")), _decoded(call.get("args"))))
     return found
 
 

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads
+from conversations.formats.patches import patch_edits
 from conversations.marker import is_marker
 from conversations.transcript import Block, BlockKind, Edit
 
@@ -11,8 +12,12 @@ _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file", "
 _COMMAND_KEYS = ("command", "cmd", "CommandLine")
 _OLD_KEYS = ("old_string", "old_str", "oldString", "old_text", "TargetContent")
 _NEW_KEYS = ("new_string", "new_str", "newString", "new_text", "ReplacementContent")
-_EDITING_TOOL = re.compile(r"edit|write|replace|patch|create_?file|insert|apply_diff", re.I)
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+?)\s*$", re.M)
+_CONTENT_KEYS = ("content", "contents", "CodeContent", "file_text", "code", "new_source")
+_CHANGES_KEYS = ("edits", "replacements", "ReplacementChunks")
+_PATCH_KEYS = ("input", "patch", "patchText")
+_EDITING_TOOL = re.compile(
+    r"edit|write|replace|patch|create_?file|insert|apply_diff|^delete(?:_?file)?$", re.I
+)
 
 
 def text(content: str) -> Block:
@@ -73,10 +78,18 @@ def _command(arguments: Json) -> str:
 
 def _edits(tool: str, arguments: Json) -> tuple[Edit, ...]:
     path = _first(arguments, _PATH_KEYS)
-    if not path:
-        patch = _first(arguments, ("input", "patch", "patchText")) or _command(arguments)
-        return tuple(Edit(name) for name in _PATCHED_FILE.findall(patch))
+    if not path and (patched := tuple(patch_edits(_patch(arguments)))):
+        return patched
     if not _EDITING_TOOL.search(tool) or arguments.get("command") == "view":
         return ()
-    changes = [as_dict(change) for change in as_list(arguments.get("edits"))] or [arguments]
-    return tuple(Edit(path, _first(c, _OLD_KEYS), _first(c, _NEW_KEYS)) for c in changes)
+    changes = [as_dict(change) for key in _CHANGES_KEYS for change in as_list(arguments.get(key))]
+    return tuple(
+        Edit(name, _first(change, _OLD_KEYS), _first(change, _NEW_KEYS + _CONTENT_KEYS))
+        for change in changes or [arguments]
+        if (name := _first(change, _PATH_KEYS) or path)
+    )
+
+
+def _patch(arguments: Json) -> str:
+    words = map(as_str, as_list(arguments.get("command")))
+    return _first(arguments, _PATCH_KEYS + _COMMAND_KEYS) or "\n".join(words)

@@ -110,8 +110,6 @@ def _with_outcome(block: Block) -> Block:
         new = given.get("new_str", given.get("content"))
         block.command = ""
         block.edits = (Edit(given.get("id") or "artifact", given.get("old_str"), new),)
-    elif block.edits and "file_text" in given:
-        block.edits = (Edit(block.edits[0].path, new=given["file_text"]),)
     return block
 
 

@@ -8,11 +8,10 @@ from conversations.formats import blocks
 from conversations.formats.base import Format, located
 from conversations.formats.content import read_content
 from conversations.formats.document import Document
-from conversations.formats.file_edits import call_with_edits
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
-from conversations.formats.jsontext import Json, as_dict, as_str, as_time, loads
+from conversations.formats.jsontext import Json, as_dict, as_time, loads
 from conversations.formats.pairing import pair_by_order
-from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
+from conversations.transcript import BlockKind, Message, Role, Transcript
 
 # Stands where the model's thinking was.
 _FILLER = re.compile(r"^\[REDACTED\]\r?$", re.M)
@@ -67,18 +66,11 @@ def _messages(row: Json) -> list[Message]:
         at = next(filter(None, (_time_in(block.text) for block in found)), None)
         return [Message(Role.USER, found, at=at)] if found else []
     found = [
-        _call(block) if block.kind is BlockKind.CALL else block
+        block
         for block in read_content(content, lambda text: blocks.text(_FILLER.sub("", text).strip()))
         if block.text or block.kind is not BlockKind.TEXT
     ]
     return [Message(Role.ASSISTANT, found)] if found else []
-
-
-def _call(plain: Block) -> Block:
-    block = call_with_edits(plain.tool, plain.arguments, plain.call_id)
-    if block.tool == "Delete" and (path := as_str(as_dict(block.arguments).get("path"))):
-        block.edits = (Edit(path),)
-    return block
 
 
 def _typed(content: str) -> str:

@@ -9,7 +9,6 @@ from conversations.formats import blocks
 from conversations.formats.base import Format, located
 from conversations.formats.content import flatten
 from conversations.formats.document import Document
-from conversations.formats.file_edits import call_with_edits
 from conversations.formats.identity import mark_as_subagent
 from conversations.formats.jsontext import Extent, Json, as_dict, as_list, as_str, as_time, loads
 from conversations.formats.pairing import pair_by_order
@@ -154,7 +153,7 @@ def _tool_blocks(part: Json) -> Iterator[Block]:
     state = as_dict(part.get("state"))
     # The part's own id comes first, because some providers reuse a `callID`.
     call_id = as_str(part.get("id") or part.get("callID"))
-    yield call_with_edits(as_str(part.get("tool") or part.get("name")), state.get("input"), call_id)
+    yield blocks.call(as_str(part.get("tool") or part.get("name")), state.get("input"), call_id)
     if state.get("status") == "error":
         error = state.get("error")
         text = as_str(as_dict(error).get("message", error))

@@ -8,7 +8,7 @@ from conversations.formats import blocks
 from conversations.formats.base import located
 from conversations.formats.document import Document
 from conversations.formats.sections import Section
-from conversations.transcript import Block, BlockKind, Edit, Message
+from conversations.transcript import Block, BlockKind, Message
 
 # How each text format opens a chat or a turn. Chats quote one another, and the first one wins.
 _OPENING = re.compile(
@@ -117,10 +117,3 @@ def without_rules(text: str) -> str:
     lines = text.strip().split("\n")
     kept = [index for index, line in enumerate(lines) if line.strip() not in ("", "---")]
     return "\n".join(lines[kept[0] : kept[-1] + 1]).strip() if kept else ""
-
-
-def edit_from_diff(path: str, diff: str) -> Edit:
-    """An edit whose old and new text are the lines that a unified diff removes and adds."""
-    lines = [line for line in diff.split("\n") if not line.startswith(("--- ", "+++ "))]
-    old, new = ("\n".join(line[1:] for line in lines if line[:1] == sign) for sign in "-+")
-    return Edit(path, old, new) if old or new else Edit(path)

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from conversations.formats import blocks
-from conversations.formats.plaintext import edit_from_diff
+from conversations.formats.patches import edit_from_diff
 from conversations.transcript import Block, BlockKind, Edit
 
 _KNOWN_NOTICE = re.compile(

@@ -6,8 +6,8 @@ from typing import Any
 
 from conversations.formats import blocks
 from conversations.formats.content import flatten
-from conversations.formats.file_edits import call_with_edits, patch_edits
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, loads
+from conversations.formats.patches import patch_edits
 from conversations.transcript import Block
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
@@ -30,14 +30,13 @@ _FAILURE = re.compile(
 def call(item: Json) -> Block:
     tool = as_str(item.get("name")) or as_str(item.get("type")).removesuffix("_call")
     arguments = item.get("arguments") or item.get("input") or item.get("action")
-    block = call_with_edits(tool, arguments, as_str(item.get("call_id") or item.get("id")))
+    block = blocks.call(tool, arguments, as_str(item.get("call_id") or item.get("id")))
     given = block.arguments or {}
     if tool == "exec" and "input" in given:
         _read_script(as_str(given["input"]), block)
     elif words := [as_str(word) for word in as_list(given.get("command"))]:
         in_shell = len(words) == 3 and words[1].lower() in ("-c", "-lc", "-command", "/c")
         block.command = words[2] if in_shell else shlex.join(words)
-        block.edits = tuple(patch_edits("\n".join(words)))
     if block.edits and block.command.startswith("apply_patch"):
         block.command = ""
     return block

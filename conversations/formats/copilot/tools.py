@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
 from typing import Any
 
 from conversations.formats import blocks
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str
-from conversations.transcript import Block, Edit
+from conversations.transcript import Block
 
 # Where the page's name for a tool is not just the model's, spelled another way.
 _MODEL_NAMES = {
@@ -70,7 +69,6 @@ def tool_blocks(shown: Json, made: Json, metadata: Json) -> list[Block]:
     command = as_str(line.get("userEdited") or line.get("original") or specific.get("command"))
     call.command = command or call.command
     call.text = call.text or command or markdown(shown.get("invocationMessage"))
-    call.edits = tuple(_edits(call)) or call.edits
 
     saved = as_dict(as_dict(metadata.get("toolCallResults")).get(call_id))
     output = (
@@ -86,15 +84,6 @@ def tool_blocks(shown: Json, made: Json, metadata: Json) -> list[Block]:
 
 def markdown(value: Any) -> str:
     return as_str(as_dict(value).get("value") or value)
-
-
-def _edits(call: Block) -> Iterator[Edit]:
-    given = as_dict(call.arguments)
-    for change in map(as_dict, as_list(given.get("replacements"))):
-        if path := as_str(change.get("filePath")):
-            yield Edit(path, as_str(change.get("oldString")), as_str(change.get("newString")))
-    if call.edits and (new := as_str(given.get("content") or given.get("code"))):
-        yield Edit(call.edits[0].path, new=new)
 
 
 def _has_failed(shown: Json, output: str) -> bool:

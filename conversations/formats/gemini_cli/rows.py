@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from conversations.formats import blocks
-from conversations.formats.file_edits import call_with_edits
 from conversations.formats.identity import UUID
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps, loads
 from conversations.transcript import Block, BlockKind, Message, Role
@@ -80,7 +79,7 @@ def _block(part: Json) -> Block | None:
 
 
 def _call(call: Json) -> Block:
-    return call_with_edits(as_str(call.get("name")), call.get("args"), as_str(call.get("id")))
+    return blocks.call(as_str(call.get("name")), call.get("args"), as_str(call.get("id")))
 
 
 def _reply_blocks(row: Json) -> list[Block]:

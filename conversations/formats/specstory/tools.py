@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from conversations.formats import blocks
 from conversations.formats.jsontext import Json, as_dict, as_str, loads
-from conversations.formats.plaintext import edit_from_diff
+from conversations.formats.patches import edit_from_diff
 from conversations.transcript import Block, BlockKind, Edit
 
 _ELEMENT = re.compile(r"<tool-use[^>\n]{0,300}>")
@@ -211,8 +211,7 @@ def _edits(step: _Step, named: tuple[Edit, ...]) -> tuple[Edit, ...]:
     if len(parts := _PATCHED.split(patch)) > 1:
         return tuple(map(edit_from_diff, parts[1::2], parts[2::2]))
     if named:
-        written = as_str(step.arguments.get("content") or step.arguments.get("contents"))
-        return (Edit(named[0].path, new=written),) if written else named
+        return named
     prose, fence, code = step.request.partition("```")
     found = _PATH.search(f"{step.summary}\n{prose}".strip()) or _REPORTED_PATH.match(step.output)
     if found is None and code.startswith("diff"):

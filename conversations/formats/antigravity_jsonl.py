@@ -9,7 +9,7 @@ from conversations.formats.base import Format, located
 from conversations.formats.document import Document
 from conversations.formats.identity import UUID
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
-from conversations.formats.pairing import pair_by_order
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, Message, Role, Transcript
 
 _LOG_PATH = re.compile(rf"({UUID.pattern})[/\\]\.system_generated[/\\]", re.I)
@@ -32,10 +32,7 @@ def recognise(document: Document) -> bool:
 
 def read(document: Document) -> Iterator[Transcript]:
     messages = _in_order(document)
-    # A call that got no result must not take one from the next response.
-    starts = [place for place, message in enumerate(messages) if message.role is Role.ASSISTANT]
-    for start, end in zip(starts, [*starts[1:], None], strict=False):
-        pair_by_order(messages[start:end])
+    pair_calls(messages)
     arguments = (block.arguments or {} for message in messages for block in message.blocks)
     folder = next(filter(None, (as_str(given.get("Cwd")) for given in arguments)), "")
     yield Transcript(messages, session=_session(document.name, messages), folder=folder)

@@ -56,9 +56,11 @@ def call(tool: str, arguments: Any, call_id: str = "") -> Block:
     )
 
 
-def result(content: str, call_id: str = "", *, failed: bool = False, typed: str = "") -> Block:
+def result(
+    content: str, call_id: str = "", *, failed: bool = False, typed: str = "", tool: str = ""
+) -> Block:
     """A tool's output. `typed` is what a person wrote inside it, such as why they rejected it."""
-    return Block(BlockKind.RESULT, content, typed=typed.strip(), call_id=call_id, failed=failed)
+    return Block(BlockKind.RESULT, content, typed.strip(), call_id, tool, failed=failed)
 
 
 def _plain(value: Any) -> str:

@@ -10,7 +10,7 @@ from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads, members
 from conversations.formats.layout import Fields, skipped, value_of
-from conversations.formats.named_pairing import named_result, pair_by_name
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
 _ROLES = {"user": Role.USER, "tool": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
@@ -45,7 +45,7 @@ def _conversation(data: bytes, fields: Fields) -> Transcript:
         at = as_time(as_dict(value.get("message")).get("create_time"))
         nodes[name] = node(parents.get(name, ""), at, _messages(value), *extents[name])
     transcript = live_branch(nodes, as_str(value_of(data, fields, "current_node")))
-    pair_by_name(transcript.messages)
+    pair_calls(transcript.messages)
     transcript.warnings += skipped(len(values) - len(readable))
     transcript.title = as_str(value_of(data, fields, "title"))
     ids = (as_str(value_of(data, fields, key)) for key in ("conversation_id", "id"))
@@ -99,7 +99,7 @@ def _blocks(message: Json) -> list[Block]:
     if role == "tool":
         status = as_str(as_dict(metadata.get("aggregate_result")).get("status"))
         failed = kind == "system_error" or status.startswith("failed")
-        return [named_result(_author(message, "name"), words, failed=failed), *media]
+        return [blocks.result(words, failed=failed, tool=_author(message, "name")), *media]
     if kind == "reasoning_recap":  # only a label on the page: "Thought for 5 seconds"
         return []
     if kind == "thoughts":

@@ -12,7 +12,7 @@ from conversations.formats.content import read_content
 from conversations.formats.document import Document
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, elements, loads
 from conversations.formats.layout import Fields, skipped, value_of
-from conversations.formats.pairing import pair_by_order
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
 
 _ROLES = {"human": Role.USER, "user": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
@@ -55,7 +55,7 @@ def _conversation(data: bytes, fields: Fields) -> Transcript:
     # Blanked conversations keep the names of their files, and nothing else.
     if all(b.kind is BlockKind.MEDIA for message in transcript.messages for b in message.blocks):
         transcript.messages = []
-    pair_by_order(transcript.messages)
+    pair_calls(transcript.messages)
     transcript.warnings += skipped(unreadable)
     transcript.title = as_str(value_of(data, fields, "name"))
     transcript.session = as_str(value_of(data, fields, "uuid"))

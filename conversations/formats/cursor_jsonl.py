@@ -10,7 +10,7 @@ from conversations.formats.content import read_content
 from conversations.formats.document import Document
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
 from conversations.formats.jsontext import Json, as_dict, as_time, loads
-from conversations.formats.pairing import pair_by_order
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import BlockKind, Message, Role, Transcript
 
 # Stands where the model's thinking was.
@@ -43,7 +43,7 @@ def read(document: Document) -> Iterator[Transcript]:
         skipped += not _is_message(row) and row.get("type") != "turn_ended"
     if skipped:
         transcript.warnings.append(f"Skipped records of an unknown kind: {skipped}.")
-    pair_by_order(transcript.messages)
+    pair_calls(transcript.messages)
     # The ids are only in the path: <id>/<id>.jsonl, or <parent>/subagents/<id>.jsonl.
     *_, parent, folder, name = ["", "", *path_parts(document.name)]
     if UUID.fullmatch(stem := name.partition(".")[0]):

@@ -19,7 +19,7 @@ from conversations.formats.layout import (
     top_level,
     value_of,
 )
-from conversations.formats.named_pairing import named_result, pair_by_name
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, Message, Role, Transcript
 
 # The API takes a message without a role as the user's.
@@ -129,7 +129,7 @@ def _transcript(records: Iterable[Record]) -> Transcript:
     for value, start, end, line in records:
         others += not _is_message(value)
         messages += located(_messages(value), start, end, line or None)
-    pair_by_name(messages)
+    pair_calls(messages)
     return Transcript(messages, warnings=skipped(others))
 
 
@@ -184,7 +184,7 @@ def _structured(part: Json) -> Block | None:
         return blocks.call("code_execution", {"command": as_str(code.get("code"))})
     if run := _field(part, "codeExecutionResult"):
         failed = run.get("outcome") in ("OUTCOME_FAILED", "OUTCOME_DEADLINE_EXCEEDED")
-        return named_result("code_execution", as_str(run.get("output")), failed=failed)
+        return blocks.result(as_str(run.get("output")), failed=failed, tool="code_execution")
     if file := _field(part, "inlineData") or _field(part, "fileData"):
         return blocks.media(as_str(file.get("mimeType") or file.get("mime_type")) or "file")
     return None
@@ -196,7 +196,8 @@ def _result(answer: Json) -> Block:
     content = next(iter(fields.values())) if len(fields) == 1 else response
     output = content if isinstance(content, str) else dumps(response).decode()
     failed = bool(fields.get("error") or fields.get("exit_code") or _EXIT_CODE.search(output))
-    return named_result(as_str(answer.get("name")), output, as_str(answer.get("id")), failed=failed)
+    tool, call_id = as_str(answer.get("name")), as_str(answer.get("id"))
+    return blocks.result(output, call_id, failed=failed, tool=tool)
 
 
 FORMAT = Format(

@@ -22,7 +22,7 @@ from conversations.formats.jsontext import (
     members,
     skip_separators,
 )
-from conversations.formats.pairing import pair_by_order
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, Message, Role, Transcript
 
 _ROLES = {
@@ -104,7 +104,7 @@ def _transcript(entries: list[tuple[Any, int, int, int | None]]) -> Transcript:
         for value, start, end, line in entries
         for message in located(_messages(value), start, end, line)
     ]
-    pair_by_order(messages)
+    pair_calls(messages)
     transcript = Transcript(messages)
     if skipped := sum(not _is_message(entry[0]) for entry in entries):
         transcript.warnings.append(f"Skipped entries that are not messages: {skipped}.")
@@ -130,7 +130,8 @@ def _content_blocks(value: Json) -> list[Block]:
     if value["role"] in ("tool", "function"):
         output = flatten(content)
         failed = _EXIT_CODE.search(output[:200] + "\n" + output[-200:]) is not None
-        return [blocks.result(output, as_str(value.get("tool_call_id")), failed=failed)]
+        call_id, tool = as_str(value.get("tool_call_id")), as_str(value.get("name"))
+        return [blocks.result(output, call_id, failed=failed, tool=tool)]
     return read_content(content, _user_text if _ROLES[value["role"]] is Role.USER else blocks.text)
 
 

@@ -11,7 +11,7 @@ from conversations.formats.content import flatten
 from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent
 from conversations.formats.jsontext import Extent, Json, as_dict, as_list, as_str, as_time, loads
-from conversations.formats.pairing import pair_by_order
+from conversations.formats.pairing import pair_calls
 from conversations.formats.session_json import SessionJson, opening_keys, sessions_in
 from conversations.transcript import Block, Message, Role, Transcript
 
@@ -47,7 +47,7 @@ def read(document: Document) -> Iterator[Transcript]:
         )
         entries = export.messages(_is_message, transcript.warnings)
         transcript.messages = _live(entries, as_dict(info.get("revert")))
-        pair_by_order(transcript.messages)
+        pair_calls(transcript.messages)
         if parent := as_str(info.get("parentID")):
             mark_as_subagent(transcript, parent)
         yield transcript

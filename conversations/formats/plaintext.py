@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from conversations.formats import blocks
 from conversations.formats.base import located
 from conversations.formats.document import Document
+from conversations.formats.pairing import pair_calls
 from conversations.formats.sections import Section
-from conversations.transcript import Block, BlockKind, Message
+from conversations.transcript import Block, Message
 
 # How each text format opens a chat or a turn. Chats quote one another, and the first one wins.
 _OPENING = re.compile(
@@ -89,19 +90,8 @@ def read_sections(
         for section in found
         for message in located(read_record(data[section.start : section.end]), *section)
     ]
-    for message in messages:
-        _pair(message)
+    pair_calls(messages)
     return messages
-
-
-def _pair(message: Message) -> None:
-    """Text shows a result right below its call, and shows none for many calls."""
-    call_id = ""
-    for index, block in enumerate(message.blocks):
-        if block.kind is BlockKind.CALL:
-            call_id = f"@{message.start}.{message.part}.{index}"
-        if block.kind in (BlockKind.CALL, BlockKind.RESULT):
-            block.call_id = call_id
 
 
 def user_text(content: str) -> Block:

@@ -4,7 +4,7 @@ import re
 
 from conversations.formats import blocks
 from conversations.formats.cline.user import ENVIRONMENT
-from conversations.formats.named_pairing import pair_by_name
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
 _INTERRUPTION = re.compile(r"^\[Response interrupted by [^\n]*\]\Z", re.M)
@@ -40,7 +40,7 @@ def assistant_messages(found: list[Block]) -> list[Message]:
 
 
 def task(messages: list[Message]) -> Transcript:
-    pair_by_name(messages)
+    pair_calls(messages)
     details = [b.text for m in messages for b in m.blocks if b.text.startswith(ENVIRONMENT)]
     folder, remote = (
         next((match[1] for text in details if (match := pattern.search(text))), "")

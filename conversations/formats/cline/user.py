@@ -8,7 +8,6 @@ from conversations.formats import blocks
 from conversations.formats.cline.assistant import SPEAKING_TOOLS
 from conversations.formats.cline.tags import tagged
 from conversations.formats.jsontext import as_dict, as_str, loads
-from conversations.formats.named_pairing import named_result
 from conversations.transcript import Block
 
 ENVIRONMENT = "<environment_details>"
@@ -79,7 +78,7 @@ def result_blocks(text: str, call_id: str = "", *, failed: bool = False) -> list
     failed = failed or flagged or _has_failed(tool, text[start:])
     if not tool and (feedback := _json_feedback(text[start:].partition("\n")[0])):
         remainder = text.replace(feedback.text, "", 1).strip()
-        return [named_result(tool, remainder, call_id, failed=failed), feedback]
+        return [blocks.result(remainder, call_id, failed=failed), feedback]
     # Roo gives no lead-in: the person's words open the result, or come after all of it.
     may_follow = text.startswith("[Tool") or text.startswith("Command is still running", start)
     last = text.rfind("\n<user_message>") + 1 if text.endswith("</user_message>") else -1
@@ -91,7 +90,8 @@ def result_blocks(text: str, call_id: str = "", *, failed: bool = False) -> list
         return (may_follow and at == last) or bool(_LEAD_IN.search(text, max(at - 100, 0), at))
 
     output, *rest = _split(text, is_typed)
-    return [named_result(tool, output.text, call_id, failed=failed), *(b for b in rest if b.text)]
+    result = blocks.result(output.text, call_id, failed=failed, tool=tool)
+    return [result, *(block for block in rest if block.text)]
 
 
 def _header(text: str) -> tuple[str, bool, int]:

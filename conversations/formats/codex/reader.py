@@ -10,7 +10,7 @@ from conversations.formats.codex.tools import is_script_output
 from conversations.formats.document import Document, Record
 from conversations.formats.identity import mark_as_subagent
 from conversations.formats.jsontext import Json, as_dict, as_str, loads
-from conversations.formats.pairing import pair_by_order
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import BlockKind, Message, Transcript
 
 _FOLDER = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: (.+)")
@@ -99,7 +99,7 @@ def read(document: Document) -> Iterator[Transcript]:
     for record in document.records():
         rollout.add(record)
     header, messages = rollout.header, rollout.messages
-    pair_by_order(messages)
+    pair_calls(messages)
     transcript = Transcript(
         messages,
         title=rollout.title,

@@ -8,6 +8,7 @@ from typing import Any
 from conversations.formats import blocks
 from conversations.formats.copilot.tools import calls_in, markdown, model_calls, rounds, tool_blocks
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time
+from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, Edit, Message, Role, Transcript
 
 _CALL = "toolInvocationSerialized"
@@ -39,6 +40,7 @@ def request_messages(request: Any) -> list[Message]:
 
 
 def session(messages: list[Message], about: Json) -> Transcript:
+    pair_calls(messages)
     injected = (b.text for m in messages if m.role is Role.USER for b in m.blocks if not b.typed)
     return Transcript(
         messages,

@@ -10,7 +10,7 @@ from conversations.formats.gemini_cli.log import Log
 from conversations.formats.gemini_cli.rows import is_message, messages_of
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str
-from conversations.formats.pairing import pair_by_order
+from conversations.formats.pairing import pair_calls
 from conversations.formats.session_json import SessionJson, opening_keys, sessions_in
 from conversations.transcript import BlockKind, Message, Role, Transcript
 
@@ -76,7 +76,7 @@ def _read_session(session: SessionJson, name: str) -> Transcript:
 
 def _transcript(messages: list[Message], about: Json, warnings: list[str], name: str) -> Transcript:
     messages = list(_without_repeated_results(messages))
-    pair_by_order(messages)
+    pair_calls(messages)
     transcript = Transcript(
         messages,
         title=as_str(about.get("summary")),

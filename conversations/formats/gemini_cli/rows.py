@@ -90,8 +90,11 @@ def _reply_blocks(row: Json) -> list[Block]:
     calls = [call for call in map(as_dict, as_list(row.get("toolCalls"))) if call]
     if calls:  # a resumed chat has them among its parts as well
         found = [block for block in found if block.kind is not BlockKind.CALL]
-    finished = [call for call in calls if call.get("result") or call.get("status") == "error"]
-    return [*found, *map(_call, calls), *map(_outcome, finished)]
+    for call in calls:
+        found.append(_call(call))
+        if call.get("result") or call.get("status") == "error":
+            found.append(_outcome(call))
+    return found
 
 
 def _thought(thought: Json) -> str:
@@ -119,7 +122,8 @@ def _response(part: Json) -> Block:
     # A command's status is "success" whatever it exits with. Its code follows its output.
     if fields.get("name") == "run_shell_command" and (codes := _EXIT_CODE.findall(text[-1000:])):
         failed |= codes[-1] != "0"
-    return blocks.result(text, as_str(fields.get("id")), failed=failed)
+    call_id, tool = as_str(fields.get("id")), as_str(fields.get("name"))
+    return blocks.result(text, call_id, failed=failed, tool=tool)
 
 
 def _user_messages(parts: list[Json]) -> list[Message]:

@@ -79,7 +79,8 @@ def read_document(document: Document) -> Reading:
     transcripts = [transcript for transcript in found if transcript.messages]
     skipped = [transcript for transcript in found if not transcript.messages]
     if not transcripts:
-        raise NotATranscript(f"It looks like {format.label}, but holds no messages.")
+        refusal = f"It looks like {format.label}, but holds no messages."
+        raise NotATranscript(" ".join([refusal, *document.warnings]))
     warnings = document.warnings + [text for transcript in skipped for text in transcript.warnings]
     if skipped:
         warnings.append(f"Skipped conversations that hold no messages: {len(skipped)}.")

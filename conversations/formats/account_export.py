@@ -1,25 +1,17 @@
 """What the web chats' data exports share: many conversations a file, each one a tree."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from conversations.formats.base import located
 from conversations.formats.document import Document
-from conversations.formats.jsontext import members
-from conversations.formats.layout import (
-    BREAKS_OFF,
-    Entry,
-    Fields,
-    entries,
-    is_array,
-    opening,
-    top_level,
-)
+from conversations.formats.outline import BREAKS_OFF, Outline
 from conversations.transcript import Message, Transcript
 
 MOST_NAMED = 10
+MOST_TRIED = 1000
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -34,33 +26,29 @@ def node(parent: str, at: datetime | None, messages: list[Message], start: int, 
     return Node(parent, at, list(located(messages, start, end)))
 
 
-def holds(document: Document, key: str, is_conversation: Callable[[bytes, Fields], bool]) -> bool:
+def holds(document: Document, key: str, is_conversation: Callable[[Outline], bool]) -> bool:
     """Whether any entry is a conversation: exports can open with entries that are not."""
-    data = opening(document)
-    if f'"{key}"'.encode() not in data:
-        return False
-    objects = (members(data, entry.start) for entry in _entries(data))
-    return any(key in fields and is_conversation(data, fields) for fields in objects)
+    entries = islice(_entries([document.outline(f'"{key}"'.encode())]), MOST_TRIED)
+    return any(key in entry and is_conversation(entry) for entry in entries)
 
 
 def read_each(
-    document: Document, key: str, read: Callable[[bytes, Fields], Transcript]
+    document: Document, key: str, read: Callable[[Outline], Transcript]
 ) -> Iterator[Transcript]:
     """One transcript for each entry; an empty one where the entry has no `key`."""
-    data = document.data
     others = 0
-    for number, entry in enumerate(_entries(data), 1):
-        fields = members(data, entry.start)
-        transcript = read(data, fields) if key in fields else Transcript([])
-        if not entry.whole:
+    for number, entry in enumerate(_entries(document.outlines()), 1):
+        transcript = read(entry) if key in entry else Transcript([])
+        if not entry.whole and BREAKS_OFF not in transcript.warnings:
             transcript.warnings.append(BREAKS_OFF)
-        elif key not in fields and (others := others + 1) <= MOST_NAMED:
+        elif key not in entry and (others := others + 1) <= MOST_NAMED:
             transcript.warnings.append(f"Entry {number} is not a conversation.")
         yield transcript
 
 
-def _entries(data: bytes) -> Iterator[Entry]:
-    return entries(data) if is_array(data) else top_level(data)
+def _entries(values: Iterable[Outline]) -> Iterator[Outline]:
+    for value in values:
+        yield from value.entries() if value.is_array else [value]
 
 
 def live_branch(nodes: dict[str, Node], leaf: str) -> Transcript:

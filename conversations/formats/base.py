@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from conversations.formats.document import Document
+from conversations.formats.jsontext import Json
+from conversations.formats.outline import Record
 from conversations.transcript import Message, Passage, Transcript
 
 
@@ -54,3 +56,10 @@ def located(
     for part, message in enumerate(messages):
         message.start, message.end, message.part, message.line = start, end, part, line
         yield message
+
+
+def messages_in(records: Iterable[Record], read: Callable[[Json], list[Message]]) -> list[Message]:
+    """The messages of records that each stand for themselves."""
+    return [
+        m for value, start, end, line in records for m in located(read(value), start, end, line)
+    ]

@@ -8,8 +8,8 @@ from conversations.formats import blocks
 from conversations.formats.account_export import holds, live_branch, node, read_each
 from conversations.formats.base import Format
 from conversations.formats.document import Document
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads, members
-from conversations.formats.layout import Fields, skipped, value_of
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.outline import Outline, skipped
 from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
@@ -23,11 +23,11 @@ def recognise(document: Document) -> bool:
     return holds(document, "mapping", _is_conversation)
 
 
-def _is_conversation(data: bytes, fields: Fields) -> bool:
-    if "current_node" in fields and "create_time" in fields:
+def _is_conversation(chat: Outline) -> bool:
+    if "current_node" in chat and "create_time" in chat:
         return True
-    nodes = islice(members(data, fields["mapping"].start).values(), 20)
-    messages = (as_dict(as_dict(loads(data[start:end])).get("message")) for start, end in nodes)
+    nodes = islice(chat["mapping"].members.values(), 20)
+    messages = (as_dict(as_dict(each.parse()).get("message")) for each in nodes)
     return any(_author(message, "role") in _ROLES for message in messages)
 
 
@@ -35,20 +35,21 @@ def read(document: Document) -> Iterator[Transcript]:
     return read_each(document, "mapping", _conversation)
 
 
-def _conversation(data: bytes, fields: Fields) -> Transcript:
-    extents = members(data, fields["mapping"].start)
-    values = {name: value_of(data, extents, name) for name in extents}
+def _conversation(chat: Outline) -> Transcript:
+    mapping = chat["mapping"]
+    values = mapping.without()
     readable = {name: value for name, value in values.items() if isinstance(value, dict)}
     parents = _parents(readable)
     nodes = {}
     for name, value in readable.items():
         at = as_time(as_dict(value.get("message")).get("create_time"))
-        nodes[name] = node(parents.get(name, ""), at, _messages(value), *extents[name])
-    transcript = live_branch(nodes, as_str(value_of(data, fields, "current_node")))
+        place = mapping[name]
+        nodes[name] = node(parents.get(name, ""), at, _messages(value), place.start, place.end)
+    transcript = live_branch(nodes, as_str(chat.get("current_node")))
     pair_calls(transcript.messages)
     transcript.warnings += skipped(len(values) - len(readable))
-    transcript.title = as_str(value_of(data, fields, "title"))
-    ids = (as_str(value_of(data, fields, key)) for key in ("conversation_id", "id"))
+    transcript.title = as_str(chat.get("title"))
+    ids = (as_str(chat.get(key)) for key in ("conversation_id", "id"))
     transcript.session = next(filter(None, ids), "")
     return transcript
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from conversations.formats import blocks
@@ -10,8 +9,8 @@ from conversations.formats.account_export import Node, holds, live_branch, node,
 from conversations.formats.base import Format
 from conversations.formats.content import read_content
 from conversations.formats.document import Document
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, elements, loads
-from conversations.formats.layout import Fields, skipped, value_of
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.outline import Outline, only_messages
 from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
 
@@ -25,40 +24,41 @@ def recognise(document: Document) -> bool:
     return holds(document, "chat_messages", _is_conversation)
 
 
-def _is_conversation(data: bytes, fields: Fields) -> bool:
-    extents = islice(elements(data, fields["chat_messages"].start), 20)
-    senders = [as_dict(loads(data[start:end])).get("sender") for start, end in extents]
+def _is_conversation(chat: Outline) -> bool:
+    senders = [value.get("sender") for value in chat["chat_messages"].first(20)]
     if not senders:
-        return "uuid" in fields and "name" in fields
-    return "human" in senders or ("assistant" in senders and "uuid" in fields)
+        return "uuid" in chat and "name" in chat
+    return "human" in senders or ("assistant" in senders and "uuid" in chat)
+
+
+def _is_message(value: Json) -> bool:
+    return as_str(value.get("sender")) in _ROLES
 
 
 def read(document: Document) -> Iterator[Transcript]:
     return read_each(document, "chat_messages", _conversation)
 
 
-def _conversation(data: bytes, fields: Fields) -> Transcript:
+def _conversation(chat: Outline) -> Transcript:
     nodes: dict[str, Node] = {}
-    previous, unreadable = "", 0
-    for start, end in elements(data, fields["chat_messages"].start):
-        value = as_dict(loads(data[start:end]))
-        if as_str(value.get("sender")) not in _ROLES:
-            unreadable += 1
-            continue
+    warnings: list[str] = []
+    previous = ""
+    records = chat["chat_messages"].records(warnings)
+    for value, start, end, _ in only_messages(records, _is_message, warnings):
         name = as_str(value.get("uuid"))
         if not name or name in nodes:
             name = f"@{start}"
         at = as_time(value.get("created_at"))
         nodes[name] = node(_parent(value, previous), at, _messages(value), start, end)
         previous = name
-    transcript = live_branch(nodes, as_str(value_of(data, fields, "current_leaf_message_uuid")))
+    transcript = live_branch(nodes, as_str(chat.get("current_leaf_message_uuid")))
     # Blanked conversations keep the names of their files, and nothing else.
     if all(b.kind is BlockKind.MEDIA for message in transcript.messages for b in message.blocks):
         transcript.messages = []
     pair_calls(transcript.messages)
-    transcript.warnings += skipped(unreadable)
-    transcript.title = as_str(value_of(data, fields, "name"))
-    transcript.session = as_str(value_of(data, fields, "uuid"))
+    transcript.warnings += warnings
+    transcript.title = as_str(chat.get("name"))
+    transcript.session = as_str(chat.get("uuid"))
     return transcript
 
 

@@ -7,25 +7,25 @@ from functools import cached_property
 from io import SEEK_END, BytesIO
 from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import IO, NamedTuple
+from typing import IO
 
 from conversations.formats import limits
 from conversations.formats.encoding import UTF8, blocks_of, detect_encoding, to_utf8
-from conversations.formats.jsontext import Json, loads, skip_separators, value_end
+from conversations.formats.jsontext import Json, is_too_deep, loads, skip_separators, value_end
+from conversations.formats.outline import Outline, Record
 
-HEAD_SIZE = 1 << 20
-SAMPLE_SIZE = 200
 TORN_TAIL = "The last line is half written, and was skipped."
-_JSON_OPENING = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[{\["\]]|(?:null|-?[\d.]+)\s*,))')
-
-
-class Record(NamedTuple):
-    """One JSON object of a JSON Lines file."""
-
-    value: Json
-    start: int
-    end: int
-    line: int
+HEAD_SIZE = 1 << 20
+# Recognition looks no further into a JSON document. One message with its images fits.
+OUTLINE_SIZE = 32 << 20
+# Nor does it parse more of JSON Lines than these lines, or about these bytes.
+SAMPLE_LINES = 200
+SAMPLE_SIZE = 4 << 20
+_VALUE = rb'(?=\{\s*["}]|\[\s*(?:[{\["\]]|(?:null|-?[\d.]+)\s*,))'
+_JSON_OPENING = re.compile(rb"\s*+" + _VALUE)
+# One line may stand above a value: a title, or the progress note of an export command.
+_TITLED_JSON = re.compile(rb"[\s,]*+(?:[^{\[`\n][^{\n]*+\s*+)?" + _VALUE)
+_SPANS_LINES = re.compile(rb"\[|[^\n]*[\[{,][ \t]*+\r?$", re.M)
 
 
 class Document:
@@ -36,7 +36,8 @@ class Document:
         self.encoding = encoding
         self.size = stream.seek(0, SEEK_END)
         self._bad_lines: list[int] = []
-        self._torn_tail = False
+        self._deep_lines: list[int] = []
+        self._torn_tail = self._stray_text = False
 
     @classmethod
     def of(cls, data: bytes, name: str = "") -> "Document":
@@ -62,24 +63,29 @@ class Document:
     @cached_property
     def sample(self) -> list[Json]:
         """The first objects that stand at the start of a line, to recognise JSON Lines by."""
-        lines = islice(self._lines(), SAMPLE_SIZE)
-        return [
-            record.value
-            for number, offset, line in lines
-            if line.lstrip(b" \t").startswith(b"{")
-            for record in _records_in(line, offset, number)
-        ]
+        found: list[Json] = []
+        parsed = 0
+        for number, offset, line in islice(self._lines(SAMPLE_SIZE), SAMPLE_LINES):
+            if len(line) <= SAMPLE_SIZE and line.lstrip(b" \t").startswith(b"{"):
+                found += (record.value for record in _records_in(line, offset, number))
+                if (parsed := parsed + len(line)) > SAMPLE_SIZE:
+                    break
+        return found
 
     @cached_property
     def is_json_lines(self) -> bool:
         """Whether most of its first lines open an object. Prose that quotes a few does not."""
-        lines = [line.lstrip() for line in self.head.split(b"\n", SAMPLE_SIZE) if line.strip()]
-        return bool(self.sample) and 2 * sum(line[:1] == b"{" for line in lines) >= len(lines)
+        lines = [line.lstrip() for line in self.head.split(b"\n", SAMPLE_LINES) if line.strip()]
+        return 2 * sum(line[:1] == b"{" for line in lines) >= len(lines) and bool(self.sample)
 
     def records(self) -> Iterator[Record]:
         """Every object of a JSON Lines file. What is unreadable shows in `warnings`."""
-        self._bad_lines, self._torn_tail = [], False
-        for number, offset, line in self._lines():
+        self._bad_lines, self._deep_lines, self._torn_tail = [], [], False
+        for number, offset, line in self._lines(limits.LINE):
+            limits.check_size(f"Line {number:,}", len(line), limits.LINE)
+            if is_too_deep(line):
+                self._deep_lines.append(number)
+                continue
             found = _records_in(line, offset, number)
             yield from found
             if line[found[-1].end - offset if found else 0 :].strip():
@@ -88,29 +94,95 @@ class Document:
                 else:
                     self._torn_tail = True
 
+    def outline(self, *signs: bytes) -> Outline:
+        """The beginning of its first JSON value, to recognise a format by.
+
+        It is empty unless one of the signs occurs, so that other large files cost little.
+        """
+        if self._json_start is None or not any(sign in self._opening for sign in signs):
+            return Outline()
+        return self._outline
+
+    def outlines(self) -> Iterator[Outline]:
+        """Each top-level value: people join exports, and data sets hold one chat a line."""
+        data, offset = self.data, 0
+        if self._has_a_value_a_line:
+            yield from (Outline(data, record.start, record.end) for record in self.records())
+            return
+        while opening := _TITLED_JSON.match(data, offset):
+            end = value_end(data, opening.end())
+            offset = end or len(data)
+            yield Outline(data, opening.end(), offset, whole=end is not None)
+        self._stray_text = skip_separators(data, offset) < len(data)
+
     @property
     def warnings(self) -> list[str]:
-        found = []
-        if count := len(self._bad_lines):
-            noun = "line" if count == 1 else "lines"
-            found.append(f"Skipped {count} unreadable {noun}, first at line {self._bad_lines[0]}.")
+        found = [
+            f"Skipped {len(lines)} {what.format('line' if len(lines) == 1 else 'lines')},"
+            f" first at line {lines[0]}."
+            for lines, what in (
+                (self._bad_lines, "unreadable {}"),
+                (self._deep_lines, f"{{}} nested deeper than the limit of {limits.NESTING} levels"),
+            )
+            if lines
+        ]
         if self._torn_tail:
             found.append(TORN_TAIL)
+        if self._stray_text:
+            found.append("Text after the end of the JSON was skipped.")
         return found
 
-    def _lines(self) -> Iterator[tuple[int, int, bytes]]:
+    @cached_property
+    def _json_start(self) -> int | None:
+        head = self.head
+        if not (opening := _TITLED_JSON.match(head)):
+            return None
+        if self.is_json or self.is_json_lines:
+            return opening.end()
+        # A chat in plain text can quote JSON below its first line, but then it goes on.
+        end = value_end(head, opening.end())
+        goes_on = end and head[end:].strip() and not _TITLED_JSON.match(head, end)
+        return None if goes_on else opening.end()
+
+    @cached_property
+    def _has_a_value_a_line(self) -> bool:
+        if not self.is_json_lines or _SPANS_LINES.match(self.head, self._json_start or 0):
+            return False
+        return len(self.sample) > 1
+
+    @cached_property
+    def _opening(self) -> bytes:
+        # Where each line is a value, no sign further down says anything about the first.
+        if self.size <= HEAD_SIZE or (self._has_a_value_a_line and b"\n" in self.head):
+            return self.head
+        self._stream.seek(0)
+        return self._stream.read(OUTLINE_SIZE)
+
+    @cached_property
+    def _outline(self) -> Outline:
+        data, start = self._opening, self._json_start or 0
+        if self._has_a_value_a_line and (end := data.find(b"\n", start)) > 0:
+            # A bad first line costs only itself.
+            line = data[start:end]
+            if is_too_deep(line) or not value_end(line, 0):
+                start = skip_separators(data, end)
+        return Outline(data, start, len(data))
+
+    def _lines(self, longest: int) -> Iterator[tuple[int, int, bytes]]:
+        """Each line's number, offset and bytes. One that is too long is cut just past `longest`."""
         # Split on \n alone: U+2028 and its kin are legal inside JSON strings.
         offset = number = 0
         while True:
             self._stream.seek(offset)
-            line = self._stream.readline(limits.LINE + 1)
-            if not line:
+            if not (line := self._stream.readline(longest + 1)):
                 return
             number += 1
-            if len(line) > limits.LINE:
-                limits.check_size(f"Line {number}", len(line), limits.LINE)
             yield number, offset, line
             offset += len(line)
+            while line and not line.endswith(b"\n"):
+                self._stream.seek(offset)
+                line = self._stream.readline(HEAD_SIZE)
+                offset += len(line)
 
 
 def _records_in(line: bytes, offset: int, number: int) -> list[Record]:
@@ -118,7 +190,9 @@ def _records_in(line: bytes, offset: int, number: int) -> list[Record]:
     if isinstance(value := loads(line), dict):
         return [Record(value, offset + start, offset + len(line.rstrip()), number)]
     # Two records can share a line, when a client missed its newline.
-    found = []
+    found: list[Record] = []
+    if is_too_deep(line):
+        return found
     while line[start : start + 1] == b"{" and (end := value_end(line, start)):
         if not isinstance(value := loads(line[start:end]), dict):
             break

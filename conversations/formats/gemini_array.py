@@ -6,19 +6,11 @@ from itertools import islice
 from typing import Any
 
 from conversations.formats import blocks
-from conversations.formats.base import Format, located
-from conversations.formats.document import Document, Record
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads, members
-from conversations.formats.layout import (
-    BREAKS_OFF,
-    Fields,
-    entries,
-    is_array,
-    opening,
-    skipped,
-    top_level,
-    value_of,
-)
+from conversations.formats.base import Format, located, messages_in
+from conversations.formats.document import Document
+from conversations.formats.identity import untype
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads
+from conversations.formats.outline import Outline, Record, only_messages
 from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, Message, Role, Transcript
 
@@ -31,6 +23,7 @@ _ROLES = {
     "model": Role.ASSISTANT,
     "system": Role.SYSTEM,
 }
+_SIGN = b'"parts"'
 _WRAPPERS = ("contents", "history", "messages")
 _SUMMARY = "<state_snapshot>"
 # Gemini CLI saves and shares chats in this shape, with its own additions in the user role.
@@ -68,78 +61,44 @@ def _is_chat(values: Iterable[Any], *, needs_role: bool = True) -> bool:
     return not needs_role and any("text" in as_dict(part) for part in parts)
 
 
-def _array_in(data: bytes, fields: Fields) -> int | None:
-    starts = (fields[key].start for key in _WRAPPERS if key in fields)
-    return next((start for start in starts if is_array(data, start)), None)
-
-
 def _is_line_by_line(document: Document) -> bool:
-    head = document.head
-    if document.is_json and (is_array(head) or _array_in(head, members(head)) is not None):
+    if not document.is_json_lines or not _is_chat(document.sample):
         return False
-    return document.is_json_lines and _is_chat(document.sample)
+    return not document.outline(_SIGN).array(*_WRAPPERS).is_array
 
 
 def recognise(document: Document) -> bool:
     if _is_line_by_line(document):
         return True
-    data = opening(document)
-    if b'"parts"' not in data:
-        return False
-    fields = members(data)
-    start = _array_in(data, fields) or 0
-    values = (loads(data[entry.start : entry.end]) for entry in entries(data, start))
-    return _is_chat(values, needs_role="contents" not in fields)
+    chat = document.outline(_SIGN)
+    return _is_chat(chat.array(*_WRAPPERS).first(50), needs_role="contents" not in chat)
 
 
 def read(document: Document) -> Iterator[Transcript]:
     if _is_line_by_line(document):
-        yield _transcript(document.records())
+        yield _transcript(document.records(), [])
         return
-    data = document.data
-    if is_array(data):
-        yield _from_array(data, 0)
-        return
-    # Tuning sets hold one wrapper a line.
-    for wrapper in top_level(data):
-        fields = members(data, wrapper.start)
-        start = _array_in(data, fields)
-        transcript = Transcript([]) if start is None else _from_array(data, start)
+    for chat in document.outlines():
+        warnings: list[str] = []
+        transcript = _transcript(chat.array(*_WRAPPERS).records(warnings), warnings)
         if transcript.messages:
-            transcript.messages[:0] = _instructions(data, fields)
-        transcript.title = as_str(value_of(data, fields, "title"))
+            transcript.messages[:0] = _instructions(chat)
+        transcript.title = as_str(chat.get("title"))
         yield transcript
 
 
-def _from_array(data: bytes, start: int) -> Transcript:
-    found = list(entries(data, start))
-    transcript = _transcript(
-        Record(as_dict(loads(data[start:end])), start, end, line=0)
-        for start, end, whole in found
-        if whole
-    )
-    if found and not found[-1].whole:
-        transcript.warnings.append(BREAKS_OFF)
-    return transcript
-
-
-def _transcript(records: Iterable[Record]) -> Transcript:
-    messages: list[Message] = []
-    others = 0
-    for value, start, end, line in records:
-        others += not _is_message(value)
-        messages += located(_messages(value), start, end, line or None)
+def _transcript(records: Iterable[Record], warnings: list[str]) -> Transcript:
+    messages = messages_in(only_messages(records, _is_message, warnings), _messages)
     pair_calls(messages)
-    return Transcript(messages, warnings=skipped(others))
+    return Transcript(messages, warnings=warnings)
 
 
-def _instructions(data: bytes, fields: Fields) -> Iterator[Message]:
-    for key in ("systemInstruction", "system_instruction"):
-        for message in _messages(value_of(data, fields, key)):
+def _instructions(chat: Outline) -> Iterator[Message]:
+    for value in (chat["systemInstruction"], chat["system_instruction"]):
+        for message in _messages(value.parse()):
             message.role = Role.SYSTEM
-            for block in message.blocks:
-                block.typed = ""
-            yield from located([message], *fields[key])
+            untype(message.blocks)
+            yield from located([message], value.start, value.end)
 
 
 def read_record(raw: bytes) -> list[Message]:

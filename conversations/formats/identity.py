@@ -1,8 +1,9 @@
 """Which chat a file holds, and whose words its prompts are."""
 
 import re
+from collections.abc import Iterable
 
-from conversations.transcript import Transcript
+from conversations.transcript import Block, Transcript
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
@@ -17,5 +18,10 @@ def mark_as_subagent(transcript: Transcript, parent_session: str) -> None:
     transcript.parent_session = parent_session
     for message in transcript.messages:
         transcript.title = transcript.title or message.typed
-        for block in message.blocks:
-            block.typed = ""
+        untype(message.blocks)
+
+
+def untype(blocks: Iterable[Block]) -> None:
+    """These read like a prompt, but no person typed them."""
+    for block in blocks:
+        block.typed = ""

@@ -76,6 +76,19 @@ def value_end(data: bytes, start: int) -> int | None:
     return None
 
 
+def is_too_deep(line: bytes) -> bool:
+    """Whether a value in the line is nested beyond the limit."""
+    if line.count(b"[") + line.count(b"{") <= limits.NESTING:
+        return False
+    offset = 0
+    try:
+        while end := value_end(line, skip_separators(line, offset)):
+            offset = end
+    except Refusal:
+        return True
+    return False
+
+
 def elements(data: bytes, start: int = 0) -> Iterator[Extent]:
     """The complete elements of the array at `start`; nothing if it is no array."""
     offset = skip_separators(data, start)

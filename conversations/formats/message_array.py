@@ -1,27 +1,23 @@
 """OpenAI and Anthropic messages: an array, a `messages` wrapper, or one message per line."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from conversations.formats import blocks
-from conversations.formats.base import Draft, Format, Piece, located
+from conversations.formats.base import Draft, Format, Piece, messages_in
 from conversations.formats.content import flatten, read_content, without
 from conversations.formats.document import Document
 from conversations.formats.jsontext import (
-    Extent,
     Json,
     as_dict,
     as_list,
     as_str,
     as_time,
     dumps,
-    elements,
     loads,
-    members,
-    skip_separators,
 )
+from conversations.formats.outline import BREAKS_OFF, Record, only_messages
 from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, Message, Role, Transcript
 
@@ -34,7 +30,7 @@ _ROLES = {
     "system": Role.SYSTEM,
     "developer": Role.SYSTEM,
 }
-_WRAPPER = re.compile(rb'\s*\{(?:\s*\n|[^\n]*"messages"\s*:\s*\[\s*\n)')
+_SIGN = b'"role"'
 _PAYLOADS = ("content", "tool_calls", "function_call")
 # Agents without tool calling report a command's output in an ordinary user turn.
 _RETURN_CODE = re.compile(r"\s*<returncode>(-?\d+)</returncode>")
@@ -47,68 +43,34 @@ def _is_message(value: Any) -> bool:
 
 
 def _is_line_by_line(document: Document) -> bool:
-    # An array or wrapper can also put each message on a line, and prose can quote a few.
-    first_line = document.head.lstrip().partition(b"\n")[0]
-    if document.is_json and (first_line.startswith(b"[") or _WRAPPER.match(document.head)):
+    if not document.is_json_lines or not any(map(_is_message, document.sample)):
         return False
-    return document.is_json_lines and any(map(_is_message, document.sample))
-
-
-def _arrays(data: bytes) -> Iterator[tuple[Extent, dict[str, Extent]]]:
-    """Each array of messages with its wrapper's fields. Data sets hold one wrapper a line."""
-    start = skip_separators(data, 0)
-    if data[start : start + 1] == b"[":
-        yield Extent(start, len(data)), {}
-        return
-    while fields := members(data, start):
-        if "messages" in fields:
-            yield fields["messages"], fields
-        closing_brace = skip_separators(data, max(value.end for value in fields.values()))
-        start = skip_separators(data, closing_brace + 1)
+    # An array or wrapper can also put each message on a line.
+    return not document.outline(_SIGN).array("messages").is_array
 
 
 def recognise(document: Document) -> bool:
     if _is_line_by_line(document):
         return True
-    if not document.is_json or b'"role"' not in document.head:
-        return False
-    data = document.data
-    return any(
-        _is_message(loads(data[start:end]))
-        for array, _ in islice(_arrays(data), 1)
-        for start, end in islice(elements(data, array.start), 50)
-    )
+    return any(map(_is_message, document.outline(_SIGN).array("messages").first(50)))
 
 
 def read(document: Document) -> Iterator[Transcript]:
     if _is_line_by_line(document):
-        yield _transcript([(r.value, r.start, r.end, r.line) for r in document.records()])
+        yield _transcript(document.records(), [])
         return
-    data = document.data
-    for array, wrapper in _arrays(data):
-        extents = list(elements(data, array.start))
-        transcript = _transcript([(loads(data[s:e]), s, e, None) for s, e in extents])
-        closing = skip_separators(data, extents[-1].end) if extents else array.start + 1
-        if data[closing : closing + 1] != b"]":
-            transcript.has_gaps = True
-            transcript.warnings.append("The JSON breaks off; the messages before that were read.")
-        about = {key: loads(data[s:e]) for key, (s, e) in wrapper.items() if key != "messages"}
-        about |= as_dict(about.get("session"))
+    for chat in document.outlines():
+        warnings: list[str] = []
+        transcript = _transcript(chat.array("messages").records(warnings), warnings)
+        about = chat.without("messages") | as_dict(chat.get("session"))
         transcript.title, transcript.folder = as_str(about.get("title")), as_str(about.get("cwd"))
         yield transcript
 
 
-def _transcript(entries: list[tuple[Any, int, int, int | None]]) -> Transcript:
-    messages = [
-        message
-        for value, start, end, line in entries
-        for message in located(_messages(value), start, end, line)
-    ]
+def _transcript(records: Iterable[Record], warnings: list[str]) -> Transcript:
+    messages = messages_in(only_messages(records, _is_message, warnings), _messages)
     pair_calls(messages)
-    transcript = Transcript(messages)
-    if skipped := sum(not _is_message(entry[0]) for entry in entries):
-        transcript.warnings.append(f"Skipped entries that are not messages: {skipped}.")
-    return transcript
+    return Transcript(messages, warnings=warnings, has_gaps=BREAKS_OFF in warnings)
 
 
 def read_record(raw: bytes) -> list[Message]:

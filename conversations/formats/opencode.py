@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from conversations.formats import blocks
@@ -10,33 +9,27 @@ from conversations.formats.base import Format, located
 from conversations.formats.content import flatten
 from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent
-from conversations.formats.jsontext import Extent, Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.outline import Record, only_messages
 from conversations.formats.pairing import pair_calls
-from conversations.formats.session_json import SessionJson, opening_keys, sessions_in
 from conversations.transcript import Block, Message, Role, Transcript
 
-_SIGN = re.compile(rb'"(?:ses|msg)_')
 _RANDOM_ID = re.compile(r"msg_[0-9A-Za-z]{26}")
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-")
 _REJECTION = "The user rejected permission to use this specific tool call"
 
 
 def recognise(document: Document) -> bool:
-    if not _SIGN.search(document.head) or not opening_keys(document) & {"info", "messages"}:
-        return False
-    return any(map(_is_export, islice(sessions_in(document), 1)))
-
-
-def _is_export(export: SessionJson) -> bool:
-    first = (as_dict(as_dict(value).get("info")) for value, _ in islice(export.entries(), 5))
-    return "messages" in export.fields and (
+    export = document.outline(b'"ses_')
+    first = (as_dict(value.get("info")) for value in export["messages"].first(5))
+    return "messages" in export and (
         as_str(as_dict(export.get("info")).get("id")).startswith("ses_")
         or any(as_str(info.get("sessionID")).startswith("ses_") for info in first)
     )
 
 
 def read(document: Document) -> Iterator[Transcript]:
-    for export in sessions_in(document):
+    for export in document.outlines():
         info = as_dict(export.get("info"))
         title = as_str(info.get("title"))
         transcript = Transcript(
@@ -45,7 +38,8 @@ def read(document: Document) -> Iterator[Transcript]:
             session=as_str(info.get("id")),
             folder=as_str(info.get("directory") or as_dict(info.get("location")).get("directory")),
         )
-        entries = export.messages(_is_message, transcript.warnings)
+        records = export["messages"].records(transcript.warnings)
+        entries = only_messages(records, _is_message, transcript.warnings)
         transcript.messages = _live(entries, as_dict(info.get("revert")))
         pair_calls(transcript.messages)
         if parent := as_str(info.get("parentID")):
@@ -58,11 +52,11 @@ def _is_message(value: Any) -> bool:
     return bool(as_str(as_dict(entry.get("info")).get("role") or entry.get("type")))
 
 
-def _live(entries: Iterable[tuple[Json, Extent]], revert: Json) -> list[Message]:
+def _live(entries: Iterable[Record], revert: Json) -> list[Message]:
     messages: list[Message] = []
     positions: dict[str, int] = {}
     kept_from = ""
-    for entry, extent in entries:
+    for entry, start, end, _ in entries:
         key = as_str(as_dict(entry.get("info", entry)).get("id"))
         # Undone messages stay in the export until the next prompt.
         undone = bool(key) and key == revert.get("messageID")
@@ -72,7 +66,7 @@ def _live(entries: Iterable[tuple[Json, Extent]], revert: Json) -> list[Message]
         for part in map(as_dict, as_list(entry.get("parts"))):
             if part.get("type") == "compaction":
                 kept_from = as_str(part.get("tail_start_id"))
-        for message in located(_messages(entry), *extent):
+        for message in located(_messages(entry), start, end):
             messages.append(message)
             # The context starts again at the first turn that the summary does not cover.
             if message.compacts and kept_from and kept_from in positions:

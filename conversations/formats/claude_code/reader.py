@@ -7,8 +7,9 @@ from pathlib import PurePath
 
 from conversations.formats.base import located
 from conversations.formats.claude_code.rows import messages_of
-from conversations.formats.document import Document, Record
+from conversations.formats.document import Document
 from conversations.formats.jsontext import Json, as_str
+from conversations.formats.outline import Record
 from conversations.transcript import Message, Transcript
 
 # Best first.

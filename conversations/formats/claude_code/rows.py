@@ -4,6 +4,7 @@ import re
 
 from conversations.formats import blocks
 from conversations.formats.content import read_content
+from conversations.formats.identity import untype
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
 from conversations.transcript import Block, BlockKind, Message, Role
 
@@ -54,8 +55,7 @@ def _user_blocks(row: Json) -> list[Block]:
     results = [block for block in found if block.kind is BlockKind.RESULT]
     if results:
         # Text beside a result is the client's, such as a skill that the call loaded.
-        for block in found:
-            block.typed = ""
+        untype(found)
     for block in results:
         if block.failed and not injected and block.text.startswith(_REJECTION):
             feedback = block.text.partition("the user said:")[2]

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from conversations.formats import blocks
-from conversations.formats.base import located
+from conversations.formats.base import messages_in
 from conversations.formats.cline.assistant import assistant_blocks, call_blocks
 from conversations.formats.cline.task import assistant_messages, task, user_messages
 from conversations.formats.cline.user import (
@@ -18,8 +17,9 @@ from conversations.formats.cline.user import (
 )
 from conversations.formats.content import flatten, read_content
 from conversations.formats.document import Document
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads, members
-from conversations.formats.layout import BREAKS_OFF, entries, opening, skipped, value_of
+from conversations.formats.identity import mark_as_subagent
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.outline import only_messages
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
 _TASK_FOLDER = re.compile(r"(?:^|[/\\])tasks[/\\]([\w-]{13,})[/\\]api_conversation_history\.json$")
@@ -27,18 +27,9 @@ _TAGS = (b"<task>", b"<user_message>", b"<user_input mode=", ENVIRONMENT.encode(
 _WRAPPED = re.compile(r"<(task|user_message|feedback|answer)>\n.*\n</\1>", re.S)
 
 
-def _array_start(data: bytes) -> int:
-    """Cline's CLI wraps the array in an object."""
-    fields = members(data)
-    return fields["messages"].start if "messages" in fields else 0
-
-
 def recognise(document: Document) -> bool:
-    data = opening(document)
-    if not any(tag in data for tag in _TAGS):
-        return False
-    first = islice(entries(data, _array_start(data)), 50)
-    values = [as_dict(loads(data[start:end])) for start, end, _ in first]
+    # Cline's CLI wraps the array in an object.
+    values = document.outline(*_TAGS).array("messages").first(50)
     if any(value.get("role") == "tool" or value.get("tool_calls") for value in values):
         return False
     texts = [
@@ -64,31 +55,19 @@ def _has_result(text: str) -> bool:
 
 
 def read(document: Document) -> Iterator[Transcript]:
-    data = document.data
-    messages: list[Message] = []
-    others, broken = 0, False
-    for start, end, whole in entries(data, _array_start(data)):
-        if not whole:
-            broken = True
-        elif _is_message(value := as_dict(loads(data[start:end]))):
-            messages += located(_messages(value), start, end)
+    folder = _TASK_FOLDER.search(document.name)
+    for number, chat in enumerate(document.outlines()):
+        warnings: list[str] = []
+        records = only_messages(chat.array("messages").records(warnings), _is_message, warnings)
+        transcript = task(messages_in(records, _messages))
+        transcript.warnings = warnings
+        if chat.get("agent") in ("subagent", "teammate"):
+            mark_as_subagent(transcript, "")
+        elif folder and number == 0:
+            transcript.session = folder[1]
         else:
-            others += 1
-    transcript = task(messages)
-    transcript.warnings = skipped(others) + ([BREAKS_OFF] if broken else [])
-    fields = members(data)
-    if value_of(data, fields, "agent") in ("subagent", "teammate"):
-        _untype(messages)  # another agent wrote its prompts
-    else:
-        folder = _TASK_FOLDER.search(document.name)
-        transcript.session = folder[1] if folder else as_str(value_of(data, fields, "sessionId"))
-    yield transcript
-
-
-def _untype(messages: list[Message]) -> None:
-    for message in messages:
-        for block in message.blocks:
-            block.typed = ""
+            transcript.session = as_str(chat.get("sessionId"))
+        yield transcript
 
 
 def read_record(raw: bytes) -> list[Message]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from conversations.formats.base import located
 from conversations.formats.codex.items import item_of, messages_of, opens_turn
 from conversations.formats.codex.tools import is_script_output
-from conversations.formats.document import Document, Record
+from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent
 from conversations.formats.jsontext import Json, as_dict, as_str, loads
+from conversations.formats.outline import Record
 from conversations.formats.pairing import pair_calls
 from conversations.transcript import BlockKind, Message, Transcript
 

@@ -1,45 +1,32 @@
 """A VS Code Copilot Chat session as one JSON object: exported, or as older versions store it."""
 
 from collections.abc import Iterator
-from itertools import islice
 
-from conversations.formats.base import located
+from conversations.formats.base import messages_in
 from conversations.formats.copilot.request import is_request, request_messages, session
 from conversations.formats.document import Document
-from conversations.formats.jsontext import elements, loads, members
-from conversations.formats.layout import BREAKS_OFF, entries, opening, skipped, value_of
+from conversations.formats.jsontext import loads
+from conversations.formats.outline import only_messages
 from conversations.transcript import Message, Transcript
 
 
 def recognise(document: Document) -> bool:
-    data = opening(document)
-    fields = members(data)
-    if "requests" not in fields:
+    chat = document.outline(b'"responderUsername"', b'"requesterUsername"', b'"variableData"')
+    if "requests" not in chat:
         return False
-    if "responderUsername" in fields or "requesterUsername" in fields:
+    if "responderUsername" in chat or "requesterUsername" in chat:
         return True
-    first = (loads(data[s:e]) for s, e in islice(elements(data, fields["requests"].start), 5))
-    return any(
-        is_request(value) and {"variableData", "response"} <= value.keys() for value in first
-    )
+    first = chat["requests"].first(5)
+    return any(is_request(each) and {"variableData", "response"} <= each.keys() for each in first)
 
 
 def read(document: Document) -> Iterator[Transcript]:
-    data = document.data
-    fields = members(data)
-    messages: list[Message] = []
-    others, broken = 0, False
-    for start, end, whole in entries(data, fields["requests"].start):
-        if not whole:
-            broken = True
-        elif is_request(request := loads(data[start:end])):
-            messages += located(request_messages(request), start, end)
-        else:
-            others += 1
-    about = {key: value_of(data, fields, key) for key in fields if key != "requests"}
-    transcript = session(messages, about)
-    transcript.warnings = skipped(others) + ([BREAKS_OFF] if broken else [])
-    yield transcript
+    for chat in document.outlines():
+        warnings: list[str] = []
+        requests = only_messages(chat["requests"].records(warnings), is_request, warnings)
+        transcript = session(messages_in(requests, request_messages), chat.without("requests"))
+        transcript.warnings = warnings
+        yield transcript
 
 
 def read_record(raw: bytes) -> list[Message]:

@@ -11,18 +11,15 @@ from typing import Any
 
 from conversations.formats.base import located
 from conversations.formats.copilot.request import is_request, request_messages, session
-from conversations.formats.document import Document, Record
+from conversations.formats.document import Document
 from conversations.formats.jsontext import (
-    Extent,
     Json,
     as_dict,
     as_list,
-    elements,
     loads,
-    members,
     value_end,
 )
-from conversations.formats.layout import skipped
+from conversations.formats.outline import Outline, Record, skipped
 from conversations.transcript import Message, Transcript
 
 SNAPSHOT, SET, APPEND, DELETE = range(4)
@@ -36,11 +33,15 @@ class _Request:
     value: Any
     start: int
     end: int
-    line: int
+    line: int | None
 
 
 def recognise(document: Document) -> bool:
-    return document.is_json_lines and any(map(_holds_requests, document.sample))
+    if document.is_json_lines and any(map(_holds_requests, document.sample)):
+        return True
+    # The snapshot holds the whole chat, and can be too long a line for the sample.
+    first = document.outline(b'"sessionId"')
+    return first.get("kind") == SNAPSHOT and "requests" in first["v"] and "sessionId" in first["v"]
 
 
 def _holds_requests(entry: Json) -> bool:
@@ -61,7 +62,7 @@ def read(document: Document) -> Iterator[Transcript]:
         path = as_list(entry.get("k"))
         if entry.get("kind") == SNAPSHOT:
             about = as_dict(entry.get("v"))
-            requests = _requests_in(data, record, "v", "requests")
+            requests = _requests_in(_value_in(data, record)["requests"], record)
         elif path[:1] == ["requests"]:
             misfits += not _change_requests(requests, data, record)
         elif len(path) == 1:
@@ -76,17 +77,12 @@ def read(document: Document) -> Iterator[Transcript]:
     yield transcript
 
 
-def _extent(data: bytes, record: Record, *keys: str) -> Extent | None:
-    found: Extent | None = Extent(record.start, record.end)
-    for key in keys:
-        found = members(data, found.start).get(key) if found else None
-    return found
+def _value_in(data: bytes, record: Record) -> Outline:
+    return Outline(data, record.start, record.end)["v"]
 
 
-def _requests_in(data: bytes, record: Record, *keys: str) -> list[_Request]:
-    array = _extent(data, record, *keys)
-    extents = elements(data, array.start) if array else ()
-    return [_Request(loads(data[start:end]), start, end, record.line) for start, end in extents]
+def _requests_in(array: Outline, record: Record) -> list[_Request]:
+    return [_Request(each.parse(), each.start, each.end, record.line) for each in array.entries()]
 
 
 def _change_requests(requests: list[_Request], data: bytes, record: Record) -> bool:
@@ -96,13 +92,13 @@ def _change_requests(requests: list[_Request], data: bytes, record: Record) -> b
         if entry.get("kind") not in (SET, APPEND, DELETE):
             return False
         del requests[_kept(entry, len(requests)) if entry["kind"] == APPEND else 0 :]
-        requests += _requests_in(data, record, "v")
+        requests += _requests_in(_value_in(data, record), record)
         return True
     if not _has(requests, path[0]):
         return False
     if len(path) == 1:
-        start, end = _extent(data, record, "v") or (record.end, record.end)
-        requests[path[0]] = _Request(loads(data[start:end]), start, end, record.line)
+        new = _value_in(data, record)
+        requests[path[0]] = _Request(new.parse(), new.start, new.end, record.line)
         return True
     request = requests[path[0]]
     request.end = record.end

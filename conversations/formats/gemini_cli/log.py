@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from conversations.formats.base import located
-from conversations.formats.document import Record
 from conversations.formats.gemini_cli.rows import entries_of, is_message
+from conversations.formats.identity import untype
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str
+from conversations.formats.outline import Record
 from conversations.transcript import BlockKind, Message, Role
 
 Entry = list[Message]
@@ -58,8 +59,7 @@ class Log:
             entries = [entry for key in (*kept, summary) if (entry := self._history.get(key))]
             for message in self._history[summary]:
                 message.compacts = False
-                for block in message.blocks:
-                    block.typed = ""
+                untype(message.blocks)
             entries[0][0].compacts = True
         return [message for entry in self._history.values() for message in entry]
 
@@ -108,8 +108,7 @@ class Log:
             return
         new.role, new.at = old.role, old.at
         if not old.is_prompt:
-            for block in new.blocks:
-                block.typed = ""
+            untype(new.blocks)
         self._history[key] = update
 
     def _replace_context(self, snapshot: dict[str, Entry]) -> None:

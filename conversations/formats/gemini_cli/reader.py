@@ -2,31 +2,31 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
-from conversations.formats.base import located
+from conversations.formats.base import messages_in
 from conversations.formats.document import Document
 from conversations.formats.gemini_cli.log import Log
 from conversations.formats.gemini_cli.rows import is_message, messages_of
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str
+from conversations.formats.jsontext import Json, as_list, as_str
+from conversations.formats.outline import Outline, only_messages
 from conversations.formats.pairing import pair_calls
-from conversations.formats.session_json import SessionJson, opening_keys, sessions_in
 from conversations.transcript import BlockKind, Message, Role, Transcript
 
-_SIGN = re.compile(rb'"projectHash"|"type"\s*:\s*"(?:gemini|user)"')
+_SIGNS = (b'"projectHash"', b'"gemini"')
 _FOLDER = re.compile(r"(?:Workspace Directories:\*\*\s++- |working in the directory: )(.+)")
 
 
 def recognise(document: Document) -> bool:
     if _is_log(document):
         return True
-    if not _SIGN.search(document.head) or "messages" not in opening_keys(document):
-        return False
-    return any(map(_is_session, islice(sessions_in(document), 1)))
+    session = document.outline(*_SIGNS)
+    return "messages" in session and (
+        _is_header(session) or any(map(_is_reply, session["messages"].first(20)))
+    )
 
 
-def _is_header(row: Json) -> bool:
+def _is_header(row: Json | Outline) -> bool:
     return "sessionId" in row and "projectHash" in row
 
 
@@ -34,15 +34,10 @@ def _is_reply(row: Json) -> bool:
     return row.get("type") == "gemini" and "id" in row and "content" in row
 
 
-def _is_session(session: SessionJson) -> bool:
-    first = (as_dict(value) for value, _ in islice(session.entries(), 20))
-    return _is_header(session.fields) or any(map(_is_reply, first))
-
-
 def _is_log(document: Document) -> bool:
     if not document.is_json_lines:
         return False
-    if "messages" in opening_keys(document):
+    if "messages" in document.outline(*_SIGNS):
         # The early layout, unless changes follow it.
         header, *changes = document.sample
         return _is_header(header) and any("messages" not in row for row in changes)
@@ -51,7 +46,7 @@ def _is_log(document: Document) -> bool:
 
 def read(document: Document) -> Iterator[Transcript]:
     if not _is_log(document):
-        yield from (_read_session(session, document.name) for session in sessions_in(document))
+        yield from (_read_session(session, document.name) for session in document.outlines())
         return
     log = Log()
     for record in document.records():
@@ -59,14 +54,10 @@ def read(document: Document) -> Iterator[Transcript]:
     yield _transcript(log.messages(), log.about, log.warnings(), document.name)
 
 
-def _read_session(session: SessionJson, name: str) -> Transcript:
+def _read_session(session: Outline, name: str) -> Transcript:
     warnings: list[str] = []
-    messages = [
-        message
-        for row, extent in session.messages(is_message, warnings)
-        for message in located(messages_of(row), *extent)
-    ]
-    about = {key: session.get(key) for key in session.fields if key != "messages"}
+    rows = only_messages(session["messages"].records(warnings), is_message, warnings)
+    messages, about = messages_in(rows, messages_of), session.without("messages")
     transcript = _transcript(messages, about, warnings, name)
     # These versions could start several files, each a chat of its own, under one id.
     if transcript.session:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from conversations.formats import blocks, plaintext
+from conversations.formats import blocks, injected, plaintext
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.formats.sections import decode, sections
@@ -121,9 +121,9 @@ def _input(words: str, outputs: list[str]) -> list[Message]:
     if not words or _LAUNCH.fullmatch(words):
         return []
     command = words.startswith("!") or _COMMAND.match(words)
-    found = [blocks.text(words) if command else plaintext.user_text(words)]
+    found = [blocks.text(words) if command else injected.user_text(words)]
     compacts = (
-        words.startswith(plaintext.COMPACTION_SUMMARY)
+        words.startswith(injected.CLAUDE_CODE_SUMMARY)
         or words == "/clear"
         or any(output.startswith("Compacted") for output in outputs)
     )

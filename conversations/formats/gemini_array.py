@@ -9,6 +9,7 @@ from conversations.formats import blocks
 from conversations.formats.base import Format, located, messages_in
 from conversations.formats.document import Document
 from conversations.formats.identity import untype
+from conversations.formats.injected import GEMINI_FILES, is_gemini_summary, typed_in_gemini
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads
 from conversations.formats.outline import Outline, Record, only_messages
 from conversations.formats.pairing import pair_calls
@@ -25,18 +26,6 @@ _ROLES = {
 }
 _SIGN = b'"parts"'
 _WRAPPERS = ("contents", "history", "messages")
-_SUMMARY = "<state_snapshot>"
-# Gemini CLI saves and shares chats in this shape, with its own additions in the user role.
-_INJECTED = (
-    _SUMMARY,
-    "<session_context>",
-    "This is the Gemini CLI. We are setting up the context",
-    "System: Please continue.",
-    "I ran the following shell command",
-    "Here is the user's editor context",
-    "Here is a summary of changes in the user's editor context",
-)
-_REFERENCED_FILES = "--- Content from referenced files ---"
 _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.M)
 
 
@@ -118,13 +107,12 @@ def _messages(value: Any) -> list[Message]:
         if part.get("thought") and words:
             found.append(blocks.thinking(words))
         elif words.strip():
-            typed, files, _ = words.partition(_REFERENCED_FILES)
-            is_typed = typing and not words.lstrip().startswith(_INJECTED)
-            found.append(blocks.prompt(words, typed) if is_typed else blocks.text(words))
-            typing = typing and not files
+            # Gemini CLI saves and shares chats in this shape, with its own additions.
+            found.append(blocks.prompt(words, typed_in_gemini(words) if typing else ""))
+            typing = typing and GEMINI_FILES not in words
         elif block := _structured(part):
             found.append(block)
-    compacts = role == "user" and any(b.text.lstrip().startswith(_SUMMARY) for b in found)
+    compacts = role == "user" and any(is_gemini_summary(block.text) for block in found)
     return [Message(_ROLES[role], found, compacts=compacts)] if found else []
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from conversations.formats import blocks
+from conversations.formats import blocks, injected
 from conversations.formats.cline.user import ENVIRONMENT
 from conversations.formats.pairing import pair_calls
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
@@ -41,9 +41,5 @@ def assistant_messages(found: list[Block]) -> list[Message]:
 
 def task(messages: list[Message]) -> Transcript:
     pair_calls(messages)
-    details = [b.text for m in messages for b in m.blocks if b.text.startswith(ENVIRONMENT)]
-    folder, remote = (
-        next((match[1] for text in details if (match := pattern.search(text))), "")
-        for pattern in (_FOLDER, _REMOTE)
-    )
+    folder, remote = (injected.fact_in(messages, ENVIRONMENT, fact) for fact in (_FOLDER, _REMOTE))
     return Transcript(messages, folder=folder, remote=remote)

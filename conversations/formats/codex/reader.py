@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from conversations.formats import injected
 from conversations.formats.base import located
 from conversations.formats.codex.items import item_of, messages_of, opens_turn
 from conversations.formats.codex.tools import is_script_output
@@ -14,6 +15,8 @@ from conversations.formats.outline import Record
 from conversations.formats.pairing import pair_calls
 from conversations.transcript import BlockKind, Message, Transcript
 
+# Early versions name the folder only to the model.
+_CONTEXT = "<environment_context>"
 _FOLDER = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: (.+)")
 
 
@@ -106,7 +109,7 @@ def read(document: Document) -> Iterator[Transcript]:
         title=rollout.title,
         # Not `session_id`, which subagents share with the chat that started them.
         session=as_str(header.get("id")),
-        folder=as_str(header.get("cwd")) or _folder_in(messages),
+        folder=as_str(header.get("cwd")) or injected.fact_in(messages, _CONTEXT, _FOLDER),
         remote=as_str(as_dict(header.get("git")).get("repository_url")),
         has_gaps=rollout.has_gaps or _has_orphans(messages),
     )
@@ -120,14 +123,6 @@ def read(document: Document) -> Iterator[Transcript]:
             "It continues another Codex file, which holds the earlier turns."
         )
     yield transcript
-
-
-def _folder_in(messages: list[Message]) -> str:
-    """Early versions name the folder only to the model."""
-    texts = (block.text for message in messages for block in message.blocks)
-    context = next((text for text in texts if text.startswith("<environment_context>")), "")
-    match = _FOLDER.search(context)
-    return (match[1] or match[2]).strip() if match else ""
 
 
 def _has_orphans(messages: list[Message]) -> bool:

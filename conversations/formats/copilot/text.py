@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from urllib.parse import unquote
 
-from conversations.formats import blocks, plaintext
+from conversations.formats import blocks, injected, plaintext
 from conversations.formats.document import Document
 from conversations.formats.sections import decode, sections, title_in
 from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
@@ -95,7 +95,7 @@ def read_record(raw: bytes) -> list[Message]:
     if label and label["name"] == _COPILOT:
         found = list(_answer_blocks(words))
         return [Message(Role.ASSISTANT, found)] if found else []
-    return [Message(Role.USER, [plaintext.user_text(words)])] if words else []
+    return [Message(Role.USER, [injected.user_text(words)])] if words else []
 
 
 def _answer_blocks(text: str) -> Iterator[Block]:

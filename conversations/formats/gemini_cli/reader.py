@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from conversations.formats import injected
 from conversations.formats.base import messages_in
 from conversations.formats.document import Document
 from conversations.formats.gemini_cli.log import Log
@@ -68,11 +69,13 @@ def _read_session(session: Outline, name: str) -> Transcript:
 def _transcript(messages: list[Message], about: Json, warnings: list[str], name: str) -> Transcript:
     messages = list(_without_repeated_results(messages))
     pair_calls(messages)
+    # The header holds only a hash of the folder.
+    folder = injected.fact_in(messages, "<session_context>", _FOLDER)
     transcript = Transcript(
         messages,
         title=as_str(about.get("summary")),
         session=as_str(about.get("sessionId")),
-        folder=_folder_in(messages) or as_str(next(iter(as_list(about.get("directories"))), "")),
+        folder=folder or as_str(next(iter(as_list(about.get("directories"))), "")),
         warnings=warnings,
     )
     if about.get("kind") == "subagent":
@@ -93,11 +96,3 @@ def _without_repeated_results(messages: list[Message]) -> Iterator[Message]:
             continue
         answered.update(results)
         yield message
-
-
-def _folder_in(messages: list[Message]) -> str:
-    """The header holds only a hash of the folder, but the model is told its path."""
-    texts = (block.text for message in messages for block in message.blocks)
-    context = next((text for text in texts if text.startswith("<session_context>")), "")
-    match = _FOLDER.search(context)
-    return match[1].strip() if match else ""

@@ -5,24 +5,12 @@ from typing import Any
 
 from conversations.formats import blocks
 from conversations.formats.identity import UUID
+from conversations.formats.injected import GEMINI_FILES, is_gemini_summary, typed_in_gemini
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps, loads
 from conversations.transcript import Block, BlockKind, Message, Role
 
 # The last three are shown to the person, and never sent.
 _TYPES = ("user", "gemini", "info", "warning", "error")
-_SUMMARY_OPENINGS = ("<state_snapshot>", "<scratchpad>")
-_INJECTED_OPENINGS = (
-    "<session_context>",
-    "<hook_context>",
-    "This is the Gemini CLI. We are setting up the context",
-    "Here is the user's editor context",
-    "Here is a summary of changes in the user's editor context",
-    "System: Please continue.",
-    "System: Potential loop detected.",
-)
-_STEERING = ("User steering update:\n<user_input>", "User hints:\n<user_input>")
-_SHELL_ESCAPE = "I ran the following shell command:"
-_REFERENCED_FILES = "--- Content from referenced files ---"
 _EXIT_CODE = re.compile(r"^Exit Code: (\S+)", re.M)
 
 
@@ -132,23 +120,9 @@ def _user_messages(parts: list[Json]) -> list[Message]:
     found, injected = [], bool(results)
     for block in filter(None, map(_block, parts)):
         if block.kind is BlockKind.TEXT:
-            found.append(blocks.prompt(block.text, _typed(block.text, injected)))
-            injected |= _REFERENCED_FILES in block.text
+            found.append(blocks.prompt(block.text, "" if injected else typed_in_gemini(block.text)))
+            injected |= GEMINI_FILES in block.text
         else:
             found.append(block)
-    return [*results, Message(Role.USER, found, compacts=any(_is_summary(b.text) for b in found))]
-
-
-def _is_summary(text: str) -> bool:
-    return text.lstrip().startswith(_SUMMARY_OPENINGS) and "</state_snapshot>" in text
-
-
-def _typed(content: str, injected: bool) -> str:
-    text = content.strip()
-    if text.startswith(_STEERING):
-        return text.partition("<user_input>")[2].rpartition("</user_input>")[0]
-    if injected or text.startswith(_INJECTED_OPENINGS) or _is_summary(text):
-        return ""
-    if text.startswith(_SHELL_ESCAPE):
-        return "!" + text.partition("```sh\n")[2].partition("\n```")[0]
-    return text.partition(_REFERENCED_FILES)[0].partition("<hook_context>")[0]
+    compacts = any(is_gemini_summary(block.text) for block in found)
+    return [*results, Message(Role.USER, found, compacts=compacts)]

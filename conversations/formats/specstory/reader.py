@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from conversations.formats import blocks, plaintext
+from conversations.formats import blocks, injected, plaintext
 from conversations.formats.document import Document
 from conversations.formats.jsontext import as_time
 from conversations.formats.sections import Section, decode, sections
@@ -123,8 +123,8 @@ def read_record(raw: bytes) -> list[Message]:
         found = list(_answer_blocks(raw, heading))
         return [Message(Role.ASSISTANT, found, at=at)] if found else []
     words = plaintext.without_rules(decode(raw[heading.end() :]))
-    block = blocks.text(words) if _is_sidechain(heading) else plaintext.user_text(words)
-    compacts = words.startswith(plaintext.COMPACTION_SUMMARY)
+    block = blocks.text(words) if _is_sidechain(heading) else injected.user_text(words)
+    compacts = words.startswith(injected.CLAUDE_CODE_SUMMARY)
     return [Message(Role.USER, [block], at=at, compacts=compacts)] if words else []
 
 

@@ -17,7 +17,7 @@ def inspection(file: str, reading: Reading, transcript: Transcript) -> Json:
         "format": reading.format.name,
         "title": transcript.title,
         "tokens": sum(message.tokens for message in transcript.messages[timeline.context_start :]),
-        "tool_calls": sum(block.kind is BlockKind.CALL for block in blocks),
+        "tool_calls": sum(block.kind is BlockKind.CALL and not block.in_prose for block in blocks),
         "warnings": transcript.warnings + (reading.warnings if is_first else []),
         "prompts": [{"text": prompt.typed, "line": prompt.line} for prompt in prompts],
         "spans": [

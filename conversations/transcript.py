@@ -69,6 +69,8 @@ class Block:
     failed: bool = False
     # Tells one image from another, as their text does not.
     digest: str = ""
+    # A call that the model wrote as markup in its reply, not through the API's tool calling.
+    in_prose: bool = False
 
     @property
     def tokens(self) -> int:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from conversations.inspection import inspection
 from conversations.transcript import BlockKind, Edit
 from tests.reading import blocks_of, calls, prompts, read, read_one, replies, results
 
@@ -186,3 +187,10 @@ def test_an_ordinary_chat_that_uses_a_task_tag_is_not_claimed():
 def test_declining_a_completions_command_is_no_failure():
     declined = user("[attempt_completion] Result:", "The user denied this operation.")
     assert not results(read_one([TASK, declined]))[0].failed
+
+
+def test_calls_written_as_xml_are_shown_but_not_counted():
+    reading = read(SAMPLE)
+    (transcript,) = reading.transcripts
+    assert [call.in_prose for call in calls(transcript)] == [True, False, False]
+    assert inspection("chat", reading, transcript)["tool_calls"] == 2

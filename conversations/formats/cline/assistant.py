@@ -50,7 +50,9 @@ def assistant_blocks(text: str) -> Iterator[Block]:
         if element.name in ("think", "thinking"):
             yield blocks.thinking(element.content.strip())
         else:
-            yield from call_blocks(element.name, _parameters(element.content))
+            call, *words = call_blocks(element.name, _parameters(element.content))
+            call.in_prose = True
+            yield from (call, *words)
         offset = element.end
     rest = text[offset:].strip()
     if rest := (rest.removeprefix("```").strip() if fenced else rest):

@@ -18,6 +18,8 @@ TORN_TAIL = "The last line is half written, and was skipped."
 HEAD_SIZE = 1 << 20
 # Recognition looks no further into a JSON document. One message with its images fits.
 OUTLINE_SIZE = 32 << 20
+# Long strings are quick to pass, but structure is not: it also stops after so many of `"[{`.
+OUTLINE_MARKS = 400_000
 # Nor does it parse more of JSON Lines than these lines, or about these bytes.
 SAMPLE_LINES = 200
 SAMPLE_SIZE = 4 << 20
@@ -155,8 +157,12 @@ class Document:
         # Where each line is a value, no sign further down says anything about the first.
         if self.size <= HEAD_SIZE or (self._has_a_value_a_line and b"\n" in self.head):
             return self.head
-        self._stream.seek(0)
-        return self._stream.read(OUTLINE_SIZE)
+        found, marks = [], 0
+        for block in islice(blocks_of(self._stream, HEAD_SIZE), OUTLINE_SIZE // HEAD_SIZE):
+            found.append(block)
+            if (marks := marks + sum(map(block.count, b'"[{'))) > OUTLINE_MARKS:
+                break
+        return b"".join(found)
 
     @cached_property
     def _outline(self) -> Outline:

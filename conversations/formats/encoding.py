@@ -17,6 +17,8 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+# With this lead of good characters over bad, or the reverse, the rest need not be read.
+_DECISIVE = 10_000
 _CONTROL = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
 
@@ -47,9 +49,12 @@ def _evident_encoding(head: bytes) -> str | None:
         if head.startswith(mark):
             return name
     even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 5 and min(even, odd) < len(head) / 50:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+    if max(even, odd) <= len(head) / 5:
+        return None
+    name = "utf-16-le" if odd > even else "utf-16-be"
+    # Some characters, such as the line that boxes are drawn with, have a zero in their other byte.
+    is_text = not _CONTROL.search(head.decode(name, "replace").encode())
+    return name if min(even, odd) < (max(even, odd) / 2 if is_text else len(head) / 50) else None
 
 
 def _eight_bit_encoding(stream: IO[bytes]) -> str:
@@ -65,6 +70,8 @@ def _eight_bit_encoding(stream: IO[bytes]) -> str:
         valid += len(text) - len(text.encode("ascii", "ignore")) - damaged
         if damaged and not sample:
             sample = block
+        if abs(valid - invalid) > _DECISIVE:
+            break
     # A few bad bytes among good UTF-8 are damage, not another encoding.
     return UTF8 if valid >= invalid else _legacy_encoding(sample)
 

@@ -22,6 +22,7 @@ from conversations.formats import (
     message_array,
     opencode,
     pasted,
+    plaintext,
     specstory,
     windsurf,
 )
@@ -72,7 +73,7 @@ class Reading:
 def read_document(document: Document) -> Reading:
     if not document.head.strip():
         raise NotATranscript("It is empty.")
-    format = next((format for format in FORMATS.values() if format.recognise(document)), None)
+    format = _format_of(document)
     if format is None:
         raise NotATranscript(_why_not(document))
     found = list(format.read(document))
@@ -88,6 +89,18 @@ def read_document(document: Document) -> Reading:
         transcript.is_titled = bool(transcript.title)
         transcript.title = _title(transcript, document.name)
     return Reading(format, transcripts, warnings)
+
+
+def _format_of(document: Document) -> Format | None:
+    if format := next((each for each in FORMATS.values() if each.recognise(document)), None):
+        return format
+    openings = {
+        name: offset
+        for name, each in FORMATS.items()
+        if each.opening and (offset := each.opening(document)) is not None
+        if plaintext.may_open(document, offset)
+    }
+    return FORMATS[min(openings, key=openings.__getitem__)] if openings else None
 
 
 def _why_not(document: Document) -> str:

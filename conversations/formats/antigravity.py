@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from urllib.parse import unquote
 
-from conversations.formats import blocks
+from conversations.formats import blocks, plaintext
 from conversations.formats.base import Draft, Format, Piece, located
 from conversations.formats.document import Document
 from conversations.formats.sections import decode, sections, title_in, write_sections
@@ -40,17 +40,21 @@ _LINK = re.compile(r"\[([^\]\n]{0,300})\]\(([^\s)]*)\)?")
 
 
 def recognise(document: Document) -> bool:
-    return has_layout(document) and not has_windsurf_title(document)
+    return plaintext.speaks_first(document, opening(document))
 
 
-def has_layout(document: Document) -> bool:
-    if document.is_json:
-        return False
-    roles = {match[1] for match in _HEADING.finditer(document.head)}
-    if roles != {b"User Input"}:
-        return len(roles) == 2
-    acts = any(not action["free"] for action in _ACTION.finditer(document.head))
-    return acts or _EXPORT_TITLE.search(document.head) is not None
+def opening(document: Document) -> int | None:
+    return None if has_windsurf_title(document) else first_turn(document)
+
+
+def first_turn(document: Document) -> int | None:
+    head = document.head
+    headings = list(_HEADING.finditer(head))
+    roles = {heading[1] for heading in headings}
+    if roles == {b"User Input"}:
+        acts = any(not action["free"] for action in _ACTION.finditer(head))
+        return headings[0].start() if acts or _EXPORT_TITLE.search(head) else None
+    return headings[0].start() if len(roles) == 2 else None
 
 
 def has_windsurf_title(document: Document) -> bool:
@@ -174,6 +178,7 @@ FORMAT = Format(
     label="Antigravity Markdown",
     client="Antigravity",
     recognise=recognise,
+    opening=opening,
     read=read,
     read_record=read_record,
     write=write,

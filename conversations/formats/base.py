@@ -47,6 +47,9 @@ class Format:
     # `read` also takes a file's tail, from a prompt's line on, and sets `has_gaps` if that
     # tail refers to anything earlier.
     reads_tail: bool = False
+    # A text format: where its chat would begin, whatever stands above. Where formats quote one
+    # another so that none recognises a file, the one that opens first reads it.
+    opening: Callable[[Document], int | None] | None = None
 
 
 def located(

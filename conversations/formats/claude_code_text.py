@@ -45,16 +45,20 @@ _DIFF_LINE = re.compile(r"^ *+\d++ ([-+])(.*)$", re.M)
 
 
 def recognise(document: Document) -> bool:
+    return plaintext.speaks_first(document, opening(document))
+
+
+def opening(document: Document) -> int | None:
     head = document.head
     bullet = _BULLET.search(head)
     if bullet is None or plaintext.is_excerpt(head, bullet.start()):
-        return False
+        return None
     prompt, banner = _PROMPT.search(head), _BANNER.search(head, 0, bullet.start())
     # Notes use round bullets and block quotes too, but hardly the record symbol.
     if not (_ELBOW.search(head) or (prompt and (banner or "⏺".encode() in bullet[0]))):
-        return False
-    opening = min(match.start() for match in (bullet, prompt, banner) if match)
-    return plaintext.speaks_first(document, head.rfind(b"\n", 0, opening) + 1)
+        return None
+    start = min(match.start() for match in (bullet, prompt, banner) if match)
+    return head.rfind(b"\n", 0, start) + 1
 
 
 def read(document: Document) -> Iterator[Transcript]:
@@ -174,6 +178,7 @@ FORMAT = Format(
     label="Claude Code text",
     client="Claude Code",
     recognise=recognise,
+    opening=opening,
     read=read,
     read_record=read_record,
 )

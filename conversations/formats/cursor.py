@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from conversations.formats import blocks
+from conversations.formats import blocks, plaintext
 from conversations.formats.base import Draft, Format, located
 from conversations.formats.document import Document
 from conversations.formats.sections import decode, sections, title_in, write_sections
@@ -18,10 +18,15 @@ _BYLINE = re.compile(rb"^[_*]Exported on .{0,100} from Cursor", re.M)
 
 
 def recognise(document: Document) -> bool:
-    if document.is_json:
-        return False
-    speakers = {match[2] for match in _HEADING.finditer(document.head)}
-    return len(speakers) == 2 or (bool(speakers) and _BYLINE.search(document.head) is not None)
+    return plaintext.speaks_first(document, opening(document))
+
+
+def opening(document: Document) -> int | None:
+    headings = list(_HEADING.finditer(document.head))
+    speakers = {heading[2] for heading in headings}
+    if len(speakers) == 2 or (speakers and _BYLINE.search(document.head)):
+        return headings[0].start()
+    return None
 
 
 def read(document: Document) -> Iterator[Transcript]:
@@ -61,6 +66,7 @@ FORMAT = Format(
     label="Cursor Markdown",
     client="Cursor",
     recognise=recognise,
+    opening=opening,
     read=read,
     read_record=read_record,
     write=write,

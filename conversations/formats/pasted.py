@@ -66,11 +66,17 @@ class _Label(NamedTuple):
 
 
 def recognise(document: Document) -> bool:
+    return plaintext.speaks_first(document, opening(document))
+
+
+def opening(document: Document) -> int | None:
     if document.is_json or document.is_json_lines:
-        return False
+        return None
     labels = _turn_labels(document.head)
-    if not labels or plaintext.is_excerpt(document.head, labels[0].start):
-        return False
+    return labels[0].start if labels and _is_chat(labels, len(document.head)) else None
+
+
+def _is_chat(labels: list[_Label], size: int) -> bool:
     if any(label.style.said for label in labels):
         return not all(label.asks for label in labels)
     exchanges, preamble = _exchanges(labels), labels[0].start
@@ -79,7 +85,7 @@ def recognise(document: Document) -> bool:
     if exchanges == 1:
         return preamble <= _SHORT_PREAMBLE and all(_is_plain(label.style) for label in labels)
     # A long document that ends with a sample dialogue is not a chat.
-    return preamble <= max(_SHORT_PREAMBLE, len(document.head) // 2)
+    return preamble <= max(_SHORT_PREAMBLE, size // 2)
 
 
 def _is_plain(style: _Style) -> bool:
@@ -155,6 +161,7 @@ FORMAT = Format(
     label="Pasted chat",
     client="Unknown",
     recognise=recognise,
+    opening=opening,
     read=read,
     read_record=read_record,
 )

@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
-from conversations.formats import antigravity
+from conversations.formats import antigravity, plaintext
 from conversations.formats.document import Document
 
 
 def recognise(document: Document) -> bool:
-    return antigravity.has_windsurf_title(document) and antigravity.has_layout(document)
+    return plaintext.speaks_first(document, opening(document))
+
+
+def opening(document: Document) -> int | None:
+    return antigravity.first_turn(document) if antigravity.has_windsurf_title(document) else None
 
 
 FORMAT = replace(
@@ -16,4 +20,5 @@ FORMAT = replace(
     label="Windsurf Markdown",
     client="Windsurf",
     recognise=recognise,
+    opening=opening,
 )

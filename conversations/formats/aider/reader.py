@@ -28,15 +28,19 @@ _CLEARED = re.compile(rb"\s*+> All (?:files dropped and )?chat history cleared")
 
 
 def recognise(document: Document) -> bool:
+    return plaintext.speaks_first(document, opening(document))
+
+
+def opening(document: Document) -> int | None:
     head = document.head
     if session := _SESSION.search(head):
-        return plaintext.speaks_first(document, session.start())
+        return session.start()
     # A piece of a history opens with a prompt or a notice; an article that shows one does not.
     first, byline = _INPUT.search(head), _BYLINE.search(head)
     if first is None or byline is None:
-        return False
-    opening = min(first.start(), byline.start())
-    return opening <= _SHORT_PREAMBLE and plaintext.speaks_first(document, opening)
+        return None
+    start = min(first.start(), byline.start())
+    return start if start <= _SHORT_PREAMBLE else None
 
 
 def read(document: Document) -> Iterator[Transcript]:

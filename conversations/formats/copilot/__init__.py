@@ -26,6 +26,7 @@ TEXT = Format(
     label="Copilot chat text",
     client="GitHub Copilot",
     recognise=text.recognise,
+    opening=text.opening,
     read=text.read,
     read_record=text.read_record,
 )

@@ -43,10 +43,12 @@ _FENCED = re.compile(r"^(`{3,}+)[^`\n]*+\n(?:(?!\1)[^\n]*+\n)*+(?:\1`*+)?", re.M
 
 
 def recognise(document: Document) -> bool:
-    if _COPILOT not in document.head:
-        return False
-    labels = _turn_labels(document.head)
-    return bool(labels) and plaintext.speaks_first(document, labels[0].start())
+    return plaintext.speaks_first(document, opening(document))
+
+
+def opening(document: Document) -> int | None:
+    labels = _turn_labels(document.head) if _COPILOT in document.head else []
+    return labels[0].start() if labels else None
 
 
 def read(document: Document) -> Iterator[Transcript]:

@@ -41,14 +41,18 @@ _THINKING_TAG = re.compile(r"</?think>|</?details>|<summary>[^<]*</summary>")
 
 
 def recognise(document: Document) -> bool:
+    return plaintext.speaks_first(document, opening(document))
+
+
+def opening(document: Document) -> int | None:
     head = document.head
     first = _HEADING.search(head)
     if first is None:
-        return False
+        return None
     if banner := _BANNER.search(head, 0, first.start()):
-        return plaintext.speaks_first(document, banner.start())
+        return banner.start()
     asks = {heading["role"] == b"User" for heading in _HEADING.finditer(head)}
-    return len(asks) == 2 and plaintext.speaks_first(document, first.start())
+    return first.start() if len(asks) == 2 else None
 
 
 def read(document: Document) -> Iterator[Transcript]:

@@ -1,0 +1,7 @@
+"""The `SAMPLE` of each format's own test module."""
+
+from importlib import import_module
+
+
+def sample(name):
+    return import_module(f"tests.formats.test_{name}").SAMPLE

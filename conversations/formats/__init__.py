@@ -31,6 +31,8 @@ from conversations.formats.document import Document
 from conversations.transcript import Role, Transcript
 
 TITLE_LENGTH = 120
+# Not printable, but part of emoji and of Persian and Indic words.
+_JOINERS = "\u200c\u200d"
 
 # The first that recognises a file reads it, so the more particular come first.
 FORMATS: dict[str, Format] = {
@@ -106,6 +108,8 @@ def _format_of(document: Document) -> Format | None:
 def _why_not(document: Document) -> str:
     if document.is_json:
         return "It is JSON, but holds no chat messages in a layout that A.I.M. knows."
+    if b"\r" in document.head and b"\n" not in document.head:
+        return "Its lines end in a carriage return alone. Save it with LF or CRLF line ends."
     return "It is text, but has no turns of a person and an agent in a layout that A.I.M. knows."
 
 
@@ -122,7 +126,8 @@ def _title(transcript: Transcript, name: str) -> str:
         or (next(briefs, "") if transcript.parent_session else "")
         or stem
     )
-    words = " ".join("".join(c if c.isprintable() else " " for c in title[:1000]).split())
+    plain = plaintext.without_escapes(title[:1000])
+    words = " ".join("".join(c if c.isprintable() or c in _JOINERS else " " for c in plain).split())
     if len(words) > TITLE_LENGTH:
         words = words[: TITLE_LENGTH - 1].rsplit(" ", 1)[0] + "…"
     return words or "Untitled"

@@ -26,7 +26,6 @@ _BANNER = re.compile(rb"Welcome to Claude Code|Claude Code v\d")
 _ITEM = _at_margin(rf"{_INPUT}|●|⏺|! |✻|∴|✽|✶|✢|✳|※|╭|═══|───| ?▐▛")
 _FOLDER = re.compile(r"^(?:│ +cwd: | +▘▘ ▝▝ +)([^│\n]+)", re.M)
 
-_ESCAPE = re.compile(r"\x1b\[[\d;?]*+[A-Za-z]")
 _OUTPUT = re.compile(r"^ {0,3}⎿", re.M)
 _COMMAND = re.compile(r"/[\w:-]++(?!\S)")
 _LAUNCH = re.compile(r"claude(?: -[^\n]*)?")
@@ -88,7 +87,7 @@ def _is_unsent(item: re.Match[bytes]) -> bool:
 
 
 def _clean(raw: bytes) -> str:
-    text = _ESCAPE.sub("", decode(raw)).replace("\xa0", " ")
+    text = plaintext.without_escapes(decode(raw)).replace("\xa0", " ")
     return "\n".join(line.rstrip() for line in text.split("\n"))
 
 

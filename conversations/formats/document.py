@@ -25,8 +25,11 @@ SAMPLE_LINES = 200
 SAMPLE_SIZE = 4 << 20
 _VALUE = rb'(?=\{\s*["}]|\[\s*(?:[{\["\]]|(?:null|-?[\d.]+)\s*,))'
 _JSON_OPENING = re.compile(rb"\s*+" + _VALUE)
-# One line may stand above a value: a title, or the progress note of an export command.
-_TITLED_JSON = re.compile(rb"[\s,]*+(?:[^{\[`\n][^{\n]*+\s*+)?" + _VALUE)
+# One line may stand above a value: a title, a code fence, or the progress note of an export
+# command. A speaker's label shows that the value is only quoted.
+_TITLE = rb"(?![*_#> ]*+(?:User|Human|You)(?: said| Input)?(?:[:*]|\s*\n))[^{\[\n][^{\n]*+"
+_TITLED_JSON = re.compile(rb"[\s,]*+(?:" + _TITLE + rb"\s*+)?" + _VALUE)
+_NOTHING_MORE = re.compile(rb"[\s,`]*+\Z")
 _SPANS_LINES = re.compile(rb"\[|[^\n]*[\[{,][ \t]*+\r?$", re.M)
 
 
@@ -115,7 +118,7 @@ class Document:
             end = value_end(data, opening.end())
             offset = end or len(data)
             yield Outline(data, opening.end(), offset, whole=end is not None)
-        self._stray_text = skip_separators(data, offset) < len(data)
+        self._stray_text = not _NOTHING_MORE.match(data, offset)
 
     @property
     def warnings(self) -> list[str]:
@@ -142,8 +145,10 @@ class Document:
         if self.is_json or self.is_json_lines:
             return opening.end()
         # A chat in plain text can quote JSON below its first line, but then it goes on.
+        if is_too_deep(head[opening.end() :]):
+            return None
         end = value_end(head, opening.end())
-        goes_on = end and head[end:].strip() and not _TITLED_JSON.match(head, end)
+        goes_on = end and not (_NOTHING_MORE.match(head, end) or _TITLED_JSON.match(head, end))
         return None if goes_on else opening.end()
 
     @cached_property

@@ -19,6 +19,7 @@ _OPENING = re.compile(
 )
 _ASKS = re.compile(rb"^(?:User:|Human:|#{1,6} (?:User|Human):?[ \t]*+\r?$)", re.M)
 _ANSWERS = re.compile(rb"^(?:#{1,6} )?(?:Assistant|ChatGPT|Claude)(?::|[ \t]*+\r?$)", re.M)
+_ESCAPE = re.compile(r"\x1b\[[\d;?]*+[A-Za-z]")
 _FENCE = re.compile(rb"^[ \t]*+(`{3,}+)([^`\n]*+)$", re.M)
 
 
@@ -76,6 +77,11 @@ def read_sections(
     ]
     pair_calls(messages)
     return messages
+
+
+def without_escapes(text: str) -> str:
+    """The text less a terminal's colour codes."""
+    return _ESCAPE.sub("", text)
 
 
 def without_rules(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from conversations.formats.base import Draft, Piece
 
-_TITLE = re.compile(r"^[ \t]*# +(\S.*)$", re.M)
+_TITLE = re.compile(r"^[ \t]*#[ \xa0]+(\S.*)$", re.M)
 
 
 class Section(NamedTuple):

@@ -107,3 +107,8 @@ def test_roos_summary_restarts_the_context():
 )
 def test_pasted_chats_and_quoted_tasks_are_not_claimed(content):
     assert not cline.MARKDOWN.recognise(Document.of(content.encode()))
+
+
+def test_spaces_at_the_ends_of_lines_hide_no_failure():
+    output = "[execute_command for 'x'] Result:\nCommand executed.  \nx: command not found"
+    assert results(read_one(export(TASK, "Running.", output)))[0].failed

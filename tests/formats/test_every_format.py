@@ -108,6 +108,11 @@ def test_the_extension_makes_no_difference(name, file_name):
     assert conversation(sample(name), file_name) == conversation(sample(name))
 
 
+@pytest.mark.parametrize("name", JSON_FORMATS)
+def test_json_may_stand_in_a_code_fence(name):
+    assert conversation(f"```json\n{sample(name)}\n```\n") == conversation(sample(name))
+
+
 @pytest.mark.parametrize("name", sorted({*JSON_FORMATS} - {*LINE_FORMATS}))
 def test_joined_json_documents_are_all_read(name):
     assert len(read(f"{sample(name)}\n{sample(name)}").transcripts) == 2

@@ -51,3 +51,12 @@ def test_a_fragment_may_begin_inside_a_code_block(chat, language):
 def test_a_pasted_chat_with_headings_may_quote_an_export():
     chat = f"## User\n\nWhat is this?\n\n{ANTIGRAVITY}## Assistant\n\nAn export.\n"
     assert read(chat).format.name == "pasted"
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    ['[{"role": "user", "content": "Hi"}]', '{"messages": [{"role": "user", "content": "Hi"},'],
+)
+@pytest.mark.parametrize("label", ["User: ", "User:\n"])
+def test_a_chat_may_open_by_quoting_json(label, quoted):
+    assert prompts(read_one(f"{label}{quoted}\n\nAssistant: That is JSON.\n")) == [quoted]

@@ -109,7 +109,7 @@ def _header(text: str) -> tuple[str, bool, int]:
 def _has_failed(tool: str, output: str) -> bool:
     if tool in SPEAKING_TOOLS and output.startswith("The user denied"):
         return False  # they only declined the command that came with the answer
-    if output.startswith("Command executed.\n"):
+    if output.partition("\n")[0].rstrip() == "Command executed.":
         return _CRASH.search(output) is not None
     return _FAILURE.match(output) is not None
 

@@ -61,7 +61,7 @@ def _store(owner: User, data: bytes, project: str) -> tuple[list[Message], Arriv
     stream = BytesIO(data)
     try:
         with open_document(stream, NAME) as document:
-            reading = read_document(document)
+            reading = read_document(document, message_array.FORMAT)
     except Refusal as refusal:
         raise Refusal(f"Standard input is not a JSON array of messages. {refusal}") from refusal
     if reading.format is not message_array.FORMAT or len(reading.transcripts) > 1:
@@ -73,7 +73,9 @@ def _store(owner: User, data: bytes, project: str) -> tuple[list[Message], Arriv
     if transcript.has_gaps or reading.warnings:
         problem = [*reading.warnings, *transcript.warnings][0]
         raise Refusal(f"Standard input is damaged, and was not stored. {problem}")
-    (arrival,) = read_and_store(owner, stream, NAME, digest_stream(stream), project)
+    (arrival,) = read_and_store(
+        owner, stream, NAME, digest_stream(stream), project, preferred=reading.format
+    )
     after_arrival(arrival, project)
     return [
         replace(message, source_id=arrival.source.pk) for message in transcript.messages

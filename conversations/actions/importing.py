@@ -12,8 +12,10 @@ from conversations.actions.appending import append_to
 from conversations.actions.graveyard import mirror_graveyard
 from conversations.actions.projects import checked_name, move_conversation, project_named
 from conversations.actions.saving import Arrival, Status, lock_imports, save_transcript
+from conversations.errors import Refusal
 from conversations.files import File
 from conversations.formats import Reading, read_document
+from conversations.formats.base import Format
 from conversations.formats.document import open_document
 from conversations.models import Source
 from conversations.repositories import repository_holding
@@ -70,9 +72,10 @@ def read_and_store(
     digest: sources.Digest,
     project: str = "",
     progress: Progress = lambda done: None,
+    preferred: Format | None = None,
 ) -> list[Arrival]:
     with open_document(stream, path) as document:
-        reading = read_document(document)
+        reading = read_document(document, preferred)
     progress(0.4)
     for transcript in reading.transcripts:
         transcript.folder = transcript.folder or repository_holding(path)
@@ -104,6 +107,8 @@ def _store(
             lock_imports(blank.owner)
             # Another import of the same file may have finished meanwhile.
             twin = Source.objects.filter(owner=blank.owner, digest=digest.value).first()
+            if twin and twin.format != blank.format:
+                raise Refusal(f"The same bytes are already stored, as {twin.format}.")
             if twin:
                 source = twin
             elif source.pk and not Source.objects.filter(pk=source.pk, size=start).exists():

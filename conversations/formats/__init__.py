@@ -72,10 +72,11 @@ class Reading:
     warnings: list[str]
 
 
-def read_document(document: Document) -> Reading:
+def read_document(document: Document, preferred: Format | None = None) -> Reading:
+    """`preferred` reads the document if it can, though a more particular format could too."""
     if not document.head.strip():
         raise NotATranscript("It is empty.")
-    format = _format_of(document)
+    format = preferred if preferred and preferred.recognise(document) else _format_of(document)
     if format is None:
         raise NotATranscript(_why_not(document))
     found = list(format.read(document))

@@ -116,7 +116,17 @@ def _call(value: Any) -> Block:
 
 
 def write(draft: Draft) -> bytes:
-    records = [record for piece in draft.pieces for record in _records(piece)]
+    records: list[bytes] = []
+    previous_left = False
+    for piece in draft.pieces:
+        leaves = not piece.passage.blocks
+        # Entries that are not messages belong to the program that wrote them. They stay, unless
+        # they lie inside a cut.
+        others = (piece.gap or b"").strip(b", \t\r\n")
+        if others and not (leaves and previous_left):
+            records.append(others)
+        records += _records(piece)
+        previous_left = leaves
     if not draft.head.rstrip().endswith((b"[", b",")):
         return draft.head + b"\n".join(records) + (draft.tail or b"\n")
     indent = draft.head[len(draft.head.rstrip()) :]
@@ -124,9 +134,6 @@ def write(draft: Draft) -> bytes:
 
 
 def _records(piece: Piece) -> Iterator[bytes]:
-    # Entries that are not messages belong to the program that wrote them, and stay.
-    if other_entries := (piece.gap or b"").strip(b", \t\r\n"):
-        yield other_entries
     for marker in piece.passage.markers:
         yield dumps({"role": "user", "content": marker})
     if not piece.passage.hidden:

@@ -14,8 +14,8 @@ class Conversation(models.Model):
     title = models.CharField(max_length=200)
     format = models.CharField(max_length=32)
     # The client's ids for this chat and, for a subagent, for the chat that started it.
-    session = models.CharField(max_length=200, blank=True, db_index=True)
-    parent_session = models.CharField(max_length=200, blank=True, db_index=True)
+    session = models.CharField(max_length=200, blank=True)
+    parent_session = models.CharField(max_length=200, blank=True)
     parent = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="subagents"
     )
@@ -42,7 +42,11 @@ class Conversation(models.Model):
 
     class Meta:
         ordering = ["-active_at", "-id"]
-        indexes = [models.Index(fields=["owner", "-active_at", "-id"])]
+        indexes = [
+            models.Index(fields=["owner", "-active_at", "-id"]),
+            models.Index(fields=["owner", "session"]),
+            models.Index(fields=["owner", "parent_session"]),
+        ]
 
     def __str__(self) -> str:
         return self.title

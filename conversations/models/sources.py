@@ -8,9 +8,11 @@ from django.db import models
 class Source(models.Model):
     """The bytes of one file as a client wrote them. They are only ever added to."""
 
-    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False
+    )
     # The file's name, and where it was last seen.
-    name = models.CharField(max_length=255, db_index=True)
+    name = models.CharField(max_length=255)
     path = models.TextField()
     format = models.CharField(max_length=32)
     encoding = models.CharField(max_length=32)
@@ -22,6 +24,7 @@ class Source(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["owner", "digest"], name="one_source")]
+        indexes = [models.Index(fields=["owner", "name"])]
 
     def __str__(self) -> str:
         return self.name

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Count, F, Max, Q, Sum
+from django.db.models import Count, Max, Q, Sum
 
 from conversations.cuts import outermost
 from conversations.models import Conversation, Cover, Pulse
@@ -28,24 +28,32 @@ def count_messages(conversation: Conversation) -> None:
 
 
 def count_cuts(conversation: Conversation) -> None:
-    """Call after its spans or cuts changed."""
-    conversation.refresh_from_db(fields=["tokens", "context_start"])
+    """Call after its spans or cuts changed, with its row locked and freshly read."""
+    cut_saves = all_save = 0
+    if has_spans := conversation.spans.exists():
+        _mark_context(conversation)
+        held = conversation.cuts.filter(restored_at=None, span__in_context=True)
+        cuts = list(held.only(*_COVER))
+        cut_saves, all_save = (
+            _saved(cuts),
+            _saved([*cuts, *conversation.spans.open().only(*_COVER)]),
+        )
+    conversation.active_tokens = conversation.tokens - cut_saves
+    conversation.lean_tokens = conversation.tokens - all_save
+    conversation.ready_to_reincarnate = has_spans and _has_new_eureka(conversation)
+    conversation.revision += 1
+    conversation.save(
+        update_fields=["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"]
+    )
+
+
+def _mark_context(conversation: Conversation) -> None:
     start, spans = conversation.context_start, conversation.spans
     reaches = Q(marker_before__position__gte=start) | Q(
         marker_before=None, last__position__gte=start
     )
     spans.filter(reaches, in_context=False).update(in_context=True)
     spans.filter(in_context=True).exclude(pk__in=spans.filter(reaches)).update(in_context=False)
-    cuts = list(conversation.cuts.filter(restored_at=None, span__in_context=True).only(*_COVER))
-    Conversation.objects.filter(pk=conversation.pk).update(
-        active_tokens=conversation.tokens - _saved(cuts),
-        lean_tokens=conversation.tokens - _saved([*cuts, *spans.open().only(*_COVER)]),
-        ready_to_reincarnate=_has_new_eureka(conversation),
-        revision=F("revision") + 1,
-    )
-    conversation.refresh_from_db(
-        fields=["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"]
-    )
 
 
 def _saved(covers: Sequence[Cover]) -> int:

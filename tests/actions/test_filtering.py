@@ -125,3 +125,15 @@ def test_the_callers_own_records_come_back(through):
     chat = openai(OPENING + BUTTON + CLOSING)
     pruned = through(prune_array, [chat[0] | {"cache_control": {}}, *chat[1:]])
     assert through(unprune_array, [chat[0], *pruned[1:]]) == chat
+
+
+def test_an_array_that_looks_like_a_clients_is_filtered_as_a_plain_one(through):
+    chat = anthropic(story("<task>\nBuild the shop\n</task>"))
+    assert through(prune_array, chat) == chat
+
+
+def test_other_entries_stay_unless_they_lie_inside_a_cut(through):
+    chat = openai(OPENING + BUTTON)
+    chat.insert(4, {"type": "inside"})
+    chat.insert(1, {"type": "outside"})
+    assert [entry["type"] for entry in through(prune_array, chat) if "type" in entry] == ["outside"]

@@ -16,6 +16,6 @@ def drop(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("conversations", "0002_watched_folders_and_turns")]
+    dependencies = [("conversations", "0001_initial")]
 
     operations = [migrations.RunPython(create, drop)]

@@ -114,6 +114,11 @@ def _why_not(document: Document) -> str:
     return "It is text, but has no turns of a person and an agent in a layout that A.I.M. knows."
 
 
+def _says_something(prompt: str) -> bool:
+    """Unlike a slash command or "continue"."""
+    return not prompt.startswith(("/", "!")) and (" " in prompt or not prompt.isascii())
+
+
 def _title(transcript: Transcript, name: str) -> str:
     prompts = [message.typed for message in transcript.messages if message.is_prompt]
     briefs = (m.blocks[0].text for m in transcript.messages if m.role is Role.USER and m.blocks)
@@ -122,7 +127,7 @@ def _title(transcript: Transcript, name: str) -> str:
     title = (
         transcript.title
         or (stem if name.endswith(".md") and stem.count(" ") > 1 else "")
-        or next((text for text in prompts if not text.startswith(("/", "!"))), "")
+        or next(filter(_says_something, prompts[:5]), "")
         or next(iter(prompts), "")
         or (next(briefs, "") if transcript.parent_session else "")
         or stem

@@ -74,3 +74,8 @@ def test_joined_exports_are_separate_conversations():
 def test_a_file_named_after_its_chat_gives_the_title():
     assert read_one(SAMPLE, "Fixing The Nightly Build.md").title == "Fixing The Nightly Build"
     assert read_one(SAMPLE, "export-3.md").title.startswith("Why does the build fail?")
+
+
+def test_a_title_passes_over_a_prompt_that_says_nothing():
+    content = "### User Input\n\ncontinue\n\n" + SAMPLE[SAMPLE.index("### User Input") :]
+    assert read_one(content).title.startswith("Why does the build fail?")

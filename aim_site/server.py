@@ -8,7 +8,7 @@ from contextlib import suppress
 from threading import Thread
 
 import uvicorn
-from django.db import connections
+from django.db import connection, connections
 
 from aim_site.accounts.owner import the_owner, welcome_path
 from aim_site.asgi import application
@@ -43,6 +43,10 @@ def serve(port: int, open_browser: bool, say: Callable[[str], None]) -> None:
             timeout_graceful_shutdown=3,
         )
         uvicorn.Server(config).run([listener])
+    # So that the database is one whole file again, for whoever copies it.
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def _listen(port: int) -> socket.socket:

@@ -1,16 +1,14 @@
-"""Line up a newly read transcript with a stored one: a re-export, a grown file, a pruned copy."""
+"""Line up a newly read transcript with a stored one: a re-export, or a file that grew."""
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence, Set
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from hashlib import blake2b
 from itertools import pairwise
 
-from conversations.cuts import Plan
-from conversations.marker import is_marker
-from conversations.transcript import Block, BlockKind, Message, Role, Spot, exchanges
+from conversations.transcript import Block, BlockKind, Message, Role, exchanges
 
 Turn = Sequence[Message]
 _WORD = re.compile(r"[^\W_]+")
@@ -36,132 +34,23 @@ def fingerprint(prompt: Message) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-def markers_in(messages: Sequence[Message]) -> list[str]:
-    return [text for message in messages if (text := _marker(message))]
-
-
-def _marker(message: Message) -> str:
-    alone = message.role is Role.USER and len(message.blocks) == 1
-    return message.blocks[0].text.strip() if alone and is_marker(message.blocks[0].text) else ""
-
-
-def stitch(
-    incoming: Sequence[Message], stored: Sequence[Message], plans: Sequence[Plan]
-) -> list[Message] | None:
-    """A pruned copy with what each marker stands for put back; None if it is not of this chat.
-
-    `plans` are the cuts that the stored conversation has ever had, latest first.
-    """
-    seam = _Seam(stored, plans)
-    for index, message in enumerate(incoming):
-        before, after = incoming[max(0, index - 1) : index], incoming[index + 1 : index + 2]
-        if not (_marker(message) and seam.open(_marker(message), before, after)):
-            seam.add(message)
-    return seam.finish()
-
-
-class _Seam:
-    """Walks a pruned copy and the stored conversation side by side."""
-
-    def __init__(self, stored: Sequence[Message], plans: Sequence[Plan]) -> None:
-        self.stored, self.plans = stored, plans
-        self.whole: list[Message] = []
-        self.hidden: set[Spot] = set()
-        # The next stored message, and whether the copy has followed the stored ones up to it.
-        self.position = next((p for p, m in enumerate(stored) if m.role is not Role.SYSTEM), 0)
-        self.in_step, self.broken = True, False
-        self.thinking: list[Message] = []
-
-    def open(self, marker: str, before: Sequence[Message], after: Sequence[Message]) -> bool:
-        """Take a marker as one of the stored cuts, if it stands where that one would."""
-        for plan in self.plans:
-            if plan.marker != marker or plan.marker_at < self.position or plan.spots <= self.hidden:
-                continue
-            if not (self.in_step and plan.marker_at <= self._next_visible(self.position)):
-                # A loop may have dropped or shortened what came earlier.
-                if self._owes() or not self._has_neighbour(plan, before, after):
-                    continue
-                self.position, self.in_step = plan.marker_at, True
-            self.hidden |= plan.spots
-            return True
-        return False
-
-    def add(self, message: Message) -> None:
-        seen, here = _visible(message, -1, set()), self._next_visible(self.position)
-        if self.in_step and not seen:
-            self.thinking.append(message)
-        elif self.in_step and here < len(self.stored) and seen == self._shown(here):
-            # The copy's own record is the caller's latest word, on cache marks for one.
-            is_whole = not message.uid and _content(message) == _content(self.stored[here])
-            own = replace(message, id=self.stored[here].id) if is_whole else self.stored[here]
-            self.whole += [*self.stored[self.position : here], own]
-            self.position, self.thinking = here + 1, []
-        else:
-            # A loop may rewrite its system prompt between calls.
-            if message.role is not Role.SYSTEM or self.hidden:
-                self._leave_step()
-            self.whole.append(message)
-
-    def finish(self) -> list[Message] | None:
-        self._leave_step()
-        return self.whole if self.hidden and not self.broken else None
-
-    def _leave_step(self) -> None:
-        if self._owes():
-            end = max(self.hidden)[0] + 1
-            # Part of what a cut kept is missing or changed, so its turns have no place to go.
-            self.broken |= end > self._next_visible(self.position)
-            self.whole += self.stored[self.position : end]
-            self.position = end
-        self.whole += self.thinking
-        self.in_step, self.thinking = False, []
-
-    def _owes(self) -> bool:
-        return self.in_step and bool(self.hidden) and max(self.hidden)[0] >= self.position
-
-    def _has_neighbour(
-        self, plan: Plan, before: Sequence[Message], after: Sequence[Message]
-    ) -> bool:
-        shown = [_visible(m, p, plan.spots) for p, m in enumerate(self.stored)]
-        earlier = [blocks for blocks in shown[: plan.marker_at] if blocks][-1:]
-        later = [blocks for blocks in shown[plan.marker_at :] if blocks][:1]
-        sides = ((before, earlier), (after, later))
-        return any(side and [_visible(side[0], -1, set())] == known for side, known in sides)
-
-    def _shown(self, position: int) -> list[Hashable]:
-        return _visible(self.stored[position], position, self.hidden)
-
-    def _next_visible(self, position: int) -> int:
-        while position < len(self.stored) and not self._shown(position):
-            position += 1
-        return position
-
-
-def _visible(message: Message, position: int, hidden: Set[Spot]) -> list[Hashable]:
-    return [
-        _substance(block)
-        for index, block in enumerate(message.blocks)
-        if block.kind is not BlockKind.THINKING and (position, index) not in hidden
-    ]
-
-
 def adopt_ids(stored: Sequence[Message], incoming: Sequence[Message]) -> None:
     """Give each incoming message the id of the stored one that it repeats."""
     taken = {message.id for message in incoming}
     waiting: defaultdict[Hashable, deque[int | None]] = defaultdict(deque)
     for message in stored:
         if message.id not in taken:
-            waiting[_content(message)].append(message.id)
+            waiting[content_of(message)].append(message.id)
     for message in incoming:
-        if message.id is None and (ids := waiting.get(_content(message))):
+        if message.id is None and (ids := waiting.get(content_of(message))):
             message.id = ids.popleft()
 
 
-def _content(message: Message) -> Hashable:
-    return message.uid, message.role, tuple(map(_substance, message.blocks))
+def content_of(message: Message) -> Hashable:
+    return message.uid, message.role, tuple(map(substance_of, message.blocks))
 
 
-def _substance(block: Block) -> Hashable:
+def substance_of(block: Block) -> Hashable:
     return block.kind, block.tool, block.text, block.digest
 
 

@@ -15,8 +15,8 @@ from conversations.errors import Refusal
 from conversations.formats import message_array, read_document
 from conversations.formats.document import open_document
 from conversations.formats.jsontext import as_dict, loads
-from conversations.matching import markers_in
 from conversations.models import Conversation, Cut
+from conversations.stitching import markers_in
 from conversations.storage.covers import plans_of, positions_of
 from conversations.storage.sources import digest_stream
 from conversations.transcript import Message, Passage

@@ -14,6 +14,7 @@ from conversations.detect import detect
 from conversations.files import printable
 from conversations.models import Conversation, Project, Source
 from conversations.models import Message as MessageRow
+from conversations.stitching import markers_in, stitch
 from conversations.storage.covers import plans_of
 from conversations.storage.decisions import inherit_decisions, refit_decisions
 from conversations.storage.messages import load_all, save_branch
@@ -80,7 +81,7 @@ def _candidates(source: Source, transcript: Transcript) -> Iterator[Conversation
     messages = transcript.messages
     from_file = MessageRow.objects.filter(source=source, start=messages[0].start, position=0)
     ids = list(from_file.values_list("conversation_id", flat=True))
-    if markers := matching.markers_in(messages):
+    if markers := markers_in(messages):
         pruned = mine.filter(cuts__marker=markers[0]).order_by("-cuts__id")
         ids += pruned.values_list("id", flat=True)[: 4 * _CANDIDATES]
     if session := _session(transcript):
@@ -104,8 +105,8 @@ def _stitched(
 ) -> tuple[list[Message], bool]:
     # Copies, because a failed match must leave no ids behind.
     incoming = [replace(message) for message in transcript.messages]
-    if matching.markers_in(incoming):
-        whole = matching.stitch(incoming, stored, plans_of(conversation.cuts.all(), stored))
+    if markers_in(incoming):
+        whole = stitch(incoming, stored, plans_of(conversation.cuts.all(), stored))
         if whole is not None:
             return whole, True
     return incoming, False

@@ -6,8 +6,9 @@ from typing import IO
 
 from django.db import transaction
 
-from conversations.actions.saving import Arrival, Status, finish, lock_imports
-from conversations.detect.finding import LOOKBACK
+from conversations.actions.detecting import finish
+from conversations.actions.saving import Arrival, Status, lock_imports
+from conversations.detect.finding import AFTERMATH, LOOKBACK
 from conversations.formats import FORMATS, limits
 from conversations.formats.document import TORN_TAIL, Document
 from conversations.formats.encoding import UTF8, blocks_of
@@ -20,8 +21,6 @@ from conversations.timeline import Timeline
 from conversations.transcript import Message
 
 LONGEST_TAIL = 64 * limits.MIB
-# New messages can open, close or withdraw a span that ends this many prompts back.
-_RECONSIDERED = 4
 
 
 def append_to(source: Source, stream: IO[bytes]) -> Arrival | None:
@@ -54,7 +53,7 @@ def _added_bytes(source: Source, stream: IO[bytes]) -> bytes:
 
 def _append(conversation: Conversation, source: Source, added: bytes) -> Arrival | None:
     latest = prompt_rows(conversation).reverse().values_list("position", flat=True)
-    prompts = [position or 0 for position in latest[: LOOKBACK + _RECONSIDERED]]
+    prompts = [position or 0 for position in latest[: LOOKBACK + AFTERMATH + 1]]
     if not prompts:
         return None
     stored = load(live_rows(conversation).filter(position__gte=prompts[-1]))
@@ -68,7 +67,7 @@ def _append(conversation: Conversation, source: Source, added: bytes) -> Arrival
     save_branch(conversation, tail, start=prompts[0])
     timeline = Timeline([*stored[: -len(last_turn)], *tail])
     refit_decisions(conversation, stored, timeline)
-    finish(conversation, timeline, offset=prompts[-1], since=prompts[:_RECONSIDERED][-1])
+    finish(conversation, timeline, offset=prompts[-1], since=prompts[: AFTERMATH + 1][-1])
     return Arrival(conversation, source, Status.UPDATED)
 
 

@@ -9,8 +9,8 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from conversations import matching
+from conversations.actions.detecting import finish
 from conversations.actions.projects import project_for, project_named
-from conversations.detect import detect
 from conversations.files import printable
 from conversations.models import Conversation, Project, Source
 from conversations.models import Message as MessageRow
@@ -18,8 +18,6 @@ from conversations.stitching import markers_in, stitch
 from conversations.storage.covers import plans_of
 from conversations.storage.decisions import inherit_decisions, refit_decisions
 from conversations.storage.messages import load_all, save_branch
-from conversations.storage.spans import save_findings
-from conversations.storage.totals import count_cuts, count_messages
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
 
@@ -188,20 +186,3 @@ def _project(conversation: Conversation, transcript: Transcript, chosen: str) ->
     if relative := conversation.parent or conversation.forked_from:
         return relative.project
     return project_for(conversation.owner, conversation.folder, transcript.remote)
-
-
-def finish(conversation: Conversation, timeline: Timeline, offset: int = 0, since: int = 0) -> None:
-    """Detect and count, once the messages are stored.
-
-    The timeline may be only the end, from position `offset` on. Then spans that close before
-    position `since` are left as they are.
-    """
-    times = (message.at for message in reversed(timeline.messages) if message.at)
-    conversation.active_at = next(times, None) or timezone.now()
-    conversation.save(update_fields=["title", "warnings", "active_at"])
-    recent = [
-        f for f in detect(timeline) if offset + timeline.exchanges[f.last_prompt].start >= since
-    ]
-    save_findings(conversation, timeline, recent, since)
-    count_messages(conversation)
-    count_cuts(conversation)

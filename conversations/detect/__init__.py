@@ -3,9 +3,10 @@
 from conversations.detect.eureka import find_eurekas
 from conversations.detect.finding import Finding
 from conversations.detect.flipflop import find_flipflops
+from conversations.detect.phrases import NO_PHRASES, Phrases
 from conversations.timeline import Timeline
 
 
-def detect(timeline: Timeline) -> list[Finding]:
-    found = [*find_flipflops(timeline), *find_eurekas(timeline)]
+def detect(timeline: Timeline, phrases: Phrases = NO_PHRASES) -> list[Finding]:
+    found = [*find_flipflops(timeline, phrases), *find_eurekas(timeline, phrases)]
     return sorted(found, key=lambda finding: (finding.first_prompt, finding.last_prompt))

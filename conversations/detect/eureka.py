@@ -6,6 +6,7 @@ from itertools import count, takewhile
 from conversations.cuts import Plan, plan_cut
 from conversations.detect import cues
 from conversations.detect.finding import LOOKBACK, Finding
+from conversations.detect.phrases import Phrases
 from conversations.detect.problem import other_work, problem_prompt, subject_of
 from conversations.detect.prose import own_words
 from conversations.detect.tag import carries_tag, is_only_tag
@@ -16,7 +17,7 @@ from conversations.transcript import Confidence, SpanKind, Spot
 _TURNS_ELSEWHERE = cues.pattern(r"\b(?:next|also|as~well|too)\b")
 
 
-def find_eurekas(timeline: Timeline) -> Iterator[Finding]:
+def find_eurekas(timeline: Timeline, phrases: Phrases) -> Iterator[Finding]:
     floor = 0
     for last in range(len(timeline.exchanges)):
         if not any(carries_tag(block.text) for _, block in timeline.replies(last)):

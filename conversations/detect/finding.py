@@ -6,6 +6,17 @@ from conversations.transcript import Confidence, SpanKind, Spot
 
 # No span starts further back than this many prompts, so a chat that grows needs only its end.
 LOOKBACK = 60
+# Nor is a span opened, changed or withdrawn by what comes more than this many prompts after it.
+AFTERMATH = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """What a transcript shows of a solved problem. Each part is empty where it shows none."""
+
+    error: str = ""
+    files: tuple[str, ...] = ()
+    check: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +32,7 @@ class Finding:
     plan: Plan
     # For a Eureka, the blocks that state the solution.
     solution: tuple[Spot, ...] = ()
+    fix: Fix | None = None
 
     def kept_prompts(self, timeline: Timeline) -> list[int]:
         leaving = {position for position, _ in self.plan.spots}

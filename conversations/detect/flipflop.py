@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from conversations.cuts import Plan, plan_cut
 from conversations.detect import cues
 from conversations.detect.finding import Finding
+from conversations.detect.phrases import Phrases
 from conversations.detect.prose import outside_code, own_words
 from conversations.detect.reversal import Move, Reversal, read_reversal
 from conversations.detect.side_quest import SideQuest, find_side_quest
@@ -27,7 +28,7 @@ class Withdrawal:
     live: Collection[int] = ()
 
 
-def find_flipflops(timeline: Timeline) -> Iterator[Finding]:
+def find_flipflops(timeline: Timeline, phrases: Phrases) -> Iterator[Finding]:
     words = [own_words(timeline.typed(prompt)) for prompt in range(len(timeline.exchanges))]
     for last in range(1, len(words)):
         reversal = read_reversal(words[last])

@@ -1,0 +1,122 @@
+"""Cue lists, read from the TOML files in `data/`.
+
+A table is one cue, and its keys are languages. Each entry is a regular expression in which a
+space stands for any white space and `{name}` for the same language's entries of another cue in
+that file. Case and accents do not count, and an entry matches whole words.
+"""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+_LATIN = "latin"
+# A text is tried only against the languages whose script it holds.
+_SCRIPTS = {
+    _LATIN: re.compile(r"[a-z]"),
+    "cyrillic": re.compile(r"[\u0400-\u04ff]"),
+    "arabic": re.compile(r"[\u0600-\u06ff]"),
+    "unspaced": re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"),
+}
+_SCRIPT_OF = {
+    **dict.fromkeys(["ru", "uk"], "cyrillic"),
+    **dict.fromkeys(["zh", "ja", "ko"], "unspaced"),
+    "fa": "arabic",
+}
+# Chinese and Japanese put no space before a Latin word, so `\b` would not do.
+_LETTER = r"[0-9a-z\u00df-\u024f\u0400-\u04ff\u0620-\u064a\u066e-\u06d3]"
+_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+_REFERENCE = re.compile(r"(?<!\\)\{([a-z_]+)\}")
+_ESCAPE_OR_TEXT = re.compile(r"(\\.)|([^\\]+)", re.DOTALL)
+_SAME = dict(zip("’‘´يكۀةآ\u200c\u00a0؟،。", "'''یکهها  ?,.", strict=True))
+
+
+class _Folding(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        char = _SAME.get(chr(code)) or chr(code).lower()[0]
+        # In Cyrillic and kana a mark makes another letter, but people write ё without its dots.
+        if char < "\u0250" or char == "ё" or "\uff01" <= char <= "\uff5e":
+            char = unicodedata.normalize("NFKD", char)[0]
+        self[code] = char
+        return char
+
+
+_FOLDING = _Folding()
+
+
+@lru_cache(maxsize=4096)
+def fold(text: str) -> str:
+    """Lower case without accents. The length stays, so offsets hold for the original too."""
+    return text.lower() if text.isascii() else text.translate(_FOLDING)
+
+
+def whole_words(source: str) -> str:
+    return f"{_EDGE}(?:{source}){_EDGE}"
+
+
+@cache
+def table(file: str) -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "data" / f"{file}.toml").read_text("utf-8"))
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """One table of a data file. Matches are on the folded text, and have the original's offsets."""
+
+    file: str
+    name: str
+
+    def search(self, text: str) -> re.Match[str] | None:
+        """The earliest match."""
+        found = (each.search(fold(text)) for each in self._patterns(text))
+        return min(filter(None, found), key=re.Match.start, default=None)
+
+    def match(self, text: str) -> re.Match[str] | None:
+        """The longest match at the text's start."""
+        found = (each.match(fold(text)) for each in self._patterns(text))
+        return max(filter(None, found), key=re.Match.end, default=None)
+
+    def fullmatch(self, text: str) -> bool:
+        return any(each.fullmatch(fold(text)) for each in self._patterns(text))
+
+    def finditer(self, text: str) -> list[re.Match[str]]:
+        found = (match for each in self._patterns(text) for match in each.finditer(fold(text)))
+        return sorted(found, key=re.Match.start)
+
+    def without(self, text: str) -> str:
+        """The text with each match blanked."""
+        for match in self.finditer(text):
+            text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
+        return text
+
+    def _patterns(self, text: str) -> Iterator[re.Pattern[str]]:
+        for script in _scripts_in(text):
+            if compiled := _compiled(self.file, self.name, script):
+                yield compiled
+
+
+@lru_cache(maxsize=4096)
+def _scripts_in(text: str) -> tuple[str, ...]:
+    found = (script for script, letter in _SCRIPTS.items() if letter.search(fold(text)))
+    return tuple(found) or (_LATIN,)
+
+
+@cache
+def _compiled(file: str, name: str, script: str) -> re.Pattern[str] | None:
+    languages = [each for each in table(file)[name] if _SCRIPT_OF.get(each, _LATIN) == script]
+    if not languages:
+        return None
+    source = "|".join(_source(file, name, language) for language in languages)
+    source = _ESCAPE_OR_TEXT.sub(lambda part: part[1] or fold(part[2]), source)
+    # Inside a character class, a space is itself.
+    source = re.sub(r"(\\.|\[(?:\\.|[^\]\\])*\])| ", lambda part: part[1] or r"(?:\s+)", source)
+    return re.compile(whole_words(source))
+
+
+def _source(file: str, name: str, language: str) -> str:
+    entries = "|".join(table(file)[name].get(language, ["(?!)"]))
+    return _REFERENCE.sub(lambda other: f"(?:{_source(file, other[1], language)})", entries)

@@ -20,65 +20,12 @@ LEAD_IN = pattern(r"""
          |i~think(?:~we~should)?|(?:we|you)~(?:should|need~to|have~to)
     )\b[\s,.!:;-]*)*+
 """)
-_BROKEN = r"""
-    (?:broken|break(?:s|ing)|broke|fail\w*|crash\w*|errors?|exceptions?|traceback|wrong|stuck
-      |hang(?:s|ing)?|freez\w+|froze\w*|flak\w+|bug(?:s|gy)?|issues?|problems?|missing|blank
-      |undefined|invalid|denied|refused|leak\w*|tim(?:es?|ed|ing)~out|timeouts?|throw\w*
-      |rais(?:es|ing)|segfault\w*|panic\w*|[45]\d\d|\w+(?:error|exception)|cannot|can'?t|won'?t
-      |unable|(?:not|n'?t|never|no~longer)~(?:work|load|start|run|build|compil|pass|show|render
-                                            |open|connect|respond|appear|display|updat|sav|fir)\w*)
-"""
-_TROUBLE = pattern(
-    rf"\b{_BROKEN}\b|n'?t~work|\b(?:fix|debug|slow|off~by|why~(?:is|are|does|do|did))\b"
-)
-_DENIED_TROUBLE = pattern(rf"\b(?:no(?:~more|~longer)?|without|not|stopped)~{_BROKEN}\b")
-_STILL_FAILING = pattern(rf"""
-      \bstill~(?:\w+~){{0,4}}?{_BROKEN}\b
-    | \bstill~(?:not|nothing|(?:do|does|is|are|did|has|ca|wo)n'?t|happen\w*|occur\w*|there|red
-               |no~(?:luck|good|go|change|effect|output|response)|(?:does|doing)~(?:it|that|this)
-               |slow|empty|the~same|(?:get|see)(?:ting|ing)?~(?:it|that|this|the~same))\b
-    | \b{_BROKEN}~(?:\w+~){{0,2}}?(?:still|again|persists?|remains?|is~back|came~back)\b
-    | \bsame~(?:exact~)?(?:{_BROKEN}|thing~(?:happen\w*|again)|result|output|behaviou?r)\b
-    | ^(?:the~)?same(?:~thing|~as~before)?\W*$
-    | \b(?:did|does)(?:n'?t|~not)~(?:help|fix|solve|change~anything|do~(?:it|anything|the~trick))\b
-    | (?:^|\b(?:that|this|it|fix)~)(?:(?:did|does|is)(?:n'?t|~not)|not)~work
-    | ^(?:not~quite|that(?:~wasn'?t|~isn'?t|'s~not)~it)\b
-    | ^(?:(?:that|this|it)(?:'s|~is)?~)?(?:fail(?:s|ed|ing)|crash(?:es|ed)|broken|worse)\b
-    | \b(?:not|isn'?t|hasn'?t)~(?:been~|yet~)?(?:fixed|solved|resolved)\b
-    | \bno~(?:luck|change|difference|dice|joy)\W*$ | \bnothing~(?:has~)?changed\b
-    | \b(?:keeps?|continues?~to)~{_BROKEN}\b
-""")
-_BARE_NO = pattern(r"nope\b(?![\s,]+(?:that|all|nothing|thanks))|(?:no|nah)\W*$")
-_SUPPOSING = pattern(
-    r"\b(?:if|unless|in~case|whether|make~sure|ensure|should~still|so~(?:it|that))\b"
-)
-_SAME_ELSEWHERE = pattern(r"(?:fix|do|apply|check~for|look~for)~the~same\b")
-_CONTRAST = pattern(r",?~(?:but|though|however)\b,?")
 _PART_BREAK = pattern(r"[,;]?~(?:and|plus|then|also|&)~")
 _ANOTHER_THING = pattern(r"(?:an?|fix(?!~(?:it|that|this)))~")
-_SUCCESS = pattern(r"""
-    (?:(?:that|this|it)(?:'s|~is)?~)?
-    (?:works|worked|working~now|fixed(?:~it)?|did~it|solved|great|perfect|nice|awesome|excellent
-      |good|cool|thanks?|thank~you|lgtm|looks~good)\b
-""")
-_NEW_SUBJECT = pattern(r"""
-    (?:next|moving~on|separately|unrelated|meanwhile|by~the~way|btw
-      |(?:an?other|new|different|separate|second|one~more)
-       ~(?:bug|issue|problem|thing|task|topic|question))\b
-""")
 _NUDGE = pattern(r"""
     (?:(?:continue|go~on|carry~on|keep~(?:going|trying|looking|digging)|proceed|do~it|go~ahead
          |again|sure|try~(?:it~|that~)?(?:again|something~else)|retry|fix~(?:it|that|this)
          |any~(?:other~)?ideas?|please)\W*)*$
-""")
-_HINT = pattern(r"""
-    (?:try|check|look|see|read|inspect|verify|test|(?:re-?)?run|restart|clear|print|log|debug
-      |dig|think|search|might|perhaps|why|what~(?:about|if|else|does)|how~about
-      |(?:did|have|are)~you|(?:is|could)~it|here(?:'s|~is|~are)
-      |(?:add|enable|turn~on)~(?:some~|more~|a~)?
-       (?:(?:debug|print|trac|verbose|breakpoint)\w*|log(?:s|ging)?)
-      |i~(?:tried|checked|restarted|ran|cleared|see|get|got|noticed|reinstalled)
-      |it(?:'s)?|that(?:'s)?|this|they|the~(?:logs?|output|console|error|trace))\b
 """)
 BUILDING = r"""
     (?:add|create|build|implement|write|introduce|insert|put|install|set~up|generate|include|give~me
@@ -111,48 +58,9 @@ def opening(sentence: str) -> str:
     return sentence[lead.end() :] if lead else sentence
 
 
-def reports_trouble(words: str) -> bool:
-    return _TROUBLE.search(_DENIED_TROUBLE.sub("", words)) is not None
-
-
-def says_still_broken(words: str) -> bool:
-    """Whether it denies that the last answer helped."""
-    return denial_in(words) is not None
-
-
-def denial_in(words: str) -> str | None:
-    """What is said to be still broken, which is nothing in "still broken"; None for no denial."""
-    if _BARE_NO.match(words):
-        return ""
-    for sentence in sentences(words)[:6]:
-        for clause in map(opening, _CONTRAST.split(sentence)):
-            clause = _DENIED_TROUBLE.sub("fine", clause)
-            match = _STILL_FAILING.search(clause)
-            if match and not (
-                _SUPPOSING.search(clause[: match.end()]) or _SAME_ELSEWHERE.match(clause)
-            ):
-                return clause[: match.start()]
-    return None
-
-
-def confirms_success(words: str) -> bool:
-    return _SUCCESS.match(opening(words)) is not None
-
-
-def changes_subject(words: str) -> bool:
-    if says_still_broken(words):
-        return False
-    return confirms_success(words) or _NEW_SUBJECT.match(opening(words)) is not None
-
-
 def is_nudge(words: str) -> bool:
     """Such as "Continue", "ok", a slash command, or nothing but pasted output."""
     return words.startswith(("/", "!")) or _NUDGE.match(opening(words)) is not None
-
-
-def is_hint(words: str) -> bool:
-    """A step in a search for a cause, which makes no sense without the problem before it."""
-    return _HINT.match(opening(words)) is not None
 
 
 def is_task(words: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import count, takewhile
 
 from conversations.cuts import Plan, plan_cut
-from conversations.detect import cues
+from conversations.detect import cues, trouble
 from conversations.detect.finding import LOOKBACK, Finding
 from conversations.detect.phrases import Phrases
 from conversations.detect.problem import other_work, problem_prompt, subject_of
@@ -83,7 +83,7 @@ def plan_eureka(
 
 def _outlives_the_fix(words: str) -> bool:
     return cues.gives_lasting_instruction(words) or any(
-        not cues.is_hint(request) for request in cues.requests_in(words)
+        not trouble.is_hint(request) for request in cues.requests_in(words)
     )
 
 
@@ -92,12 +92,12 @@ def _is_withdrawn(timeline: Timeline, first: int, last: int) -> bool:
     # A slash command or shell escape says nothing about the fix.
     typed = next((text for text in following if not text.startswith(("/", "!"))), "")
     words, problem = own_words(typed), subject_of(timeline.typed(first)[:4000])
-    moves_on = cues.confirms_success(words) or _TURNS_ELSEWHERE.search(words)
-    if (blamed := cues.denial_in(words)) is not None:
+    moves_on = trouble.confirms_success(words) or _TURNS_ELSEWHERE.search(words)
+    if (blamed := trouble.denial_in(words)) is not None:
         # "Works now, but the export is still broken" is about something else.
         named = subject_of(blamed)
         return not (moves_on and named) or bool(named & problem)
-    if moves_on or cues.is_task(words) or not cues.reports_trouble(typed[:4000]):
+    if moves_on or cues.is_task(words) or not trouble.reports_trouble(typed[:4000]):
         return False
     # The same trouble in other words, or the same error pasted again.
     again = subject_of(typed[:4000])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from conversations.cuts import Plan, plan_cut
-from conversations.detect import cues
+from conversations.detect import cues, trouble
 from conversations.detect.finding import Finding
 from conversations.detect.phrases import Phrases
 from conversations.detect.prose import outside_code, own_words
@@ -111,7 +111,9 @@ def _still_wanted(words: str, withdrawal: Withdrawal, prompt: int) -> bool:
         return True
     if withdrawal.goal_dropped:
         return False
-    return prompt == withdrawal.first or not (cues.is_nudge(words) or cues.says_still_broken(words))
+    return prompt == withdrawal.first or not (
+        cues.is_nudge(words) or trouble.says_still_broken(words)
+    )
 
 
 def _topic(words: list[str], reversal: Reversal, quest: SideQuest) -> str:

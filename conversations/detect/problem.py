@@ -5,7 +5,7 @@
 
 from enum import Enum, auto
 
-from conversations.detect import cues
+from conversations.detect import cues, trouble
 from conversations.detect.prose import keywords
 
 # Every report of trouble has these, so sharing one shows nothing.
@@ -32,14 +32,14 @@ def subject_of(words: str) -> frozenset[str]:
 
 
 def _step(words: str) -> _Step:
-    if cues.says_still_broken(words) or cues.is_nudge(words):
+    if trouble.says_still_broken(words) or cues.is_nudge(words):
         return _Step.SEQUEL
-    if cues.is_task(words) and not cues.is_hint(words):
+    if cues.is_task(words) and not trouble.is_hint(words):
         return _Step.SEQUEL if cues.refers_back(words) else _Step.TASK
-    if cues.reports_trouble(words):
+    if trouble.reports_trouble(words):
         leans = (cues.refers_back(words) and len(subject_of(words)) < 2) or _SYMPTOM.match(words)
-        return _Step.SEQUEL if leans and not cues.changes_subject(words) else _Step.REPORT
-    return _Step.SEQUEL if cues.is_hint(words) or cues.refers_back(words) else _Step.REMARK
+        return _Step.SEQUEL if leans and not trouble.changes_subject(words) else _Step.REPORT
+    return _Step.SEQUEL if trouble.is_hint(words) or cues.refers_back(words) else _Step.REMARK
 
 
 def problem_prompt(words: dict[int, str], last: int, fix: str) -> int:
@@ -47,11 +47,11 @@ def problem_prompt(words: dict[int, str], last: int, fix: str) -> int:
     first = _chain_start(words, last)
     if first < last and _step(words[last]) is _Step.REMARK:
         # "The modal flickers" may be a clue to the last trouble, or a new one.
-        unsolved = cues.says_still_broken(words[last - 1])
+        unsolved = trouble.says_still_broken(words[last - 1])
         if not unsolved and not subject_of(words[first]) & subject_of(f"{words[last]} {fix}"):
             return last
     # A report that stands alone may still be a new symptom of the trouble before it.
-    while first > min(words) and not cues.changes_subject(words[first]):
+    while first > min(words) and not trouble.changes_subject(words[first]):
         earlier = _chain_start(words, first - 1)
         if not _same_trouble(words, earlier, first):
             break
@@ -62,7 +62,7 @@ def problem_prompt(words: dict[int, str], last: int, fix: str) -> int:
 def _chain_start(words: dict[int, str], last: int) -> int:
     """Back over sequels, to the prompt that they follow from."""
     prompt = last
-    while prompt > min(words) and not cues.changes_subject(words[prompt]):
+    while prompt > min(words) and not trouble.changes_subject(words[prompt]):
         step = _step(words[prompt])
         if step is _Step.REPORT:
             return prompt
@@ -77,25 +77,25 @@ def _chain_start(words: dict[int, str], last: int) -> int:
 
 def _states_trouble(words: str) -> bool:
     said_before = _UNCHANGED.search(words)
-    return cues.reports_trouble(words) and bool(subject_of(words)) and not said_before
+    return trouble.reports_trouble(words) and bool(subject_of(words)) and not said_before
 
 
 def _is_detour(words: dict[int, str], prompt: int, last: int) -> bool:
     """Whether trouble that was reported just before this prompt goes on after it."""
     before = range(prompt - 1, max(min(words), prompt - _LONGEST_DETOUR) - 1, -1)
-    report = next((p for p in before if cues.reports_trouble(words[p])), None)
-    if report is None or any(cues.changes_subject(words[p]) for p in range(report + 1, prompt)):
+    report = next((p for p in before if trouble.reports_trouble(words[p])), None)
+    if report is None or any(trouble.changes_subject(words[p]) for p in range(report + 1, prompt)):
         return False
     if _step(words[prompt]) is _Step.REMARK:
         return True
-    reports = (text for p, text in words.items() if p <= report and cues.reports_trouble(text))
-    trouble = subject_of(" ".join(list(reports)[-_LONGEST_DETOUR:]))
+    reports = (text for p, text in words.items() if p <= report and trouble.reports_trouble(text))
+    subject = subject_of(" ".join(list(reports)[-_LONGEST_DETOUR:]))
     if prompt == last:
-        return bool(trouble & subject_of(words[prompt]))
+        return bool(subject & subject_of(words[prompt]))
     after = words[prompt + 1]
     if _step(after) is _Step.TASK:  # it was found to be a detour itself
         return True
-    if trouble & (subject_of(after) | subject_of(words[prompt])):
+    if subject & (subject_of(after) | subject_of(words[prompt])):
         return True
     # "Still" cannot be about a task that was tried for the first time.
     return bool(_UNCHANGED.search(after)) and not subject_of(after) & subject_of(words[prompt])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from conversations.detect import cues
+from conversations.detect import cues, trouble
 from conversations.detect.finding import LOOKBACK
 from conversations.detect.prose import keywords
 from conversations.detect.reversal import Clause, Move, Reversal, read_reversal
@@ -148,7 +148,7 @@ class _Search:
         return SideQuest(self.step(self.last - 1)) if second_thought else None
 
     def _only_urges(self, prompt: int) -> bool:
-        return cues.is_nudge(self.words[prompt]) or cues.says_still_broken(self.words[prompt])
+        return cues.is_nudge(self.words[prompt]) or trouble.says_still_broken(self.words[prompt])
 
     def _leans_back(self, prompt: int) -> bool:
         return self._only_urges(prompt) or cues.refers_back(self.words[prompt])

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from conversations import signature
 from conversations.formats.jsontext import Json, dumps
 from conversations.transcript import Block, BlockKind, Message, Passage, Role
 
 
 def as_markdown(title: str, passages: Sequence[Passage], thinking: bool = False) -> str:
-    parts, speaker = [f"# {title}"], ""
+    parts, speaker = [f"# {title}", signature.MARKDOWN], ""
     for passage in passages:
         for marker in passage.markers:
             parts.append(marker)

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 import orjson
 
+from conversations import signature
 from conversations.formats import FORMATS
 from conversations.formats.base import Draft, Piece
 from conversations.marker import OPENING
@@ -48,7 +49,7 @@ def export(conversation: Conversation, form: Form) -> Export:
     in_context = passages[conversation.context_start :]
     if form is Form.MESSAGES:
         array = orjson.dumps(as_messages(in_context), option=orjson.OPT_INDENT_2)
-        return Export([array, b"\n"], ".json")
+        return Export([array, signature.JSON], ".json")
     # A title can repeat the very prompt that was cut.
     title = conversation.title if uncut else "Conversation"
     return Export([as_markdown(title, in_context).encode()], ".md")

@@ -12,6 +12,7 @@ LINE = 256 * MIB
 NESTING = 200
 ZIP_UNPACKED = 16 * GIB
 ZIP_MEMBERS = 100_000
+ZIP_NESTING = 3
 
 
 def check_size(what: str, size: int, limit: int) -> None:

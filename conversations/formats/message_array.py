@@ -27,6 +27,9 @@ _ROLES = {
     "tool": Role.USER,
     "function": Role.USER,
     "assistant": Role.ASSISTANT,
+    "ai": Role.ASSISTANT,
+    "bot": Role.ASSISTANT,
+    "model": Role.ASSISTANT,
     "system": Role.SYSTEM,
     "developer": Role.SYSTEM,
 }
@@ -51,8 +54,17 @@ def _is_line_by_line(document: Document) -> bool:
 
 def recognise(document: Document) -> bool:
     if _is_line_by_line(document):
-        return True
-    return any(map(_is_message, document.outline(_SIGN).array("messages").first(50)))
+        return _is_chat(document.sample)
+    return _is_chat(document.outline(_SIGN).array("messages").first(50))
+
+
+def _is_chat(entries: list[Json]) -> bool:
+    """Other data has roles too: a "user" beside an "admin" is an account, not a speaker."""
+    roles = {as_str(entry.get("role")) for entry in entries} - {""}
+    spoken = {entry["role"] for entry in entries if _is_message(entry)}
+    if roles <= _ROLES.keys():
+        return bool(spoken)
+    return Role.ASSISTANT in map(_ROLES.get, spoken) or {"system", "user"} <= spoken
 
 
 def read(document: Document) -> Iterator[Transcript]:

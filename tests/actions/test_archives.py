@@ -1,5 +1,7 @@
 import json
+import random
 import zipfile
+from io import BytesIO
 
 import pytest
 import zstandard
@@ -13,13 +15,22 @@ from tests.formats.test_chatgpt import SAMPLE as CHATGPT
 from tests.stored import typed
 from tests.stories import BUTTON, EUREKA, claude_code, cursor
 
+every_method = pytest.mark.parametrize(
+    "method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
+)
+
+
+def zip_of(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(packed := BytesIO(), "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, method)
+    return packed.getvalue()
+
 
 @pytest.fixture
 def zipped(tmp_path):
-    def zipped(members):
-        with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in members.items():
-                archive.writestr(name, content)
+    def zipped(members, method=zipfile.ZIP_DEFLATED):
+        (tmp_path / "export.zip").write_bytes(zip_of(members, method))
         return tmp_path / "export.zip"
 
     return zipped
@@ -79,8 +90,9 @@ def test_a_zip_beyond_a_limit_is_refused_at_once(zipped, outcomes, monkeypatch, 
     assert not Conversation.objects.exists()
 
 
-def test_a_damaged_member_costs_only_itself(zipped, outcomes):
-    path = zipped({"a.md": cursor(BUTTON), "b.md": cursor(EUREKA)})
+@every_method
+def test_a_damaged_member_costs_only_itself(zipped, outcomes, method):
+    path = zipped({"a.md": cursor(BUTTON), "b.md": cursor(EUREKA)}, method)
     data = path.read_bytes()
     path.write_bytes(data[:50] + bytes(20) + data[70:])
     broken, whole = outcomes(path)
@@ -100,3 +112,80 @@ def test_a_zstandard_file_is_unpacked_within_the_limit(bring, monkeypatch):
     monkeypatch.setattr(limits, "STREAMED_FILE", 2 * len(packed))
     with pytest.raises(Refusal, match="larger than the limit"):
         bring(packed, "b.jsonl.zst")
+
+
+@every_method
+def test_a_zip_with_any_byte_changed_gives_its_file_or_a_refusal(tmp_path, method):
+    whole, path, chance = (
+        zip_of({"a.md": cursor(BUTTON)}, method),
+        tmp_path / "a.zip",
+        random.Random(1),
+    )
+    refused = 0
+    for at in range(4, len(whole)):
+        path.write_bytes(whole[:at] + chance.randbytes(1) + whole[at + 1 :])
+        for file in files_at(path):
+            try:
+                with file.open() as stream:
+                    stream.seek(0)
+                    assert stream.read() == cursor(BUTTON).encode()
+            except Refusal:
+                refused += 1
+    assert refused > 100
+
+
+@pytest.mark.parametrize(
+    ("kept", "double"),
+    [("conversations-000.json", "chat.html"), ("transcript_full.jsonl", "transcript.jsonl")],
+)
+def test_the_second_telling_in_an_export_is_left_out_zipped_or_not(zipped, tmp_path, kept, double):
+    path = zipped({f"a/{kept}": CHATGPT, f"a/{double}": CHATGPT, f"b/{double}": CHATGPT})
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(tmp_path / "unpacked")
+    for place in (path, tmp_path / "unpacked"):
+        assert [f.path for f in files_at(place)] == [f"{place}/a/{kept}", f"{place}/b/{double}"]
+
+
+@every_method
+def test_a_zip_inside_a_zip_is_opened(zipped, outcomes, method):
+    inner = zip_of({"a.md": cursor(BUTTON), "b.md": cursor(EUREKA)}, method)
+    assert outcomes(zipped({"chats.zip": inner})) == ["new", "new"]
+    assert {source.size for source in Source.objects.all()} == {
+        len(cursor(steps)) for steps in (BUTTON, EUREKA)
+    }
+
+
+def test_an_uncompressed_archive_of_another_kind_is_not_read_as_text(zipped, outcomes, tmp_path):
+    document = zip_of({"a.md": cursor(BUTTON * 20)}, zipfile.ZIP_STORED)
+    zipped({"notes.odt": document})
+    (tmp_path / "notes.odt").write_bytes(document)
+    assert outcomes(tmp_path) == ["passed over"] * 2
+
+
+def test_zips_inside_a_zip_share_its_limits(zipped, outcomes, monkeypatch):
+    inner = zip_of({"a.md": cursor(BUTTON)})
+    (outcome,) = outcomes(zipped({"b.zip": zip_of({"c.zip": zip_of({"d.zip": inner})})}))
+    assert outcome == "Zips are nested deeper than the limit of 3."
+    monkeypatch.setattr(limits, "ZIP_MEMBERS", 3)
+    first, second = outcomes(zipped({"a.zip": inner, "b.zip": inner}))
+    assert (first, second) == ("new", "The zip has more than the limit of 3 files.")
+
+
+def test_a_zstandard_file_in_a_zip_is_unpacked_and_counted(zipped, outcomes, monkeypatch):
+    packed = zstandard.compress(claude_code(BUTTON).encode())
+    monkeypatch.setattr(limits, "ZIP_UNPACKED", 2 * len(packed))
+    first, second = outcomes(zipped({"a.jsonl.zst": packed, "b.jsonl.zst": packed}))
+    assert (first, "larger than the limit" in second) == ("new", True)
+
+
+@pytest.mark.parametrize(("name", "matters"), [("taxes.txt", False), ("conversations.json", True)])
+def test_an_encrypted_zip_is_a_problem_only_if_named_or_likely_a_chat(
+    zipped, outcomes, name, matters
+):
+    path = zipped({name: "secret"})
+    data = bytearray(path.read_bytes())
+    data[data.index(b"PK\x01\x02") + 8] |= 1
+    path.write_bytes(data)
+    (refusal,) = outcomes(path)
+    assert refusal.startswith("It is encrypted")
+    assert outcomes(path.parent) == [refusal if matters else "passed over"]

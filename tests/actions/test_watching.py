@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 
@@ -12,7 +13,7 @@ from conversations.formats import limits
 from conversations.models import Conversation, Source, WatchedFile
 from conversations.watcher import loop
 from conversations.watcher.attention import attend
-from tests.stored import typed
+from tests.stored import exported, typed
 from tests.stories import BUTTON, EUREKA, OPENING, WRITERS, claude_code, cursor
 
 
@@ -173,3 +174,19 @@ def test_a_long_import_goes_to_the_worker_once(folder, clock, monkeypatch):
 def test_a_folder_that_cannot_be_watched_gets_a_sentence(owner, folder, tmp_path, name, why):
     with pytest.raises(Refusal, match=why):
         watching.watch(owner, str(tmp_path / name))
+
+
+@pytest.mark.parametrize("form", ["messages", "markdown"])
+def test_our_own_download_is_passed_over_unless_it_is_named(folder, clock, bring, outsider, form):
+    download = exported(bring(claude_code(BUTTON)).conversation, form)
+    (folder / "download").write_bytes(download)
+    clock.run()
+    assert (Conversation.objects.count(), WatchedFile.objects.get().problem) == (1, "")
+    assert typed(bring(download, user=outsider).conversation) == [s.prompt for s in BUTTON]
+
+
+def test_a_downloaded_array_that_a_program_continued_is_imported(folder, clock, bring):
+    download = json.loads(exported(bring(claude_code(BUTTON)).conversation, "messages"))
+    (folder / "loop").write_text(json.dumps([*download, {"role": "user", "content": "Go on"}]))
+    clock.run()
+    assert typed(Conversation.objects.latest("id"))[-1] == "Go on"

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from conversations.errors import NotATranscript
 from tests.reading import calls, edited, jsonl, prompts, read, read_one, results
 from tests.stories import BUTTON, EUREKA, anthropic, openai
 
@@ -79,3 +80,19 @@ def test_an_array_that_breaks_off_keeps_what_came_before():
 def test_a_data_set_holds_one_conversation_a_line():
     lines = jsonl({"messages": openai(BUTTON)}, {"messages": openai(EUREKA)})
     assert [prompts(t)[0] for t in read(lines).transcripts] == [BUTTON[0].prompt, EUREKA[0].prompt]
+
+
+def speakers(*roles):
+    return [{"role": role, "content": "Some words"} for role in roles]
+
+
+@pytest.mark.parametrize("write", [json.dumps, lambda rows: jsonl(*rows)])
+@pytest.mark.parametrize("roles", ["admin user", "user user guest", "developer designer", "a b"])
+def test_roles_of_another_kind_are_no_chat(write, roles):
+    with pytest.raises(NotATranscript):
+        read(write(speakers(*roles.split())))
+
+
+@pytest.mark.parametrize("roles", ["user critic assistant", "system user critic", "human ai"])
+def test_a_chat_may_have_other_roles(roles):
+    assert len(read_one(speakers(*roles.split())).messages) == 2

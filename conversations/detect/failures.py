@@ -1,0 +1,87 @@
+"""Find the error in a pasted log or a tool's output, and know it when it comes again."""
+
+import re
+from functools import cache
+
+from conversations.detect.lexicon import table
+
+_HEAD, _TAIL = 3000, 3000
+_LONGEST_LINE = 500
+_LONGEST_EXCERPT = 300
+_MOST_ERRORS = 8
+# Cheap to look for, and part of whatever the patterns for errors match.
+_SUSPECT = re.compile(
+    r"rro|xception|ERR|FA[IT]|CRIT|ail|anic|atal|ault|:\d+: |[Nn]ot? |Un|denied|refused|undefined"
+    r"|E(?:CONN|NOENT|ACCES|ADDR|PERM)|\b[45]\d\d |rreur|ehler|[^\x00-\x7f] ?[:：]"
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_LOG_PREFIX = re.compile(r"\[[^\]\n]{0,80}\]")
+# What differs between two runs: paths, line numbers, times and ids.
+_INCIDENTAL = re.compile(r"[/\\]\w.*[/\\.]|^[/\\]|\.\w{1,4}:\d")
+_NAME = re.compile(r"\w+")
+
+Signature = frozenset[str]
+
+
+@cache
+def listed(section: str, name: str) -> str:
+    """A list of `data/checks.toml` as one regular expression."""
+    return f"(?:{'|'.join(table('checks')[section][name])})"
+
+
+@cache
+def _errors(name: str) -> re.Pattern[str]:
+    return re.compile(listed("errors", name))
+
+
+def ends_of(text: str) -> list[str]:
+    """The first and last lines of a text, which is where programs say how it went."""
+    if len(text) > _HEAD + _TAIL:
+        text = text[:_HEAD] + "\n" + text[-_TAIL:].partition("\n")[2]
+    return [line[:_LONGEST_LINE].strip() for line in text.split("\n")]
+
+
+def without_colour(line: str) -> str:
+    return _COLOUR.sub("", line) if "\x1b" in line else line
+
+
+def errors_in(text: str) -> list[str]:
+    """Verbatim excerpts: the errors that a program named or, failing those, that it logged."""
+    lines = [line for line in dict.fromkeys(ends_of(text)) if _SUSPECT.search(line)]
+    for kind in ("named", "logged"):
+        found = [
+            _excerpt(line, match)
+            for line in lines
+            if (match := _errors(kind).search(line)) and not _errors("generic").search(line)
+        ]
+        if found := [each for each in found if signature(each)]:
+            return found[:_MOST_ERRORS]
+    return []
+
+
+def _excerpt(line: str, match: re.Match[str]) -> str:
+    # "When I save I get this error: …" begins with the person's words, not the program's.
+    said = match[0].startswith("error:") and line[: match.start()].count(" ") > 1
+    if said and line[match.start() - 2].isalpha():
+        return line[match.end() - 1 :][:_LONGEST_EXCERPT]
+    start = match.start() if match.start() > _LONGEST_EXCERPT // 2 else 0
+    return line[start:][:_LONGEST_EXCERPT]
+
+
+def signature(error: str) -> Signature:
+    """Its words, without what differs between runs. Empty if too few are left to know it by."""
+    error = without_colour(error)
+    if named := _errors("named").search(error):
+        error = error[named.start() :]
+    parts = (part for part in _LOG_PREFIX.sub(" ", error).split() if not _INCIDENTAL.search(part))
+    names = _NAME.findall(" ".join(parts).lower())
+    words = frozenset(name for name in names if not any(map(str.isdigit, name))) - {"error"}
+    return words if len(words) > 1 else frozenset()
+
+
+def same_error(one: Signature, other: Signature) -> bool:
+    """People paste more or less of a line, but another name in it makes another error."""
+    shorter, longer = sorted((one, other), key=len)
+    if len(shorter) < 4:
+        return shorter == longer
+    return len(shorter - longer) <= len(shorter) // 15

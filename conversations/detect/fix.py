@@ -1,0 +1,65 @@
+"""What a transcript shows of a solved problem: the error, the files changed, the check."""
+
+from collections.abc import Iterable, Sequence
+
+from conversations.detect.checks import Run, runs_in
+from conversations.detect.failures import errors_in, same_error, signature
+from conversations.detect.finding import LOOKBACK, Fix
+from conversations.detect.recovery import Recovery, files_edited, recovery_in
+from conversations.timeline import Timeline
+
+_LONGEST_CHECK = 300
+
+
+def fix_of(timeline: Timeline, first: int, last: int) -> Fix:
+    """For the problem that prompt `first` states, and the answer to prompt `last` solves."""
+    runs = runs_in(timeline, last)
+    prompts = range(first, min(last, first + LOOKBACK) + 1)
+    error = _commonest_error(map(timeline.typed, prompts))
+    if first == last and not error and (recovery := recovery_in(timeline, runs)):
+        return fix_by(timeline, recovery)
+    failures = (run for prompt in prompts for run in runs_in(timeline, prompt) if not run.passed)
+    exchange = timeline.exchanges[last]
+    return Fix(
+        error or _commonest_error(timeline.block(run.result).text for run in failures),
+        files_edited(timeline, (exchange.start, 0), (exchange.end, 0)),
+        _closing_check(timeline, runs, exchange.end),
+    )
+
+
+def fix_by(timeline: Timeline, recovery: Recovery) -> Fix:
+    first, last, success = recovery.failures[0], recovery.failures[-1], recovery.success
+    return Fix(
+        _commonest_error(timeline.block(run.result).text for run in reversed(recovery.failures)),
+        files_edited(timeline, last.call, success.call)
+        or files_edited(timeline, first.call, success.call),
+        _command_of(timeline, success),
+    )
+
+
+def _commonest_error(texts: Iterable[str]) -> str:
+    errors = [(error, signature(error)) for text in texts for error in errors_in(text)[:3]][:60]
+    counts = [sum(same_error(one, other) for _, other in errors) for _, one in errors]
+    return errors[counts.index(max(counts))][0] if errors else ""
+
+
+def _closing_check(timeline: Timeline, runs: Sequence[Run], end: int) -> str:
+    """The check that failed and now passes; else the last to pass, if no edit followed it."""
+    passed: list[Run] = []
+    failed: list[Run] = []
+    for run in runs:
+        if run.passed:
+            passed.append(run)
+        else:
+            passed = [each for each in passed if not each.overlaps(run)]
+            failed.append(run)
+    for run in reversed(passed):
+        if any(map(run.covers, failed)):
+            return _command_of(timeline, run)
+    if not passed or files_edited(timeline, passed[-1].call, (end, 0)):
+        return ""
+    return _command_of(timeline, passed[-1])
+
+
+def _command_of(timeline: Timeline, run: Run) -> str:
+    return timeline.block(run.call).command.strip()[:_LONGEST_CHECK]

@@ -1,0 +1,105 @@
+"""Within one answer, a check that failed repeatedly and then passed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from conversations.detect.checks import Run, does_lasting_work
+from conversations.detect.failures import ends_of
+from conversations.timeline import Timeline
+from conversations.transcript import Block, BlockKind, Spot, blocks_in
+
+_FEWEST_FAILURES = 2
+# With more calls than this between two runs, the agent was at other work.
+_LONGEST_ATTEMPT = 25
+_MOST_RUNS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    failures: tuple[Run, ...]
+    success: Run
+
+    @property
+    def name(self) -> str:
+        return " and ".join(dict.fromkeys(check.name for check in self.failures[-1].checks))
+
+
+def recovery_in(timeline: Timeline, runs: Sequence[Run]) -> Recovery | None:
+    """The longest among one answer's runs, of a check that did not end up failing again."""
+    if sum(not run.passed for run in runs) < _FEWEST_FAILURES:
+        return None
+    found = (
+        Recovery(failures, run)
+        for index, run in enumerate(runs)
+        if run.passed
+        and len(failures := _failures_before(timeline, runs, index)) >= _FEWEST_FAILURES
+        and _was_worked_on(timeline, failures[0], run)
+    )
+    for recovery in sorted(found, key=lambda each: -len(each.failures)):
+        if next(run for run in reversed(runs) if run.overlaps(recovery.failures[-1])).passed:
+            return recovery
+    return None
+
+
+def _failures_before(timeline: Timeline, runs: Sequence[Run], index: int) -> tuple[Run, ...]:
+    success = later = runs[index]
+    failures: list[Run] = []
+    for run in reversed(runs[max(0, index - _MOST_RUNS) : index]):
+        if not run.overlaps(failures[0] if failures else success):
+            continue
+        if run.passed:
+            # One test may pass while the suite still fails.
+            if run.covers(failures[0] if failures else success):
+                break
+            continue
+        calls = sum(b.kind is BlockKind.CALL for _, b in between(timeline, run.call, later.call))
+        if calls > _LONGEST_ATTEMPT or not (failures or success.covers(run)):
+            break
+        failures.append(later := run)
+    return tuple(reversed(failures))
+
+
+def _was_worked_on(timeline: Timeline, failure: Run, success: Run) -> bool:
+    """A check that passes when it is merely run again is flaky, not fixed."""
+    command = timeline.block(failure.call).command
+    return command != timeline.block(success.call).command or any(
+        block.edits or block.command not in ("", command)
+        for _, block in between(timeline, failure.call, success.call)
+    )
+
+
+def between(timeline: Timeline, after: Spot, before: Spot) -> Iterator[tuple[Spot, Block]]:
+    found = blocks_in(timeline.messages, range(after[0], before[0] + bool(before[1])))
+    return ((spot, block) for spot, block in found if after < spot < before)
+
+
+def files_edited(timeline: Timeline, after: Spot, before: Spot) -> tuple[str, ...]:
+    paths = (
+        edit.path
+        for spot, block in between(timeline, after, before)
+        for edit in block.edits
+        if not timeline.block(timeline.pairs.get(spot, [spot])[-1]).failed
+    )
+    return tuple(dict.fromkeys(filter(None, paths)))
+
+
+def trial_and_error(timeline: Timeline, recovery: Recovery) -> set[Spot]:
+    """From the first failure through the last, without the other work that was done meanwhile."""
+    first, last = recovery.failures[0], recovery.failures[-1]
+    fixed = files_edited(timeline, last.call, recovery.success.call)
+    blamed = "\n".join(
+        line for run in recovery.failures for line in ends_of(timeline.block(run.result).text)
+    )
+
+    def is_other_work(block: Block) -> bool:
+        paths = (edit.path for edit in block.edits if edit.path not in fixed)
+        unrelated = any(re.split(r"[/\\]", path)[-1] not in blamed for path in paths)
+        return unrelated or does_lasting_work(block.command)
+
+    leaving = {first.call, last.call} | {
+        spot
+        for spot, block in between(timeline, first.call, last.call)
+        if block.kind is not BlockKind.RESULT and not is_other_work(block)
+    }
+    return {half for spot in leaving for half in timeline.pairs.get(spot, [spot])}

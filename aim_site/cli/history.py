@@ -11,7 +11,16 @@ from conversations.formats.jsontext import Json
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
-@click.command()
+class _TakesAnyWords(click.Command):
+    """`--force` and `-lah` are things to search for. Only a lone `-h` asks for help."""
+
+    ignore_unknown_options = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
+
+
+@click.command(cls=_TakesAnyWords, context_settings={"help_option_names": ["--help"]})
 @click.argument("query", nargs=-1, required=True)
 @click.option("--project", default="", help="Only in this project.")
 @click.option("--client", default="", help="Only from this client or format.")

@@ -2,28 +2,47 @@
 
 import re
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from conversations.search.query import UNSPACED, Term
+from conversations.search.spelling import PLAIN_LETTERS, as_token, other_spellings, parts_of
 
 # The index was created with this, so changing it needs a migration.
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 _GAP, _OPEN, _CLOSE = "\x1f", "\x02", "\x03"
-_UNSPACED = re.compile(f"[{UNSPACED}]+")
-_RESERVED = re.compile(f"[\0{_GAP}{_OPEN}{_CLOSE}]")
+# A token that is no word, so that a phrase cannot reach across it.
+_STOP = f"{_GAP}\ue000{_GAP}"
+_UNSPACED = re.compile(rf"([{UNSPACED}]++)(?=([^\w{UNSPACED}]++[{UNSPACED}])?)")
+_ACCENTED = re.compile(f"[{''.join(PLAIN_LETTERS)}]")
+_RESERVED = re.compile(f"[\0{_GAP}{_OPEN}{_CLOSE}\ue000]")
+
+Extent = tuple[int, int]
 
 
-def prepared(text: str) -> str:
+def indexed(text: str) -> str:
+    return _STOP.join([_tokens(_folded(text)), *other_spellings(text)])
+
+
+def _folded(text: str) -> str:
+    return text if text.isascii() else _ACCENTED.sub(lambda found: PLAIN_LETTERS[found[0]], text)
+
+
+def _tokens(text: str) -> str:
     """Each character of an unspaced script becomes a token, so its words are found as phrases."""
     if text.isascii():
         return text
-    return _UNSPACED.sub(lambda run: _GAP + _GAP.join(run[0]) + _GAP, text)
+    return _UNSPACED.sub(lambda run: _GAP + _GAP.join(run[1]) + (_STOP if run[2] else _GAP), text)
 
 
 def phrase(term: Term) -> str:
-    quoted = prepared(term.text).replace('"', '""')
-    return f'"{quoted}"*' if term.prefix else f'"{quoted}"'
+    if term.literal:
+        spellings = [as_token(term.text)]
+    else:
+        spellings = [term.text] if term.required else [term.text, parts_of(term.text)]
+    quoted = (_tokens(_folded(text)).replace('"', '""') for text in dict.fromkeys(spellings))
+    return "(" + " OR ".join(f'"{text}"*' if term.prefix else f'"{text}"' for text in quoted) + ")"
 
 
 def any_of(terms: Iterable[Term]) -> str:
@@ -34,19 +53,43 @@ def all_of(terms: Iterable[Term]) -> str:
     return " AND ".join(map(phrase, terms))
 
 
-def matches_in(texts: Sequence[str], terms: Sequence[Term]) -> list[list[tuple[int, int]]]:
+def matches_in(texts: Sequence[str], terms: Sequence[Term]) -> list[list[Extent]]:
     """Where the terms occur in each text.
 
     The real index keeps no text to highlight, so these few go through a scratch one, which
-    stems words and drops accents in the same way.
+    stems words and drops accents in the same way. It holds each with names whole, and in parts.
     """
-    found: list[list[tuple[int, int]]] = [[] for _ in texts]
+    found: list[list[Extent]] = [[] for _ in texts]
     with closing(sqlite3.connect(":memory:")) as scratch:
-        scratch.execute(f"CREATE VIRTUAL TABLE t USING fts5(body, tokenize='{TOKENIZER}')")
-        rows = enumerate(prepared(_RESERVED.sub(" ", text)) for text in texts)
-        scratch.executemany("INSERT INTO t(rowid, body) VALUES (?, ?)", rows)
-        sql = "SELECT rowid, highlight(t, 0, ?, ?) FROM t WHERE t MATCH ?"
-        for index, marked in scratch.execute(sql, [_OPEN, _CLOSE, any_of(terms)]):
-            pairs = re.finditer(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}", marked.replace(_GAP, ""))
-            found[index] = [(m.start() - 2 * n, m.end() - 2 * n - 2) for n, m in enumerate(pairs)]
+        scratch.execute(f"CREATE VIRTUAL TABLE t USING fts5(whole, parts, tokenize='{TOKENIZER}')")
+        plain = (_tokens(_folded(_RESERVED.sub(" ", text))) for text in texts)
+        rows = ((index, text, parts_of(text, _GAP)) for index, text in enumerate(plain))
+        scratch.executemany("INSERT INTO t(rowid, whole, parts) VALUES (?, ?, ?)", rows)
+        sql = "SELECT rowid, highlight(t, 0, ?, ?), highlight(t, 1, ?, ?) FROM t WHERE t MATCH ?"
+        for index, *marked in scratch.execute(sql, [*[_OPEN, _CLOSE] * 2, any_of(terms)]):
+            extents = _joined(extent for each in marked for extent in _marked_in(each))
+            found[index] = _unfolded(extents, texts[index])
     return found
+
+
+def _marked_in(marked: str) -> list[Extent]:
+    bare = marked.replace(_GAP, "").replace(_STOP.strip(_GAP), "")
+    pairs = re.finditer(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}", bare)
+    return [(m.start() - 2 * n, m.end() - 2 * n - 2) for n, m in enumerate(pairs)]
+
+
+def _joined(extents: Iterable[Extent]) -> list[Extent]:
+    joined: list[Extent] = []
+    for start, end in sorted(extents):
+        if joined and start < joined[-1][1]:
+            start, end = joined[-1][0], max(end, joined.pop()[1])
+        joined.append((start, end))
+    return joined
+
+
+def _unfolded(extents: list[Extent], text: str) -> list[Extent]:
+    """Offsets in the text itself, where `ß` is one letter and not two."""
+    added: list[int] = []
+    for letter in _ACCENTED.finditer(text):
+        added += [letter.end() + len(added) + n for n in range(len(PLAIN_LETTERS[letter[0]]) - 1)]
+    return [(a - bisect_right(added, a), b - bisect_right(added, b - 1)) for a, b in extents]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from enum import Enum, auto
 from typing import Protocol
 
 from django.db import connection
@@ -10,7 +11,7 @@ from django.db.models.expressions import RawSQL
 
 from conversations.errors import Refusal
 from conversations.models import Message
-from conversations.search.fts import all_of, any_of, phrase, prepared
+from conversations.search.fts import all_of, any_of, indexed, phrase
 from conversations.search.query import Term
 
 # (message id, its prose, its commands and tool output)
@@ -18,15 +19,26 @@ Entry = tuple[int, str, str]
 TOOL_WEIGHT = 0.3
 
 
+class Need(Enum):
+    """Which of the terms a message must have."""
+
+    ANY = auto()
+    ALL = auto()
+    ALL_IN_PROSE = auto()
+
+
 class Index(Protocol):
     def add(self, entries: Iterable[Entry]) -> None: ...
+
+    def remove(self, entries: Iterable[Entry]) -> None:
+        """Each must be just as it was added."""
 
     def clear(self) -> None: ...
 
     def best(
-        self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, *, whole: bool = False
+        self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, need: Need = Need.ANY
     ) -> list[int]:
-        """Messages with each required term and any other or, `whole`, with all in their prose."""
+        """The messages that have what is needed, and each required term."""
 
     def scores(self, term: Term, ids: Collection[int]) -> dict[int, float]:
         """How well the term fits those of these messages that have it. Higher is better."""
@@ -38,20 +50,28 @@ class SqliteIndex:
     SCORE = f"-bm25({TABLE}, 1, 0) - {TOOL_WEIGHT} * bm25({TABLE}, 0, 1)"
 
     def add(self, entries: Iterable[Entry]) -> None:
-        rows = [(id, prepared(prose), prepared(tool)) for id, prose, tool in entries]
+        rows = [(id, indexed(prose), indexed(tool)) for id, prose, tool in entries]
         with connection.cursor() as cursor:
             cursor.executemany(
                 f"INSERT INTO {self.TABLE}(rowid, prose, tool) VALUES (%s, %s, %s)", rows
             )
+
+    def remove(self, entries: Iterable[Entry]) -> None:
+        rows = [(id, indexed(prose), indexed(tool)) for id, prose, tool in entries]
+        columns = f"{self.TABLE}({self.TABLE}, rowid, prose, tool)"
+        with connection.cursor() as cursor:
+            cursor.executemany(f"INSERT INTO {columns} VALUES ('delete', %s, %s, %s)", rows)
 
     def clear(self) -> None:
         with connection.cursor() as cursor:
             cursor.execute(f"INSERT INTO {self.TABLE}({self.TABLE}) VALUES ('delete-all')")
 
     def best(
-        self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, *, whole: bool = False
+        self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, need: Need = Need.ANY
     ) -> list[int]:
-        match = f"prose: ({all_of(terms)})" if whole else f"({any_of(terms)})"
+        match = f"({any_of(terms) if need is Need.ANY else all_of(terms)})"
+        if need is Need.ALL_IN_PROSE:
+            match = f"prose: {match}"
         if required := all_of(term for term in terms if term.required):
             match += f" AND {required}"
         this_row = scope.filter(pk=RawSQL(f"{self.TABLE}.rowid", [])).values("pk")

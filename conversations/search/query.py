@@ -3,11 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from conversations.search.spelling import parts_of, symbolic_in
+
 MOST_TERMS = 24
 # Scripts written without spaces, or with endings glued on: Thai, kana, Han and Hangul.
 UNSPACED = "\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _PIECE = re.compile(rf'["“”]([^"“”]+)["“”]|([{UNSPACED}]+)|([^\s"“”{UNSPACED}]+)')
 _EDGES = re.compile(r"^[\W_]+|(?:'s)?[\W_]*$")
+_PLACE_IN_FILE = re.compile(r"(?<=[^\W\d])(?::\d+(?:[:-]\d+)?|#L\d+(?:-L?\d+)?|\(\d+(?:,\d+)?)$")
 _ASKING = frozenset("how what when where which who whom whose why".split())  # noqa: SIM905
 _STOP_WORDS = _ASKING | frozenset(
     """
@@ -29,6 +32,8 @@ class Term:
     required: bool = False
     # It may be the beginning of a longer word.
     prefix: bool = False
+    # Its symbols count, and it is not also sought in parts.
+    literal: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,25 +41,48 @@ class Query:
     terms: tuple[Term, ...]
     # The answer to a question often repeats none of its words.
     is_question: bool
+    # Stricter forms of some terms. They find nothing more, but what has them comes first.
+    literals: tuple[Term, ...] = ()
 
 
 def parse(text: str) -> Query:
     text = "".join(c if c.isprintable() else " " for c in text).replace("’", "'").strip()
     terms: list[Term] = []
+    literals = symbolic_in(text)
     for quoted, unspaced, word in _PIECE.findall(text):
         if quoted:
             terms.append(Term(quoted, required=True))
         elif unspaced:
-            terms += map(Term, _pairs(unspaced))
+            # In a sentence, most words are two characters long.
+            terms += map(Term, _pairs(unspaced) if len(unspaced) > 3 else [unspaced])
+            literals += [unspaced] if len(unspaced) == 4 else []
         else:
-            terms.append(Term(_EDGES.sub("", word[:200]).lower()))
+            word = _EDGES.sub("", word[:200])
+            terms.append(Term(bare := _PLACE_IN_FILE.sub("", word)))
+            literals += [word] if word != parts_of(bare) else []
     terms = [term for term in terms if any(map(str.isalnum, term.text))]
-    telling = [term for term in terms if term.required or term.text not in _STOP_WORDS]
-    asks = text.endswith(("?", "？")) or (bool(terms) and terms[0].text in _ASKING)
+    symbolic = {_EDGES.sub("", word) for word in literals}
+    telling = [
+        term
+        for term in terms
+        if term.required or term.text in symbolic or term.text.lower() not in _STOP_WORDS
+    ]
+    asks = text.endswith(("?", "？")) or (bool(terms) and terms[0].text.lower() in _ASKING)
     kept = tuple(dict.fromkeys(telling or terms))[:MOST_TERMS]
-    return Query(kept, is_question=asks and len(terms) > 2)
+    strict = tuple(Term(word, literal=True) for word in dict.fromkeys(literals))[:MOST_TERMS]
+    return Query(kept, asks and len(terms) > 2, strict)
+
+
+def looser(term: Term) -> list[list[Term]]:
+    """What to try, in turn, in place of a term that finds nothing."""
+    if term.required:
+        return []
+    if re.fullmatch(f"[{UNSPACED}]{{3}}", term.text):
+        return [[*map(Term, _pairs(term.text))]]
+    # A chat often names a file from inside its project. A plain last word says too little.
+    ends = [term.text[slash.end() :] for slash in re.finditer(r"[/\\]+", term.text)]
+    return [[Term(end)] for end in ends if not end.isalnum()]
 
 
 def _pairs(run: str) -> list[str]:
-    """A short run is one word. In a sentence, most words are two characters long."""
-    return [run] if len(run) <= 4 else [run[index : index + 2] for index in range(len(run) - 1)]
+    return [run[index : index + 2] for index in range(len(run) - 1)]

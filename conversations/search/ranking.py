@@ -9,8 +9,8 @@ from operator import or_
 from django.db.models import Q, QuerySet
 
 from conversations.models import Message
-from conversations.search.index import Index
-from conversations.search.query import Query
+from conversations.search.index import Index, Need
+from conversations.search.query import Query, Term, looser
 
 _POOL = 300
 _LENDERS = 30
@@ -23,21 +23,32 @@ Turn = tuple[int, int]
 
 
 def widened(index: Index, query: Query, scope: QuerySet[Message]) -> Query:
-    """The query with its words taken as beginnings, if it finds nothing as it stands."""
+    """Loosen each term that finds nothing. If none finds anything, take them as beginnings."""
+    loosened = (each for term in query.terms for each in _loosened(index, term, scope))
+    query = replace(query, terms=tuple(dict.fromkeys(loosened)))
     if index.best(query.terms, scope, 1):
         return query
     terms = (replace(term, prefix=len(term.text) > 2 and not term.required) for term in query.terms)
     return replace(query, terms=tuple(terms))
 
 
+def _loosened(index: Index, term: Term, scope: QuerySet[Message]) -> list[Term]:
+    if not (choices := looser(term)):
+        return [term]
+    return next((terms for terms in [[term], *choices] if index.best(terms, scope, 1)), [term])
+
+
 def ranked(index: Index, query: Query, scope: QuerySet[Message], limit: int) -> list[int]:
     pool = max(_POOL, limit)
-    # Prose that holds every word comes first, whatever a long log may score.
-    whole = set(index.best(query.terms, scope, pool, whole=True))
-    ids = whole.union(index.best(query.terms, scope, pool))
+    # What holds every word as typed comes first, then prose, whatever a long log may score.
+    exact = (*query.terms, *query.literals)
+    wanted = [(exact, Need.ALL_IN_PROSE), (exact, Need.ALL)] if query.literals else []
+    wanted.append((query.terms, Need.ALL_IN_PROSE))
+    tiers = [set(index.best(terms, scope, pool, need)) for terms, need in wanted]
+    ids = set(index.best(query.terms, scope, pool)).union(*tiers)
     rows = Message.objects.only("conversation", "turn").in_bulk(ids)
     turns = {id: (row.conversation_id, row.turn) for id, row in rows.items()}
-    by_term = [index.scores(term, ids) for term in query.terms]
+    by_term = [index.scores(term, ids) for term in exact]
     if query.is_question and not any(term.required for term in query.terms):
         best = sorted(ids, key=lambda id: -sum(scores.get(id, 0) for scores in by_term))
         turns |= _spoken_in(_around(turns[id] for id in best[:_LENDERS]), scope)
@@ -45,7 +56,9 @@ def ranked(index: Index, query: Query, scope: QuerySet[Message], limit: int) -> 
     for scores in by_term:
         for id, score in _with_neighbours(scores, turns).items():
             totals[id] += score
-    return sorted(turns, key=lambda id: (id not in whole, -totals[id], -id))[:limit]
+    return sorted(turns, key=lambda id: ([id not in tier for tier in tiers], -totals[id], -id))[
+        :limit
+    ]
 
 
 def _with_neighbours(scores: dict[int, float], turns: dict[int, Turn]) -> dict[int, float]:

@@ -21,6 +21,13 @@ def index_messages(messages: Iterable[Message]) -> None:
         the_index().add(entry for message in messages if (entry := _entry(message)))
 
 
+def reindex(old: Message, new: Message) -> None:
+    """For a stored message whose text has changed."""
+    if has_index() and (entry := _entry(old)):
+        the_index().remove([entry])
+    index_messages([new])
+
+
 def _entry(message: Message) -> Entry | None:
     found = list(searchable(message))
     prose = "\n".join(text for _, text, is_prose in found if is_prose)

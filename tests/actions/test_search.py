@@ -18,6 +18,11 @@ TEXTS = [
     "Call getBasketTotal() first",
     'It says "NOT FOUND" again',
     "Исправь ошибку в корзине",
+    "Die Straße nach Łódź: Größe",
+    "Ещё одна ёлка",
+    "Σφάλμα σύνδεσης",
+    "这个端口被占用了",
+    "Use getUserById and parseHTTPResponse",
 ]
 
 
@@ -48,6 +53,21 @@ def texts(bring):
         ("NOT", 7),
         ("ОШИБКУ", 8),
         ("ignoring flags", 1),
+        ("src/shop/cart.py:42", 0),
+        ("cart.py#L4-L9", 0),
+        ("/home/ann/work/src/shop/cart.py:42:7", 0),
+        ("C:\\work\\shop\\cart.py", 0),
+        ("STRASSE", 9),
+        ("lodz", 9),
+        ("größe", 9),
+        ("елка", 10),
+        ("ΣΥΝΔΕΣΗΣ", 11),
+        ("σφαλμα", 11),
+        ("端口占用", 12),
+        ("端口号", 12),
+        ("getuserbyid", 13),
+        ("HTTPResponse", 13),
+        ("parse_http", 13),
     ],
 )
 def test_a_query_finds_what_it_should_and_no_more(texts, found, query, index):
@@ -60,14 +80,21 @@ def test_a_chinese_question_finds_its_words(texts, found):
 
 @pytest.mark.parametrize(
     ("query", "marked"),
-    [("cafe", ["café"]), ("数据库 问题", ["数据库", "问题"]), ("ignoring", ["ignored"])],
+    [
+        ("cafe", ["café"]),
+        ("数据库 问题", ["数据库", "问题"]),
+        ("ignoring", ["ignored"]),
+        ("strasse lodz grosse", ["Straße", "Łódź", "Größe"]),
+        ("BasketTotal", ["BasketTotal"]),
+        ("getBasketTotal", ["getBasketTotal"]),
+    ],
 )
 def test_matches_are_marked(texts, owner, query, marked):
     (hit,) = search(owner, query)
     assert [text for text, is_match in hit.snippet.parts if is_match] == marked
 
 
-@given(st.text(max_size=40) | st.text("\"'*^:(){}-+ANDORNOTnear\\%\0\x1f中²_ ", max_size=20))
+@given(st.text(max_size=40) | st.text("\"'*^:(){}-+ANDORNOTnear\\%\0\x1f中²_ ß/.#aB", max_size=20))
 def test_no_query_is_a_syntax_error(texts, found, query):
     assert set(found(query)) <= {*TEXTS, *(f"Done ({n})." for n in range(len(TEXTS)))}
 
@@ -126,3 +153,28 @@ def test_a_message_is_found_once_after_growth_and_after_a_rebuild(bring, found):
     assert len(found("mailer")) == 2
     rebuild_index()
     assert len(found("mailer")) == 2
+
+
+@pytest.mark.parametrize(
+    ("query", "literal", "loose"),
+    [
+        ("C++", "Port the parser from Rust to C++, please", "Plan C"),
+        ("c#", "The service is written in C#.", "C or C++"),
+        ('"C#" service', "The service is written in C#.", "C service"),
+        ("__init__", "Look at what Cart.__init__ does to the total", "git init"),
+        ("__init__.py", "Look at what shop/__init__.py does", "init.py"),
+        ("--force", "Push it again, with --force this time", "Force it"),
+        ("cart.py:42", "It fails in the call at cart.py:42", "See cart.py"),
+        ("UserById", "Rename the class that is called UserById", "getUserById"),
+        ("端口占用", "请检查一下是不是有端口占用的问题", "端口被占用"),
+    ],
+)
+def test_what_has_the_query_as_typed_comes_first(bring, found, query, literal, loose):
+    bring(cursor(story(literal, *[loose] * 310)))
+    assert found(query)[:2] == [literal, loose]
+
+
+def test_a_chinese_word_is_not_found_across_punctuation(bring, owner):
+    bring(cursor(story("数据，库存", "好的，请看看，这个数据库为什么很慢")))
+    (hit,) = search(owner, "数据库")
+    assert [text for text, is_match in hit.snippet.parts if is_match] == ["数据库"]

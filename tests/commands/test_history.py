@@ -1,4 +1,4 @@
-from tests.stories import BUTTON, EVERYTHING, antigravity, claude_code
+from tests.stories import BUTTON, EVERYTHING, antigravity, claude_code, story
 
 
 def test_search(aim, tmp_path):
@@ -37,3 +37,12 @@ def test_a_folder_is_imported_and_its_projects_merged(aim, tmp_path):
     assert aim.json("project", "list") == [
         {"project": "team", "conversations": 2, "aliases": ["/a", "/b"]}
     ]
+
+
+def test_a_search_for_a_flag_is_no_option_error(aim, tmp_path):
+    steps = story("Push with --force", "Run rm -rf build", "Run ls -lah")
+    (tmp_path / "chat.md").write_text(antigravity(steps))
+    aim("import", tmp_path / "chat.md")
+    for flag, step in zip(["--force", "-rf", "-lah"], steps, strict=True):
+        assert [hit["snippet"] for hit in aim.json("search", flag, "--limit", 5)] == [step.prompt]
+    assert aim("search", "-h").stdout.startswith(b"Usage")

@@ -8,9 +8,11 @@ from difflib import SequenceMatcher
 from hashlib import blake2b
 from itertools import pairwise
 
+from conversations.answers import Likeness, Turn, compare, is_answered
 from conversations.transcript import Block, BlockKind, Message, Role, exchanges
 
-Turn = Sequence[Message]
+# The numbers of two turns that have the same prompt. None: that side lacks the turn.
+Pair = tuple[int | None, int | None]
 _WORD = re.compile(r"[^\W_]+")
 # Two exports of one answer can differ in their markup, but hardly in their words.
 _SAME_WORDS = 0.9
@@ -55,9 +57,18 @@ def substance_of(block: Block) -> Hashable:
 
 
 def match(
-    stored: Sequence[Message], incoming: Sequence[Message], *, same_session: bool, stitched: bool
+    stored: Sequence[Message],
+    incoming: Sequence[Message],
+    *,
+    same_session: bool,
+    stitched: bool,
+    is_text: bool,
 ) -> Match | None:
-    """None if they are different chats. `stitched`: its markers were of the stored one's cuts."""
+    """None if they are different chats.
+
+    `stitched`: its markers were of the stored one's cuts. `is_text`: the format is an exporter's
+    rendering, whose markup changes between versions.
+    """
     old, new = turns(stored), turns(incoming)
     pairs, diverges = _align(old, new)
     shared = [(old[i], new[j]) for i, j in pairs if i is not None and j is not None]
@@ -67,26 +78,87 @@ def match(
     # Without ids, only its text can tell a finished answer from one that was generated again.
     if not vouched and len(shared) > 1 and not _same_answer(*shared[-1], len(shared) < len(pairs)):
         diverges = True
-    if diverges:
+    if diverges or ((vouched or not is_text) and _answers_part(old, new, pairs, is_text)):
         for pair in shared:
             adopt_ids(*pair)
         return Match(list(incoming), diverges=True)
     merged: list[Message] = []
     for i, j in pairs:
         before, after = old[i] if i is not None else (), new[j] if j is not None else ()
-        merged += _merge_turn(before, after, is_last=i == len(old) - 1)
+        merged += _merge_turn(before, after, is_last=i == len(old) - 1, is_text=is_text)
     return Match(merged)
 
 
-def _merge_turn(before: Turn, after: Turn, is_last: bool) -> Turn:
-    """Nothing stored is given up, except an unfinished last answer for its fuller telling."""
+def _answers_part(old: list[Turn], new: list[Turn], pairs: list[Pair], is_text: bool) -> bool:
+    """Whether an answer was generated again, or taken up again from a checkpoint inside it."""
+    shared = [(i, j) for i, j in pairs if i is not None and j is not None]
+    i, j = shared[-1]
+    redrawn = is_text or _is_one_record(new[j])
+    likeness = compare(old[i], new[j], prose_only=redrawn)
+    # One went on answering where the other went on to a prompt.
+    overtaken = {Likeness.LONGER: i + 1 < len(old), Likeness.SHORTER: j + 1 < len(new)}
+    if likeness is Likeness.OTHER or (not redrawn and overtaken.get(likeness)):
+        return True
+    confirmed = is_answered(old[i]) and is_answered(new[j])
+    for (i, j), following in reversed(list(pairwise(shared))):
+        # The next prompt's id vouches for all before it. Next to a gap, a turn is a fragment.
+        if following != (i + 1, j + 1) or new[j + 1][0].uid:
+            continue
+        if compare(old[i], new[j], prose_only=is_text) is Likeness.OTHER and not (
+            confirmed and _overlap(_prose(old[i]), _prose(new[j])) >= _SAME_WORDS
+        ):
+            return True
+        confirmed = True
+    return False
+
+
+def _is_one_record(turn: Turn) -> bool:
+    """Its prompt's id names the answer too, whose calls may be filled in only when it ends."""
+    return bool(turn and turn[0].uid) and turn[0].start == turn[-1].start and len(turn) > 1
+
+
+def _merge_turn(before: Turn, after: Turn, is_last: bool, is_text: bool) -> Turn:
+    """Nothing stored is given up, except an unfinished answer for its fuller telling."""
     adopt_ids(before, after)
     if {message.id for message in before} <= {message.id for message in after}:
         return after
-    if not is_last or _size(after) <= _size(before):
+    if not after or (is_text and not is_last):
         return before
-    # Spans are anchored to prompts, so a prompt keeps its id whatever its new markup.
-    return [before[0], *after[1:]] if before[0].is_prompt and after[0].id is None else after
+    redrawn = is_text or _is_one_record(after)
+    likeness = compare(before, after, prose_only=redrawn)
+    if not is_last and likeness is not Likeness.LONGER:
+        return before
+    if not redrawn and _are_in_step(before, after):
+        return [*map(_fuller, before, after), *before[len(after) :], *after[len(before) :]]
+    is_larger = _size(after) > _size(before)
+    ids = [message.id for message in after]
+    if not is_larger and before[-1].id in ids:
+        return [*before, *(m for m in after[ids.index(before[-1].id) :] if m.id is None)]
+    if likeness is Likeness.SHORTER or not (is_larger or likeness is Likeness.LONGER):
+        return before
+    return [_fuller(before[0], after[0]), *after[1:]] if before[0].is_prompt else after
+
+
+def _are_in_step(before: Turn, after: Turn) -> bool:
+    return all(new.id is None for new in after[len(before) :]) and all(
+        (old.role, old.uid) == (new.role, new.uid) and new.id in (None, old.id)
+        for old, new in zip(before, after, strict=False)
+    )
+
+
+def _fuller(old: Message, new: Message) -> Message:
+    """Which of two forms of one message to keep."""
+    if new.id is not None:
+        return new
+    if old.is_prompt:
+        # Spans are anchored to prompts and cuts to their blocks, so one can only gain blocks.
+        had, has = ([substance_of(block) for block in each.blocks] for each in (old, new))
+        if has[: len(had)] != had:
+            return old
+        new.id = old.id
+        return new
+    reworded = bool(new.uid) and compare([old], [new], prose_only=True) is Likeness.OTHER
+    return new if reworded or _size([new]) > _size([old]) else old
 
 
 def turns(messages: Sequence[Message]) -> list[Turn]:
@@ -95,11 +167,11 @@ def turns(messages: Sequence[Message]) -> list[Turn]:
     return [messages[start:end] for start, end in pairwise(bounds)]
 
 
-def _align(old: list[Turn], new: list[Turn]) -> tuple[list[tuple[int | None, int | None]], bool]:
+def _align(old: list[Turn], new: list[Turn]) -> tuple[list[Pair], bool]:
     a, b = ([fingerprint(turn[0]) for turn in side[1:]] for side in (old, new))
     common = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
     common = min(len(a), len(b)) if common is None else common
-    pairs: list[tuple[int | None, int | None]] = [(i, i) for i in range(common + 1)]
+    pairs: list[Pair] = [(i, i) for i in range(common + 1)]
     offset = common + 1
     edits = SequenceMatcher(None, a[common:], b[common:], autojunk=False).get_opcodes()
     for tag, i1, i2, j1, j2 in edits:
@@ -113,13 +185,11 @@ def _align(old: list[Turn], new: list[Turn]) -> tuple[list[tuple[int | None, int
     return pairs, "replace" in tags or {"insert", "delete"} <= set(tags)
 
 
-def _look_alike(
-    shared: list[tuple[Turn, Turn]], pairs: list[tuple[int | None, int | None]]
-) -> bool:
+def _look_alike(shared: list[tuple[Turn, Turn]], pairs: list[Pair]) -> bool:
     """Without ids, equal prompts are not enough: people run one script against many agents."""
     (old_opening, new_opening), *prompted = shared
-    if len(pairs) == 1:
-        return _text(old_opening) == _text(new_opening)
+    if all(i is None for i, _ in pairs[1:]):  # stored before any prompt
+        return bool(begun := _lines(old_opening)) and _lines(new_opening)[: len(begun)] == begun
     if not prompted or any(a[0].typed.split() != b[0].typed.split() for a, b in prompted):
         return False
     if pairs[1] != (1, 1):
@@ -150,12 +220,21 @@ def _text(turn: Turn) -> str:
     return " ".join(word for block in blocks for word in block.text.split())
 
 
+def _lines(turn: Turn) -> list[str]:
+    return [_text([message]) for message in turn]
+
+
 def _system_text(opening: Turn) -> str:
     return _text([message for message in opening if message.role is Role.SYSTEM])
 
 
 def _words(turn: Turn) -> list[str]:
     return [word for message in turn for b in message.blocks for word in _WORD.findall(b.text)]
+
+
+def _prose(turn: Turn) -> list[str]:
+    said = (b for m in turn if m.role is Role.ASSISTANT for b in m.blocks)
+    return [word for b in said if b.kind is BlockKind.TEXT for word in _WORD.findall(b.text)]
 
 
 def _overlap(one: list[str], other: list[str]) -> float:

@@ -9,7 +9,7 @@ from django.db import transaction
 from conversations.actions.detecting import finish
 from conversations.actions.saving import Arrival, Status, lock_imports
 from conversations.detect.finding import AFTERMATH, LOOKBACK
-from conversations.formats import FORMATS, limits
+from conversations.formats import FORMATS, TITLE_PROMPTS, limits, title_of
 from conversations.formats.document import TORN_TAIL, Document
 from conversations.formats.encoding import UTF8, blocks_of
 from conversations.matching import adopt_ids
@@ -18,7 +18,7 @@ from conversations.storage import sources
 from conversations.storage.decisions import refit_decisions
 from conversations.storage.messages import live_rows, load, prompt_rows, save_branch
 from conversations.timeline import Timeline
-from conversations.transcript import Message
+from conversations.transcript import Message, Transcript
 
 LONGEST_TAIL = 64 * limits.MIB
 
@@ -59,16 +59,25 @@ def _append(conversation: Conversation, source: Source, added: bytes) -> Arrival
     stored = load(live_rows(conversation).filter(position__gte=prompts[-1]))
     last_turn = stored[prompts[0] - prompts[-1] :]
     tail = _read_tail(conversation, source, last_turn, added)
-    if tail is None or not _grow(source, added):
+    if tail is None:
+        return None
+    grown = [*stored[: -len(last_turn)], *tail]
+    if _may_retitle(conversation, stored, grown) or not _grow(source, added):
         return None
     conversation.warnings = [text for text in conversation.warnings if text != TORN_TAIL]
     if len(tail) == len(last_turn):
         return Arrival(conversation, source, Status.UNCHANGED)
     save_branch(conversation, tail, start=prompts[0])
-    timeline = Timeline([*stored[: -len(last_turn)], *tail])
+    timeline = Timeline(grown)
     refit_decisions(conversation, stored, timeline)
     finish(conversation, timeline, offset=prompts[-1], since=prompts[: AFTERMATH + 1][-1])
     return Arrival(conversation, source, Status.UPDATED)
+
+
+def _may_retitle(conversation: Conversation, stored: list[Message], grown: list[Message]) -> bool:
+    return conversation.prompt_count < TITLE_PROMPTS and (
+        title_of(Transcript(stored), "") != title_of(Transcript(grown), "")
+    )
 
 
 def _read_tail(
@@ -85,6 +94,8 @@ def _read_tail(
     if len(found) != 1 or found[0].has_gaps or set(document.warnings) - {TORN_TAIL}:
         return None
     if found[0].title not in ("", conversation.title):
+        return None
+    if found[0].folder and not conversation.folder:
         return None
     tail = found[0].messages
     for message in tail:

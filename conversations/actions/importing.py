@@ -21,6 +21,7 @@ from conversations.models import Source
 from conversations.repositories import repository_holding
 from conversations.storage import sources
 
+_BEGINNINGS = 20
 # Told how much of a file is done, from 0 to 1.
 Progress = Callable[[float], None]
 
@@ -50,6 +51,8 @@ def import_file(
 def after_arrival(arrival: Arrival, project: str = "") -> None:
     if project:
         move_conversation(arrival.conversation, project_named(project))
+    elif arrival.belongs_in:
+        move_conversation(arrival.conversation, arrival.belongs_in)
     if arrival.status is not Status.UNCHANGED and arrival.conversation.cuts.exists():
         mirror_graveyard(arrival.conversation)
 
@@ -97,6 +100,7 @@ def _store(
     progress: Progress,
 ) -> list[Arrival]:
     alike = Source.objects.filter(owner=blank.owner, format=blank.format, encoding=blank.encoding)
+    grown_from = _beginnings(blank, stream, digest)
     while True:
         source = _stored_beginning(alike, stream, blank.path, digest) or blank
         start = source.size or 0
@@ -116,8 +120,11 @@ def _store(
             else:
                 source.path = blank.path
                 sources.save_source(source, digest, chunks)
-            grew = twin is None and start > 0
-            return _save_all(source, reading, project, grew)
+            if twin:
+                grown_from = []
+            elif start:
+                grown_from.append(source.pk)
+            return _save_all(source, reading, project, grown_from)
 
 
 def _stored_beginning(
@@ -131,12 +138,23 @@ def _stored_beginning(
     return None
 
 
-def _save_all(source: Source, reading: Reading, project: str, grew: bool) -> list[Arrival]:
+def _beginnings(blank: Source, stream: IO[bytes], digest: sources.Digest) -> list[int]:
+    """The sources, of any name, whose bytes this file begins with: the longest few."""
+    shorter = Source.objects.filter(owner=blank.owner, format=blank.format, size__lt=digest.size)
+    rows = list(shorter.values_list("digest", "size", "id"))
+    ids = {value: id for value, _, id in rows}
+    found = sources.digests_at(stream, (size for _, size, _ in rows))
+    return [ids[value] for value in found if value in ids][-_BEGINNINGS:]
+
+
+def _save_all(
+    source: Source, reading: Reading, project: str, grown_from: list[int]
+) -> list[Arrival]:
     arrivals: list[Arrival] = []
     for transcript in reading.transcripts:
         for message in transcript.messages:
             message.source_id = source.pk
         # What concerns the whole file is said once.
         transcript.warnings += [] if arrivals else reading.warnings
-        arrivals.append(save_transcript(source, transcript, project, grew))
+        arrivals.append(save_transcript(source, transcript, project, grown_from))
     return arrivals

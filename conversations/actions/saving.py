@@ -5,19 +5,22 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from conversations import matching
 from conversations.actions.detecting import finish
-from conversations.actions.projects import project_for, project_named
+from conversations.actions.projects import DEFAULT, project_for, project_named
+from conversations.actions.updating import update
 from conversations.files import printable
+from conversations.formats import FORMATS
 from conversations.models import Conversation, Project, Source
 from conversations.models import Message as MessageRow
 from conversations.stitching import markers_in, stitch
 from conversations.storage.covers import plans_of
-from conversations.storage.decisions import inherit_decisions, refit_decisions
+from conversations.storage.decisions import inherit_decisions
 from conversations.storage.messages import load_all, save_branch
+from conversations.storage.sources import begins_with
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
 
@@ -39,6 +42,8 @@ class Arrival:
     warnings: list[str] = field(default_factory=list)
     # The transcript's own messages, with what its markers stood for put back.
     messages: Sequence[Message] = ()
+    # Where it is to move, now that its working folder is known.
+    belongs_in: Project | None = None
 
 
 def lock_imports(owner: User) -> None:
@@ -46,22 +51,36 @@ def lock_imports(owner: User) -> None:
     User.objects.select_for_update().get(pk=owner.pk)
 
 
-def save_transcript(source: Source, transcript: Transcript, project: str, grew: bool) -> Arrival:
-    """Call within a transaction. `grew`: the source was stored before, and has been appended to."""
+def save_transcript(
+    source: Source, transcript: Transcript, project: str, grown_from: Sequence[int]
+) -> Arrival:
+    """Call within a transaction.
+
+    `grown_from`: the sources that this file begins with, its own if that was appended to.
+    """
     fork: tuple[Conversation, list[Message]] | None = None
-    for conversation in _candidates(source, transcript):
+    for conversation in _candidates(source, transcript, grown_from):
+        if fork and not conversation.prompt_count:
+            continue
         stored = load_all(conversation)
         incoming, stitched = _stitched(conversation, transcript, stored)
-        same_session = bool(transcript.session) and _session(transcript) == conversation.session
-        if grew and _is_whole_story(source, stored, incoming):
+        arrival = Arrival(conversation, source, Status.UNCHANGED, transcript.warnings, incoming)
+        if _is_whole_story(grown_from, stored, incoming):
             # The client's own log decides, also where the person rewound.
             matching.adopt_ids(stored, incoming)
-            match: matching.Match | None = matching.Match(incoming)
-        else:
-            match = matching.match(stored, incoming, same_session=same_session, stitched=stitched)
+            return _update(arrival, transcript, project, stored, incoming)
+        match = matching.match(
+            stored,
+            incoming,
+            same_session=bool(transcript.session) and _session(transcript) == conversation.session,
+            stitched=stitched,
+            is_text=FORMATS[source.format].opening is not None,
+        )
+        if _is_cut_short(source, stored, incoming):
+            conversation.sources.add(source)
+            return arrival
         if match and not match.diverges:
-            status = _update(conversation, source, transcript, stored, match.merged)
-            return Arrival(conversation, source, status, transcript.warnings, incoming)
+            return _update(arrival, transcript, project, stored, match.merged)
         if match and fork is None:
             fork = conversation, match.merged
     parent, messages = fork or (None, transcript.messages)
@@ -73,12 +92,18 @@ def _session(transcript: Transcript) -> str:
     return printable(transcript.session)[-200:]
 
 
-def _candidates(source: Source, transcript: Transcript) -> Iterator[Conversation]:
+def _folder(transcript: Transcript) -> str:
+    return printable(transcript.folder)[:1000]
+
+
+def _candidates(
+    source: Source, transcript: Transcript, grown_from: Sequence[int]
+) -> Iterator[Conversation]:
     """Stored conversations that this may be more of, the likeliest first."""
     mine = Conversation.objects.filter(owner_id=source.owner_id, format=source.format)
     messages = transcript.messages
-    from_file = MessageRow.objects.filter(source=source, start=messages[0].start, position=0)
-    ids = list(from_file.values_list("conversation_id", flat=True))
+    openings = MessageRow.objects.filter(position=0).values_list("conversation_id", flat=True)
+    ids = list(openings.filter(source=source, start=messages[0].start))
     if markers := markers_in(messages):
         pruned = mine.filter(cuts__marker=markers[0]).order_by("-cuts__id")
         ids += pruned.values_list("id", flat=True)[: 4 * _CANDIDATES]
@@ -88,12 +113,20 @@ def _candidates(source: Source, transcript: Transcript) -> Iterator[Conversation
     if session and not any(prompt.uid for prompt in prompts):
         # Equal words do not join two chats that their client tells apart.
         mine = mine.filter(Q(session="") | Q(session=session))
+    if grown_from:
+        ids += openings.filter(
+            source__in=grown_from, start=messages[0].start, conversation__in=mine
+        )
     alike = MessageRow.objects.filter(
         fingerprint__in=set(map(matching.fingerprint, prompts)), conversation__in=mine
     )
     ranked = alike.values("conversation").annotate(shared=Count("fingerprint", distinct=True))
     best = ranked.order_by("-shared", "-conversation_id")[:_CANDIDATES]
     ids += [row["conversation"] for row in best]
+    if not messages[0].is_prompt:
+        unprompted = mine.filter(prompt_count=0, session="", parent_session="")
+        same_size = openings.filter(conversation__in=unprompted, tokens=messages[0].tokens)
+        ids += same_size.order_by("-id")[:_CANDIDATES]
     for conversation_id in dict.fromkeys(ids):
         yield Conversation.objects.select_for_update().get(pk=conversation_id)
 
@@ -110,31 +143,42 @@ def _stitched(
     return incoming, False
 
 
-def _is_whole_story(source: Source, stored: Sequence[Message], incoming: Sequence[Message]) -> bool:
-    from_here = all(message.source_id == source.pk for message in stored)
-    return from_here and stored[0].start == incoming[0].start
+def _is_whole_story(
+    grown_from: Sequence[int], stored: Sequence[Message], incoming: Sequence[Message]
+) -> bool:
+    from_there = all(message.source_id in grown_from for message in stored)
+    return from_there and stored[0].start == incoming[0].start
+
+
+def _is_cut_short(source: Source, stored: Sequence[Message], incoming: Sequence[Message]) -> bool:
+    """Whether the file is only the beginning of the one that the conversation was read from."""
+    if stored[0].start != incoming[0].start or stored[0].source_id == source.pk:
+        return False
+    whole = Source.objects.filter(pk=stored[0].source_id or 0, size__gt=source.size).first()
+    return whole is not None and begins_with(whole, source)
 
 
 def _update(
-    conversation: Conversation,
-    source: Source,
+    arrival: Arrival,
     transcript: Transcript,
+    project: str,
     stored: Sequence[Message],
     merged: Sequence[Message],
-) -> Status:
-    conversation.sources.add(source)
-    if [message.id for message in merged] == [message.id for message in stored]:
-        if transcript.is_titled and stored[-1].source_id == source.pk:
-            Conversation.objects.filter(pk=conversation.pk).update(title=transcript.title)
-        return Status.UNCHANGED
-    save_branch(conversation, merged)
-    timeline = Timeline(merged)
-    refit_decisions(conversation, stored, timeline)
-    conversation.warnings = transcript.warnings
-    if transcript.is_titled:
-        conversation.title = transcript.title
-    finish(conversation, timeline)
-    return Status.UPDATED
+) -> Arrival:
+    conversation = arrival.conversation
+    if update(conversation, arrival.source, transcript, stored, merged):
+        arrival.status = Status.UPDATED
+    if not conversation.session and transcript.session:
+        conversation.session = _session(transcript)
+        conversation.save(update_fields=["session"])
+        _adopt_subagents(conversation)
+    if not conversation.folder and (transcript.folder or transcript.remote):
+        conversation.folder = _folder(transcript)
+        conversation.save(update_fields=["folder"])
+        if not (project or conversation.parent_id) and conversation.project.name == DEFAULT:
+            owner, folder = conversation.owner, conversation.folder
+            arrival.belongs_in = project_for(owner, folder, transcript.remote)
+    return arrival
 
 
 def _create(
@@ -151,22 +195,19 @@ def _create(
         session=_session(transcript),
         parent_session=printable(transcript.parent_session)[-200:],
         forked_from=forked_from,
-        folder=printable(transcript.folder)[:1000],
+        folder=_folder(transcript),
         warnings=transcript.warnings,
         active_at=timezone.now(),
     )
-    family = Conversation.objects.filter(owner=source.owner, format=source.format)
     if conversation.parent_session:
-        conversation.parent = family.filter(session=conversation.parent_session).first()
+        conversation.parent = (
+            _family(conversation).filter(session=conversation.parent_session).first()
+        )
     conversation.project = _project(conversation, transcript, project)
     conversation.save()
     conversation.sources.add(source.pk, *{m.source_id for m in messages if m.source_id})
     if conversation.session:
-        orphans = family.filter(parent_session=conversation.session, parent=None)
-        orphans = orphans.exclude(pk=conversation.pk)
-        # One that has been cut stays in the project whose graveyard file holds its entries.
-        orphans.filter(cuts=None).update(project=conversation.project)
-        orphans.update(parent=conversation)
+        _adopt_subagents(conversation)
     inherited = [message.id for message in messages]
     for message in messages:
         message.id = None
@@ -178,6 +219,18 @@ def _create(
         )
     finish(conversation, Timeline(messages))
     return conversation
+
+
+def _family(conversation: Conversation) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(owner_id=conversation.owner_id, format=conversation.format)
+
+
+def _adopt_subagents(conversation: Conversation) -> None:
+    orphans = _family(conversation).filter(parent_session=conversation.session, parent=None)
+    orphans = orphans.exclude(pk=conversation.pk)
+    # One that has been cut stays in the project whose graveyard file holds its entries.
+    orphans.filter(cuts=None).update(project=conversation.project)
+    orphans.update(parent=conversation)
 
 
 def _project(conversation: Conversation, transcript: Transcript, chosen: str) -> Project:

@@ -31,6 +31,7 @@ from conversations.formats.document import Document
 from conversations.transcript import Role, Transcript
 
 TITLE_LENGTH = 120
+TITLE_PROMPTS = 5
 # Not printable, but part of emoji and of Persian and Indic words.
 _JOINERS = "\u200c\u200d"
 
@@ -90,7 +91,7 @@ def read_document(document: Document, preferred: Format | None = None) -> Readin
         warnings.append(f"Skipped conversations that hold no messages: {len(skipped)}.")
     for transcript in transcripts:
         transcript.is_titled = bool(transcript.title)
-        transcript.title = _title(transcript, document.name)
+        transcript.title = title_of(transcript, document.name)
     return Reading(format, transcripts, warnings)
 
 
@@ -119,7 +120,8 @@ def _says_something(prompt: str) -> bool:
     return not prompt.startswith(("/", "!")) and (" " in prompt or not prompt.isascii())
 
 
-def _title(transcript: Transcript, name: str) -> str:
+def title_of(transcript: Transcript, name: str) -> str:
+    """Its own, or one made up from its first prompts or its file's name."""
     prompts = [message.typed for message in transcript.messages if message.is_prompt]
     briefs = (m.blocks[0].text for m in transcript.messages if m.role is Role.USER and m.blocks)
     # Some clients name an export after the chat. Ids and generated names have no spaces.
@@ -127,7 +129,7 @@ def _title(transcript: Transcript, name: str) -> str:
     title = (
         transcript.title
         or (stem if name.endswith(".md") and stem.count(" ") > 1 else "")
-        or next(filter(_says_something, prompts[:5]), "")
+        or next(filter(_says_something, prompts[:TITLE_PROMPTS]), "")
         or next(iter(prompts), "")
         or (next(briefs, "") if transcript.parent_session else "")
         or stem

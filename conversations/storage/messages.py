@@ -13,7 +13,8 @@ from conversations.search.texts import index_messages
 from conversations.storage.sources import read_stretches
 from conversations.timeline import Timeline
 
-_PLACE = ["position", "turn", "source", "start", "end", "part", "line", "compacts", "call_ids"]
+_RECORD = ["source", "start", "end", "part", "line", "tokens", "call_ids"]
+_PLACE = ["position", "turn", "compacts", *_RECORD]
 
 
 def live_rows(conversation: Conversation) -> QuerySet[Message]:

@@ -50,6 +50,38 @@ def digest_stream(stream: IO[bytes], size: int | None = None) -> Digest:
     return digest_of(blocks)
 
 
+def digests_at(stream: IO[bytes], sizes: Iterable[int]) -> Iterator[str]:
+    """The digest that the file had at each of these sizes, in one pass."""
+    waiting, chain, start = sorted(set(sizes), reverse=True), "", 0
+    for block in aligned_blocks(stream, 0, waiting[0] if waiting else 0):
+        running, done = sha256(chain.encode()), 0
+        while waiting and (end := waiting[-1] - start) <= len(block):
+            running.update(block[done:end])
+            yield running.hexdigest()
+            done = waiting.pop() - start
+        running.update(block[done:])
+        chain, start = running.hexdigest(), start + len(block)
+
+
+def begins_with(longer: Source, shorter: Source) -> bool:
+    return shorter.size < longer.size and _begins_with(
+        longer, longer.digest, shorter.digest, shorter.size, shorter.chain
+    )
+
+
+@lru_cache(maxsize=16)
+def _begins_with(source: Source, version: str, digest: str, size: int, chain: str) -> bool:
+    """Cached for each version of the source, as every conversation of an export asks."""
+
+    def digest_from(start: int, chain: str) -> str:
+        starts = range(start, size, BLOCK)
+        blocks = (stored_bytes(source, at, min(at + BLOCK, size)) for at in starts)
+        return digest_of(blocks, chain).value
+
+    # The last block alone rules out nearly every other file.
+    return digest_from(size - size % BLOCK, chain) == digest == digest_from(0, "")
+
+
 def aligned_blocks(stream: IO[bytes], start: int, end: int) -> Iterator[bytes]:
     stream.seek(start)
     while start < end and (block := stream.read(min(BLOCK - start % BLOCK, end - start))):

@@ -1,0 +1,116 @@
+"""Bring a stored conversation up to date with a file that was matched to it."""
+
+from collections.abc import Sequence
+from io import BytesIO
+
+from django.db.models import F
+
+from conversations.actions.detecting import finish
+from conversations.actions.exporting import Form, export
+from conversations.cuts import Plan
+from conversations.formats import message_array, title_of
+from conversations.models import Conversation, Source
+from conversations.search.texts import reindex
+from conversations.storage.covers import cover_fields
+from conversations.storage.decisions import refit_decisions
+from conversations.storage.graveyard_file import mark_for_rebuild
+from conversations.storage.messages import save_branch
+from conversations.storage.sources import digest_stream
+from conversations.storage.workspaces import workspace_of
+from conversations.timeline import Timeline
+from conversations.transcript import Message, Transcript
+
+
+def update(
+    conversation: Conversation,
+    source: Source,
+    transcript: Transcript,
+    stored: Sequence[Message],
+    merged: Sequence[Message],
+) -> bool:
+    """Make `merged` its messages, and say whether any is new or changed."""
+    conversation.sources.add(source)
+    if _outline(merged) == _outline(stored):
+        _take_newer_file(conversation, source, transcript, stored, merged)
+        return False
+    conversation.title = _title(conversation, transcript, stored, merged)
+    conversation.warnings = transcript.warnings
+    save_branch(conversation, merged)
+    timeline = Timeline(merged)
+    _take_in_new_blocks(conversation, stored, timeline)
+    refit_decisions(conversation, stored, timeline)
+    finish(conversation, timeline)
+    return True
+
+
+def _outline(messages: Sequence[Message]) -> list[tuple[int | None, int, bool]]:
+    return [(message.id, len(message.blocks), message.compacts) for message in messages]
+
+
+def _take_newer_file(
+    conversation: Conversation,
+    source: Source,
+    transcript: Transcript,
+    stored: Sequence[Message],
+    merged: Sequence[Message],
+) -> None:
+    """A file that adds no message is still the newest original, if it holds them all."""
+    changes: dict[str, object] = {}
+    if all(message.source_id == source.pk for message in merged):
+        if any(message.source_id != source.pk for message in stored):
+            if _is_our_export(conversation, source, stored):
+                return
+            save_branch(conversation, merged)
+            changes["revision"] = F("revision") + 1
+        conversation.warnings = changes["warnings"] = transcript.warnings
+    if transcript.is_titled and merged[-1].source_id == source.pk:
+        conversation.title = changes["title"] = transcript.title
+    Conversation.objects.filter(pk=conversation.pk).update(**changes)
+
+
+def _is_our_export(conversation: Conversation, source: Source, stored: Sequence[Message]) -> bool:
+    """What A.I.M. wrote must not take the place of what the client wrote."""
+    forms = [Form.MESSAGES] if source.format == message_array.FORMAT.name else []
+    if len({message.source_id for message in stored}) > 1:
+        forms.append(Form.ACTIVE)
+    exports = (BytesIO(b"".join(export(conversation, form).parts)) for form in forms)
+    return any(digest_stream(each).value == source.digest for each in exports)
+
+
+def _title(
+    conversation: Conversation,
+    transcript: Transcript,
+    stored: Sequence[Message],
+    merged: Sequence[Message],
+) -> str:
+    """A title that was only made up gives way to one made from more of the chat."""
+    if transcript.is_titled:
+        return transcript.title
+    before, after = (
+        Transcript(list(messages), parent_session=conversation.parent_session)
+        for messages in (stored, merged)
+    )
+    for name in conversation.sources.values_list("name", flat=True).distinct():
+        if title_of(before, name) == conversation.title:
+            return title_of(after, name)
+    return conversation.title
+
+
+def _take_in_new_blocks(
+    conversation: Conversation, stored: Sequence[Message], timeline: Timeline
+) -> None:
+    """A prompt can gain the context that was sent with it. A cut that hides it hides that too."""
+    before = {message.id: message for message in stored}
+    for position, message in enumerate(timeline.messages):
+        old = before.get(message.id)
+        if old is None or len(old.blocks) >= len(message.blocks):
+            continue
+        reindex(old, message)
+        spots = frozenset((position, i) for i in range(len(old.blocks), len(message.blocks)))
+        added = cover_fields(timeline, Plan(spots, "", 0))
+        for cover in (*conversation.spans.all(), *conversation.cuts.filter(restored_at=None)):
+            if all((old.id, index) in cover.covered for index in range(len(old.blocks))):
+                cover.blocks += added["blocks"]
+                cover.tokens += added["tokens"]
+                cover.save(update_fields=["blocks", "tokens"])
+                mark_for_rebuild(workspace_of(conversation))

@@ -6,7 +6,7 @@ from django.utils import timezone
 from conversations.actions.graveyard import changing, reload_span
 from conversations.cuts import plan_range
 from conversations.detect.eureka import plan_eureka, solution
-from conversations.detect.flipflop import adjusted_flipflop
+from conversations.detect.withdrawal import adjusted_flipflop
 from conversations.errors import Refusal
 from conversations.models import Span
 from conversations.signals import eureka_accepted

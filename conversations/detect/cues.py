@@ -1,7 +1,9 @@
 """What a prompt is doing, told from its wording. Each function takes a prompt's own words."""
 
 import re
+from functools import lru_cache
 
+from conversations.detect.lexicon import Cue
 from conversations.detect.prose import keywords, sentences
 
 
@@ -10,66 +12,64 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source.replace("~", r"\s+"), re.VERBOSE | re.IGNORECASE)
 
 
-# Words that open a clause without changing what it asks.
-LEAD_IN = pattern(r"""
-    (?:(?:ok(?:ay)?|actually|h+m+|wait|nope|nah|oh|ah|ugh|um+|oops|sorry|well|so|and|but
-         |yeah|yes|honestly|please|pls|just|now|also|then|alright|hey|simply|maybe
-         |no+(?!~(?:luck|change|difference|dice|joy))
-         |you~know~what|go~ahead~and|let'?s|let~us|(?:can|could|would|will)~(?:you|we|u)
-         |i(?:'d|~would)~(?:like|rather)(?:~you)?(?:~to)?|i~(?:want|need)(?:~you)?~to
-         |i~think(?:~we~should)?|(?:we|you)~(?:should|need~to|have~to)
-    )\b[\s,.!:;-]*)*+
-""")
+_LEAD_IN, _NUDGE, _APPROVAL, _TASK, _REFINEMENT, _LASTING, _ONLY_LOOKS = (
+    Cue("requests", name)
+    for name in ("lead_in", "nudge", "approval", "task", "refinement", "lasting", "only_looks")
+)
+BUILDING = Cue("requests", "building")
+BUILDING_INSIDE = Cue("requests", "building_inside")
+_PAUSE = " \t\n*_(,.!:;-…，。！、،¡"
 _PART_BREAK = pattern(r"[,;]?~(?:and|plus|then|also|&)~")
 _ANOTHER_THING = pattern(r"(?:an?|fix(?!~(?:it|that|this)))~")
-_NUDGE = pattern(r"""
-    (?:(?:continue|go~on|carry~on|keep~(?:going|trying|looking|digging)|proceed|do~it|go~ahead
-         |again|sure|try~(?:it~|that~)?(?:again|something~else)|retry|fix~(?:it|that|this)
-         |any~(?:other~)?ideas?|please)\W*)*$
-""")
-BUILDING = r"""
-    (?:add|create|build|implement|write|introduce|insert|put|install|set~up|generate|include|give~me
-      |make(?:~me)?(?=~an?\b)|i~(?:want|need)(?=~an?\b)|use|try(?:~(?:using|adding|out))?)
-"""
-_TASK = pattern(rf"""
-    (?:{BUILDING}|make|update|rename|refactor|change|move|remove|delete|document|translate|bump
-      |upgrade|deploy|commit|push|explain|summari[sz]e|list|convert|migrate|replace|switch)\b
-""")
 _PRONOUN = pattern(r"\b(?:it|its|it's|them)\b|^(?:\w+~)?(?:that|this|those)\b")
 # "Bigger", "in green", "a bit darker".
 _FRAGMENT = pattern(
-    r"(?:(?:a~(?:bit|little)|even|much|more|less|too|in|on~the)~\w+|\w+)(?:,?~please)?[.!]*"
+    r"(?:(?:a~(?:bit|little)|even|much|more|less|too|in|on~the)~\w+|[a-z]+)(?:,?~please)?[.!]*"
 )
-_LASTING = pattern(r"""
-      \b(?:from~now~on|going~forward|in~(?:the~)?future|next~time|as~a~rule|at~all~times
-          |(?:don'?t|do~not)~ever|under~no~circumstances|remember(?:~to|~that|:)|keep~in~mind
-          |whatever~you~do|(?:we|you)~(?:have~to|must|need~to)~(?:stay|keep|support|remain))
-    | (?:^|[,;:(]\s*|\b(?:and|but|also|please|must|should|you|we)~)
-      (?:always~\w+|never~(?!mind)\w+
-        |(?:don'?t|do~not|must~not)~(?:touch|edit|modify|change|delete|remove|commit|push|run
-                                      |use|add))
-""")
 
 
+@lru_cache(maxsize=4096)
 def opening(sentence: str) -> str:
     """A sentence from the first word that matters."""
-    sentence = sentence.strip(" \t*_(")
-    lead = LEAD_IN.match(sentence)
-    return sentence[lead.end() :] if lead else sentence
+    sentence = sentence.strip(" \t*_(¿¡")
+    while lead := _LEAD_IN.match(sentence):
+        sentence = sentence[lead.end() :].lstrip(_PAUSE).lstrip()
+    return sentence
+
+
+def _holds_only(words: str, *cues: Cue) -> bool:
+    while words := words.lstrip(_PAUSE + "?"):
+        found = next(filter(None, (cue.match(words) for cue in (*cues, _LEAD_IN))), None)
+        if found is None:
+            return False
+        words = words[found.end() :]
+    return True
 
 
 def is_nudge(words: str) -> bool:
     """Such as "Continue", "ok", a slash command, or nothing but pasted output."""
-    return words.startswith(("/", "!")) or _NUDGE.match(opening(words)) is not None
+    return words.startswith(("/", "!")) or _holds_only(words, _NUDGE, _APPROVAL)
+
+
+def only_continues(words: str) -> bool:
+    """Such as "Continue": unlike "go ahead" or a pasted error, it begins nothing."""
+    return _holds_only(words, _NUDGE) and _NUDGE.search(words) is not None
+
+
+def only_looks(words: str) -> bool:
+    return all(_ONLY_LOOKS.match(opening(sentence)) for sentence in sentences(words) or [""])
 
 
 def is_task(words: str) -> bool:
-    return _TASK.match(opening(words)) is not None
+    first = opening(next(iter(sentences(words)), ""))
+    return bool(_TASK.match(opening(words)) or BUILDING_INSIDE.search(first))
 
 
 def refers_back(words: str) -> bool:
     """Such as "Make it blue": its subject was named in an earlier prompt."""
     first = opening(next(iter(sentences(words)), ""))
+    if _REFINEMENT.search(first):
+        return True
     pronoun = _PRONOUN.search(first)
     if pronoun is None:
         return _FRAGMENT.fullmatch(first) is not None and not is_task(words)

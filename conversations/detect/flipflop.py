@@ -1,138 +1,153 @@
 """Flip-flops: work that the person later withdrew."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 from conversations.cuts import Plan, plan_cut
-from conversations.detect import cues, trouble
-from conversations.detect.finding import Finding
-from conversations.detect.phrases import Phrases
-from conversations.detect.prose import outside_code, own_words
-from conversations.detect.reversal import Move, Reversal, read_reversal
+from conversations.detect import cues
+from conversations.detect.deeds import Deeds
+from conversations.detect.finding import AFTERMATH, Finding
+from conversations.detect.phrases import Meaning, Phrases
+from conversations.detect.prose import own_words
+from conversations.detect.reversal import Move, Reversal, cue, read_reversal
 from conversations.detect.side_quest import SideQuest, find_side_quest
-from conversations.detect.topics import as_topic, topic_of
-from conversations.edits import undone_by
+from conversations.detect.signs import Scene, Signs, is_worth_weighing, signs_in
+from conversations.detect.topics import as_topic, is_english_name, topic_of
+from conversations.detect.withdrawal import Withdrawal, asks_more, plan_flipflop
+from conversations.edits import edits_in, file_name, undone_by
 from conversations.timeline import Timeline
-from conversations.transcript import Confidence, SpanKind, Spot
+from conversations.transcript import Confidence, SpanKind
 
-
-@dataclass(frozen=True, slots=True)
-class Withdrawal:
-    """The prompts of a flip-flop, and which of them are still wanted."""
-
-    first: int
-    last: int
-    goal_dropped: bool
-    asks_more: bool
-    # Other work in between, which stays whole.
-    live: Collection[int] = ()
+_FALLBACK_TOPIC = "a withdrawn attempt"
+_SUPPORT = {
+    "before.rejected_call": "you turned its tool call down",
+    "answer.edits_undone": "the answer takes the edits back",
+    "answer.reverts": "the answer confirms a revert",
+    "answer.concedes": "the answer concedes it",
+    "answer.removes": "the answer removes something",
+}
 
 
 def find_flipflops(timeline: Timeline, phrases: Phrases) -> Iterator[Finding]:
     words = [own_words(timeline.typed(prompt)) for prompt in range(len(timeline.exchanges))]
+    deeds = Deeds(timeline)
+    found = {each.last_prompt: each for each in _by_command(deeds, words)}
     for last in range(1, len(words)):
-        reversal = read_reversal(words[last])
-        quest = reversal and find_side_quest(timeline, words, last, reversal)
-        if reversal and quest and (finding := _finding(timeline, words, reversal, quest, last)):
-            yield finding
+        if phrases.find(Meaning.NO_REVERSAL, words[last]) or _is_taken_back(words, last):
+            continue
+        reversal, phrase = read_reversal(words[last]), phrases.find(Meaning.REVERSAL, words[last])
+        scene = Scene(deeds, words, last, reversal, deeds.undoing(last), phrase)
+        if is_worth_weighing(scene):
+            quest = find_side_quest(timeline, words, last, reversal, scene.undoing.since)
+            signs = signs_in(scene, quest)
+            if signs.are_enough and (finding := _finding(scene, quest, signs)):
+                found.setdefault(last, finding)
+    yield from found.values()
 
 
-def _finding(
-    timeline: Timeline, words: list[str], reversal: Reversal, quest: SideQuest, last: int
-) -> Finding | None:
-    gives_up = bool(reversal.moves & {Move.DROP, Move.REMOVE}) and not reversal.replaces
-    # Removing something that this chat never asked for is a request of its own.
-    removes_other = Move.REMOVE in reversal.moves and not quest.introduced
-    withdrawal = Withdrawal(
-        quest.first,
-        last,
-        goal_dropped=gives_up
-        and quest.whole
-        and not reversal.partial
-        and (quest.introduced or not reversal.asks_more),
-        asks_more=_asks_more(timeline, last, reversal) or removes_other,
-        live=quest.live,
-    )
-    topic = _topic(words, reversal, quest)
+def _is_taken_back(words: list[str], prompt: int) -> bool:
+    """The next prompt wants the withdrawn work after all."""
+    following = "".join(words[prompt + 1 : prompt + 2])
+    return cue("redo").match(cues.opening(following)) is not None
+
+
+def _by_command(deeds: Deeds, words: list[str]) -> Iterator[Finding]:
+    timeline = deeds.timeline
+    for prompt, holder in dict(deeds.undo_commands()).items():
+        answer = timeline.answer(prompt)
+        topic = topic_of(words[prompt], _FALLBACK_TOPIC)
+        tools = [timeline.block(spot).tool for spot in answer]
+        # With several commits, or later work on top, some of what it did may still stand.
+        is_all = holder == prompt and tools.count("Commit") == tools.count("Undo")
+        changed = deeds.edits(prompt)
+        plan = plan_cut(timeline, answer, topic, changed if tools.count("Commit") == 1 else ())
+        if plan.spots and holder - prompt <= AFTERMATH:
+            confidence = Confidence.SURE if is_all else Confidence.LIKELY
+            reason = f"“/undo” withdraws {_work(changed, topic)}"
+            yield Finding(SpanKind.FLIPFLOP, confidence, prompt, prompt, topic, reason, plan)
+
+
+def _finding(scene: Scene, quest: SideQuest, signs: Signs) -> Finding | None:
+    timeline, withdrawal = scene.deeds.timeline, _withdrawal(scene, quest, signs)
+    topic = _topic(scene.words, scene.reversal, quest)
     plan = plan_flipflop(timeline, withdrawal, topic)
     if not plan.spots:
         return None
-    # "Never mind, I misread the log" may take back a remark, not the work.
-    explains = reversal.moves == {Move.DROP} and reversal.asks_more and not reversal.replaces
-    doubtful = reversal.partial or quest.live or (explains and not quest.introduced)
-    doubtful = doubtful or not timeline.is_answered(last)
-    sure = quest.certain and quest.whole and reversal.brief and not doubtful
+    is_sure = signs.are_plain and _is_clean(scene, quest, withdrawal)
     return Finding(
         SpanKind.FLIPFLOP,
-        Confidence.SURE if sure else Confidence.LIKELY,
+        Confidence.SURE if is_sure else Confidence.LIKELY,
         quest.first,
-        last,
+        scene.prompt,
         topic,
-        _reason(timeline, reversal, withdrawal, topic),
+        _reason(timeline, signs, withdrawal, plan, topic),
         plan,
     )
 
 
-def _asks_more(timeline: Timeline, prompt: int, reversal: Reversal) -> bool:
-    """Code or a quotation beside a reversal is there to be acted on."""
-    typed = timeline.typed(prompt)
-    return reversal.asks_more or reversal.partial or outside_code(typed).split() != typed.split()
-
-
-def adjusted_flipflop(timeline: Timeline, first: int, last: int, topic: str, keep: bool) -> Plan:
-    """The cut for a range that the person chose; `keep` says that their prompts stay."""
-    reversal = read_reversal(own_words(timeline.typed(last)))
-    withdrawal = Withdrawal(
-        first, last, not keep, bool(reversal and _asks_more(timeline, last, reversal))
+def _withdrawal(scene: Scene, quest: SideQuest, signs: Signs) -> Withdrawal:
+    reversal, moves = scene.reversal, scene.reversal.moves
+    gives_up = bool(moves & {Move.DROP, Move.REMOVE}) and not reversal.replaces
+    # "Remove what you added" rejects the agent's way, and may leave the request alive.
+    gives_up = gives_up and signs.are_plain and "prompt.your_work" not in signs
+    # Removing something that this chat never asked for is a request of its own.
+    is_request = not quest.introduced and (Move.REMOVE in moves or reversal.named is not None)
+    partial = reversal.partial or not quest.whole
+    return Withdrawal(
+        quest.first,
+        scene.prompt,
+        goal_dropped=gives_up
+        and not partial
+        and (quest.introduced or (reversal.gives_up and not reversal.asks_more)),
+        asks_more=is_request or asks_more(scene.deeds.timeline, scene.prompt, reversal),
+        live=quest.live,
+        partial=partial,
+        undone=Move.UNDONE in moves or scene.words[scene.prompt] == "/undo",
     )
-    return plan_flipflop(timeline, withdrawal, topic)
 
 
-def plan_flipflop(timeline: Timeline, withdrawal: Withdrawal, topic: str) -> Plan:
-    first, last = withdrawal.first, withdrawal.last
-    leaving: set[Spot] = set()
-    for prompt in range(first, last):
-        if prompt not in withdrawal.live:
-            leaving |= timeline.answer(prompt)
-            if not _still_wanted(own_words(timeline.typed(prompt)), withdrawal, prompt):
-                leaving |= timeline.request(prompt)
-    answer = timeline.answer(last)
-    if timeline.is_answered(last) and not withdrawal.asks_more:
-        if withdrawal.goal_dropped:
-            leaving |= timeline.request(last) | answer
-        elif closing_words := timeline.last_reply(last):
-            # Left unanswered, "revert that" would read as a new order.
-            leaving |= answer - closing_words
-    return plan_cut(timeline, leaving, topic, undone=undone_by(timeline, answer, leaving))
-
-
-def _still_wanted(words: str, withdrawal: Withdrawal, prompt: int) -> bool:
-    if cues.gives_lasting_instruction(words):
-        return True
-    if withdrawal.goal_dropped:
+def _is_clean(scene: Scene, quest: SideQuest, withdrawal: Withdrawal) -> bool:
+    """Whether all of the work, and nothing else, is known to be withdrawn."""
+    timeline, reversal = scene.deeds.timeline, scene.reversal
+    if withdrawal.partial or quest.live or not (quest.certain and reversal.brief):
         return False
-    return prompt == withdrawal.first or not (
-        cues.is_nudge(words) or trouble.says_still_broken(words)
-    )
+    # "Never mind, I misread the log" may take back a remark, not the work.
+    explains = reversal.moves == {Move.DROP} and reversal.asks_more and not reversal.replaces
+    if explains and not quest.introduced:
+        return False
+    work = withdrawal.work(timeline)
+    undone = undone_by(timeline, timeline.answer(scene.prompt), work)
+    if undone and edits_in(timeline, work).keys() - undone:
+        return False
+    return withdrawal.undone or timeline.is_answered(scene.prompt)
 
 
 def _topic(words: list[str], reversal: Reversal, quest: SideQuest) -> str:
     named = reversal.named
-    if named and named.move is not Move.BACK and (topic := as_topic(named.phrase)):
+    is_thing = named and named.move is not Move.BACK and is_english_name(named.rest)
+    if named and is_thing and (topic := as_topic(named.phrase)):
         return topic
     prompt = quest.first
-    while prompt > 0 and cues.refers_back(words[prompt]):
+    while prompt > 0 and (cues.refers_back(words[prompt]) or cues.is_nudge(words[prompt])):
         prompt -= 1
-    return topic_of(words[prompt], fallback="a withdrawn attempt")
+    return topic_of(words[prompt], _FALLBACK_TOPIC)
 
 
-def _reason(timeline: Timeline, reversal: Reversal, withdrawal: Withdrawal, topic: str) -> str:
-    cue = reversal.clauses[0].cue
-    prompts = set(range(withdrawal.first, withdrawal.last)).difference(withdrawal.live)
-    paths = {path for prompt in prompts for path in timeline.edited(prompt)}
-    names = sorted({path.replace("\\", "/").rpartition("/")[2] for path in paths})
-    what = f"the edits to {', '.join(names)}" if 0 < len(names) <= 3 else f"the work on {topic}"
-    reason = f"“{cue[0].upper()}{cue[1:]}” withdraws {what}"
-    if reversal.partial:
-        return f"{reason}, perhaps only in part"
+def _work(paths: Iterable[str], topic: str) -> str:
+    names = sorted({file_name(path) for path in paths} - {""})
+    if 0 < len(names) <= 3:
+        return f"the edits to {', '.join(names)}"
+    return "the last attempt" if topic == _FALLBACK_TOPIC else f"the work on {topic}"
+
+
+def _reason(
+    timeline: Timeline, signs: Signs, withdrawal: Withdrawal, plan: Plan, topic: str
+) -> str:
+    paths = {edit.path for spot in plan.spots for edit in timeline.block(spot).edits}
+    said = " ".join(signs.cue.split())
+    reason = f"“{said[0].upper()}{said[1:]}”" if said else "Your prompt"
+    reason += f" withdraws {_work(paths, topic)}"
+    if withdrawal.partial:
+        reason += ", perhaps only in part"
+    if support := next((text for name, text in _SUPPORT.items() if name in signs), ""):
+        reason += f", and {support}"
     return f"{reason}; other work in between stays" if withdrawal.live else reason

@@ -28,7 +28,7 @@ _SCRIPT_OF = {
     "fa": "arabic",
 }
 # Chinese and Japanese put no space before a Latin word, so `\b` would not do.
-_LETTER = r"[0-9a-z\u00df-\u024f\u0400-\u04ff\u0620-\u064a\u066e-\u06d3]"
+_LETTER = r"[0-9a-z_\u00df-\u024f\u0400-\u04ff\u0620-\u064a\u066e-\u06d3]"
 _EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
 _REFERENCE = re.compile(r"(?<!\\)\{([a-z_]+)\}")
 _ESCAPE_OR_TEXT = re.compile(r"(\\.)|([^\\]+)", re.DOTALL)
@@ -69,6 +69,10 @@ class Cue:
 
     file: str
     name: str
+    # Empty for all of them.
+    language: str = ""
+    # Entries that are tied to the start or the end of a text match anywhere in it.
+    anywhere: bool = False
 
     def search(self, text: str) -> re.Match[str] | None:
         """The earliest match."""
@@ -95,7 +99,7 @@ class Cue:
 
     def _patterns(self, text: str) -> Iterator[re.Pattern[str]]:
         for script in _scripts_in(text):
-            if compiled := _compiled(self.file, self.name, script):
+            if compiled := _compiled(self, script):
                 yield compiled
 
 
@@ -106,12 +110,18 @@ def _scripts_in(text: str) -> tuple[str, ...]:
 
 
 @cache
-def _compiled(file: str, name: str, script: str) -> re.Pattern[str] | None:
-    languages = [each for each in table(file)[name] if _SCRIPT_OF.get(each, _LATIN) == script]
+def _compiled(cue: Cue, script: str) -> re.Pattern[str] | None:
+    languages = [
+        each
+        for each in table(cue.file)[cue.name]
+        if _SCRIPT_OF.get(each, _LATIN) == script and cue.language in ("", each)
+    ]
     if not languages:
         return None
-    source = "|".join(_source(file, name, language) for language in languages)
+    source = "|".join(_source(cue.file, cue.name, language) for language in languages)
     source = _ESCAPE_OR_TEXT.sub(lambda part: part[1] or fold(part[2]), source)
+    if cue.anywhere:
+        source = re.sub(r"(?<![\[\\])\^|(?<!\\)\$", "", source)
     # Inside a character class, a space is itself.
     source = re.sub(r"(\\.|\[(?:\\.|[^\]\\])*\])| ", lambda part: part[1] or r"(?:\s+)", source)
     return re.compile(whole_words(source))

@@ -3,25 +3,31 @@
 import re
 from functools import lru_cache
 
+from conversations.detect.lexicon import fold, table
+
 # What a person means stands at the start or the end; the middle of a long prompt is pasted.
 _HEAD, _TAIL = 1200, 400
 _FENCE = re.compile(r"\s*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)")
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,3})(?!`)([^\n]{1,400}?)(?<!`)\1(?!`)")
 _HTML_CODE = re.compile(r"<(code|pre)\b[^>\n]{0,80}>.{0,4000}?</\1>", re.DOTALL)
-_QUOTATION = re.compile(r"\"[^\"\n]{1,200}\"|“[^”\n]{1,200}”|(?<!\w)'[^'\n]{1,200}'(?!\w)")
-_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|\s*\n\s*")
-_WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
-_STOP_WORDS = frozenset(
-    """
-    a about actually after again all also an and any are as at back be been before but by can
-    can't could did didn't do does doesn't don't dont else for from get gets getting go got had has
-    have here how i i'd i'm i've if in instead into is isn't it it's its just let let's lets like
-    make me more my need no not now of off ok okay on one only or our out please really same see
-    should so some still than thanks that that's the their them then there these they thing things
-    this those to too try up us use using very want was we were what when where which while why will
-    with would yes you your
-    """.split()  # noqa: SIM905
+_QUOTATION = re.compile(
+    r"\"[^\"\n]{1,200}\"|[“«「][^”»」\n]{1,200}[”»」]|(?<!\w)'[^'\n]{1,200}'(?!\w)"
 )
+_SENTENCE_END = re.compile(r"(?<=[.!?…؟])\s+|(?<=[。！？])|\s*\n\s*")
+# People paste without fences too: frames of a stack, lines of a log, a shell, a diff or code.
+_PASTED = re.compile(
+    r"""\s*(?:at\ \S+.*:\d|File\ ".*",\ line|\S+\ @\ \S+:\d|\[?\d{2,4}[-/:]\d\d[-/:]\d\d
+          |\[[\w .:/-]{2,30}\]|(?:INFO|DEBUG|WARN(?:ING)?|TRACE|npm\ (?:ERR|WARN))\b|[$❯➜]\ |PS\ \w:
+          |[─-╿]|@@|\+\+\+|//|/\*|\#include|</?\w+[^>]*>\s*$|\d+\ *[|│]
+          |(?:import|from|const|let|var|def|function|class|export|return)\ .*[=({;'"])
+      |.*(?:[{}]|[)\]'"];)\s*$""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]+")
+_STOP_WORDS = frozenset(fold(" ".join(table("stop_words")["spaced"].values())).split())
+_PARTICLES = re.compile("|".join([*table("stop_words")["unspaced"]["zh"].split(), "[ぁ-ゟ]+"]))
+_LONGEST_STEM = 5
 
 
 def outside_code(text: str) -> str:
@@ -48,14 +54,22 @@ def without_inline_code(text: str) -> str:
     return _INLINE_CODE.sub("code", text)
 
 
+def _unpasted(text: str) -> str:
+    return "\n".join("" if _PASTED.match(line) else line for line in text.split("\n"))
+
+
+def holds_pasted(prompt: str) -> bool:
+    return _unpasted(outside_code(prompt)).split() != prompt.split()
+
+
 @lru_cache(maxsize=1024)
 def _own_words(text: str) -> str:
     # A name in quotes is still a name; a phrase in quotes is only being mentioned.
     def name_only(match: re.Match[str]) -> str:
-        inner = match[0].strip("`\"“”'")
+        inner = match[0].strip("`\"“”«»「」'")
         return "the quoted text" if " " in inner else f"_{inner}_"
 
-    text = text.replace("’", "'").replace("**", "")
+    text = _unpasted(text).replace("’", "'").replace("**", "")
     return _QUOTATION.sub(name_only, _INLINE_CODE.sub(name_only, text)).strip()
 
 
@@ -71,15 +85,19 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
+@lru_cache(maxsize=4096)
 def keywords(text: str) -> frozenset[str]:
-    """The words that carry a subject, roughly stemmed."""
-    words = (
-        word.removesuffix("'s") for word in _WORD.findall(text.lower()) if word not in _STOP_WORDS
-    )
-    return frozenset(_stem(word) for word in words if len(word) > 1)
+    """The words that carry a subject, roughly stemmed. Chinese and Japanese go by pairs."""
+    text = fold(text)
+    runs = [part for run in _UNSPACED.findall(text) for part in _PARTICLES.split(run)]
+    pairs = {run[start : start + 2] for run in runs for start in range(len(run) - 1)}
+    words = (word for word in _WORD.findall(_UNSPACED.sub(" ", text)) if word not in _STOP_WORDS)
+    return frozenset(pairs | {_stem(word.removesuffix("'s")) for word in words if len(word) > 1})
 
 
 def _stem(word: str) -> str:
+    if not word.isascii():
+        return word[:_LONGEST_STEM]
     for ending in ("ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending)

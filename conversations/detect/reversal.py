@@ -1,100 +1,66 @@
 """Read a prompt as a reversal: what it withdraws, and whether it asks for anything else."""
 
 import re
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import lru_cache
 
 from conversations.detect.cues import gives_lasting_instruction, is_task, opening, pattern
+from conversations.detect.lexicon import Cue
 from conversations.detect.prose import keywords, sentences
 from conversations.detect.topics import noun_phrase
 
 
-class Move(Enum):
-    DROP = auto()  # "never mind": the goal is given up
-    UNDO = auto()  # "revert that": the attempt is rejected
-    BACK = auto()  # "go back to X": an earlier state is wanted
-    REMOVE = auto()  # "delete the button": withdraws only what this chat asked for
+class Move(StrEnum):
+    """Each names a cue. Where a clause matches several, the first counts."""
+
+    UNDONE = "undone"  # "I reverted it"
+    BACK = "back"  # "go back to X": an earlier state is wanted
+    UNDO = "undo"  # "revert that": the attempt is rejected
+    DROP = "drop"  # "never mind": the goal is given up
+    REMOVE = "remove"  # "delete the button": withdraws only what this chat asked for
+    UNASKED = "unasked"  # "I didn't ask for that"
+    UNWANTED = "unwanted"  # "I don't want a cache"
 
 
+# These object to something, and do not say how much of the work is to go.
+COMPLAINTS = frozenset({Move.UNASKED, Move.UNWANTED})
 _ABOUT_A_THING = (Move.DROP, Move.REMOVE)
-_IT = "(?:it|that|this|them|everything)"
-_MOVES = {
-    Move.DROP: pattern(r"""
-        never\s*mind|nvm|scratch|scrap|abandon|ditch|forget(?:~about)?|disregard|on~second~thoughts?
-        |(?:i(?:'ve|~have)?~)?changed~my~mind|(?:cancel|drop)(?=~(?:that|it|this)\W*$)
-    """),
-    Move.BACK: pattern(rf"""
-        (?:go|switch|change|put|set|move|revert|roll|turn)~(?:{_IT}~)?back~to|revert~(?:{_IT}~)?to
-        |(?:restore|return~to)(?=~the~(?:previous|original|old|earlier))
-    """),
-    Move.UNDO: pattern(rf"""
-        revert|/?undo|roll\s*back|(?:roll|put|change|switch|take)~{_IT}~back|back~{_IT}~out
-        |(?:discard|throw~(?:away|out))(?=~(?:all~)?(?:that|those|these|your|the~last))
-        |i(?:'ve|~have)?~(?:just~|already~)?(?:reverted|undid|undone|discarded|rolled~back)
-    """),
-    Move.REMOVE: pattern(
-        r"delete|remove|kill|get~rid~of|drop|take~(?:out|away)|take(?=~(?:it|that)~out)"
-    ),
-}
-_CLAUSE_BREAK = pattern(r"\s*[,;:—–]\s*|\s+-+\s+|\.{2,}|~(?:and|but|then|because|since|&)~")
-# After a move: an object that points at something, not a noun as in "undo button".
-_POINTING = pattern(r"""
-    \W*$|(?:it|that|this|those|these|them|the|your|all|everything|what|whatever|both|last|my|our
-           |changes?|please|just|back|i|we|let'?s)\b
-""")
-_VAGUE = keywords("""
-    change changes edit edits last latest previous recent original earlier old prior first whole
-    entire completely entirely altogether everything whatever both idea approach attempt version
-    code work way done made added said asked wrote stuff part bit state anymore request fix
-    modification right two three few possible
-""")
-_EVERYTHING = pattern(
-    r"\b(?:all|everything|whole|entire(?:ly)?|completely|altogether|idea|original|first)\b"
-)
-_CONDITION = pattern(r"""
-      \b(?:if(?!~(?:you~(?:can|could)|possible))|when(?:ever)?|unless|once|until|in~case|whether
-          |on~(?:click|failure|error|cancel)|by~(?:accident|mistake)|accidentally|afterwards|redo)\b
-    | (?<!\bwe\s)(?<!\byou\s)\bsh(?:ould|all)\b
-""")
+_PUNCTUATION = re.compile(r"[,;:—–，；：،]|\s-+\s|\.{2,}")
+_ANYWHERE = [Cue("reversal", move, anywhere=True) for move in Move]
+_JOINER = Cue("requests", "joiner")
 _PROTEST = pattern(r"\?\W*(?:no\b|don'?t|are~you|why)")
 _OWN_SENTENCE = pattern(r"(?:i|we|let'?s|it'?s|that'?s)\b")
+_THAT = pattern(r"(?:that|it|this)\W*$")
 _SOURCE = pattern(r"\W*from~")
 _FORBIDDING = pattern(r"(?:don'?t|do~not|never|no~need~to)\W*$")
-_PARTIAL = pattern(
-    r"\b(?:keep|only|except|leave|apart~from|but~not|partly|partially|some~of|part~of)\b"
-)
-_CHATTER = pattern(r"""
-    (?:thanks?(?:~you)?|my~(?:bad|mistake)|bad~idea|not~worth~it|too~\w+|for~now|after~all
-      |(?:that|this|it)(?:'s|~is|~was|~looks|~looked)~(?:\w+~){0,3}?
-       (?:wrong|worse|bad|ugly|awful|terrible|better|fine|mistake|idea|working|needed|necessary
-         |worth~it)(?:~(?:before|now|as~it~(?:is|was)))?
-      |(?:that|this|it)~(?:(?:didn'?t|doesn'?t)~(?:work|help)|made~(?:it|things)~worse)
-      |(?:i|we)~(?:don'?t|do~not|no~longer)~(?:like|need|want)~(?:it|that|this|them|one)
-       (?:~(?:anymore|after~all))?
-      |i~(?:liked|preferred)~it~(?:better~)?before
-    )?\W*$
-""")
-_SECOND_THOUGHT = pattern(r"\b(?:actually|after~all)\b")
-_REPLACING = pattern(
-    r"\b(?:instead|rather|use|using|try|replace|another~way|differently|again|in~favou?r)\b"
-)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
 _SHORT_PROMPT = 400
 # After a longer preamble, "that" may mean something which the preamble named.
 _SHORT_WITH_PREAMBLE = 100
+# What a person means stands among a long prompt's first and last sentences.
+_FIRST, _LAST = 10, 4
+
+
+def cue(name: str) -> Cue:
+    return Cue("reversal", name)
 
 
 @dataclass(frozen=True, slots=True)
 class Clause:
     move: Move
-    # The words that make the move, as the person wrote them.
+    # The words that make the move, as the person wrote them, and the clause with and without them.
     cue: str
+    text: str
     rest: str
+    # It may describe a feature: it stands in a list, or under a condition.
+    hedged: bool = False
 
     @property
     def subject(self) -> frozenset[str]:
         """What it names; empty for "that" or "the last change"."""
-        return keywords(self.rest.removesuffix(self.tail)) - _VAGUE
+        return _named_in(self.rest.removesuffix(self.tail))
 
     @property
     def tail(self) -> str:
@@ -104,86 +70,160 @@ class Clause:
 
     @property
     def says_more(self) -> bool:
-        return bool(keywords(self.tail) - _VAGUE) and not _SOURCE.match(self.tail)
+        return bool(_named_in(self.tail)) and not _SOURCE.match(self.tail)
 
     @property
     def phrase(self) -> str:
         return noun_phrase(self.rest) if self.subject else ""
 
+    def says(self, name: str) -> bool:
+        return cue(name).search(self.text) is not None
+
+
+@lru_cache(maxsize=256)
+def _named_in(text: str) -> frozenset[str]:
+    return keywords(cue("vague").without(cue("your_work").without(text)))
+
 
 @dataclass(frozen=True, slots=True)
 class Reversal:
-    clauses: tuple[Clause, ...]
+    """With no clauses, the wording shows nothing, and only the answer could."""
+
+    clauses: tuple[Clause, ...] = ()
     # It says more than the withdrawal, so it may be a live request.
-    asks_more: bool
-    replaces: bool
-    partial: bool
-    # "Actually…", which turns "go back to" and "remove" into a change of mind.
-    second_thought: bool
-    brief: bool
+    asks_more: bool = True
+    replaces: bool = False
+    partial: bool = False
+    brief: bool = False
+
+    @property
+    def orders(self) -> list[Clause]:
+        """The clauses that say what is to go: the plain ones, if there are any."""
+        orders = [clause for clause in self.clauses if clause.move not in COMPLAINTS]
+        return [clause for clause in orders if not clause.hedged] or orders
 
     @property
     def moves(self) -> set[Move]:
-        return {clause.move for clause in self.clauses}
+        return {clause.move for clause in self.orders}
 
     @property
     def named(self) -> Clause | None:
-        return next((clause for clause in self.clauses if clause.subject), None)
+        return next((clause for clause in self.orders if clause.subject), None)
+
+    @property
+    def gives_up(self) -> bool:
+        """Such as "Never mind": whatever was being done is no longer wanted."""
+        return any(each.move is Move.DROP and not each.subject for each in self.orders)
 
     @property
     def sweeping(self) -> bool:
         """It withdraws a whole line of work, not just its last step."""
         removes = Move.REMOVE in self.moves and Move.UNDO not in self.moves
-        return removes or any(_EVERYTHING.search(clause.rest) for clause in self.clauses)
+        return removes or any(clause.says("everything") for clause in self.orders)
 
 
-def read_reversal(words: str) -> Reversal | None:
+@lru_cache(maxsize=256)
+def read_reversal(words: str) -> Reversal:
     if _PROTEST.search(words[:_SHORT_WITH_PREAMBLE]):  # "Revert that? No way"
-        return None
+        words = words.partition("?")[2]
     clauses: list[Clause] = []
     others: list[str] = []
     longest = _SHORT_PROMPT
-    for sentence in sentences(words):
-        # In a list or under a condition, "undo the change" describes a feature.
-        described = bool(_LIST_ITEM.match(sentence) or _CONDITION.search(sentence))
-        for text in map(opening, _CLAUSE_BREAK.split(sentence)):
-            found, text = ([], text) if described else _moves_in(text)
+    every = sentences(words)
+    every = every[:_FIRST] + every[_FIRST:][-_LAST:]
+    # Few prompts hold a cue at all, which is quicker to ask than what it means.
+    if not any(each.search(sentence) for sentence in every for each in _ANYWHERE):
+        return Reversal()
+    for sentence in every:
+        for found, left in _read_sentence(sentence):
             clauses += found
             others += [clause.tail for clause in found if clause.says_more]
-            if not _CHATTER.match(text):
-                others.append(text)
+            if re.search(r"\w", cue("chatter").without(left)):
+                others.append(left)
                 longest = longest if clauses else _SHORT_WITH_PREAMBLE
-                described = described or is_task(text) or bool(_FORBIDDING.match(text))
-    second_thought = _SECOND_THOUGHT.search(words[:_SHORT_PROMPT]) is not None
-    if not clauses or ({c.move for c in clauses} == {Move.REMOVE} and not second_thought):
-        return None
+    if not clauses:
+        return Reversal()
     named = [clause.subject for clause in clauses if clause.subject]
+    replaces = any(map(cue("replacing").search, [*others, *(clause.rest for clause in clauses)]))
     return Reversal(
         tuple(clauses),
         asks_more=bool(others)
+        or replaces
         or gives_lasting_instruction(words)
         or any(not subject & named[0] for subject in named),
-        replaces=any(_REPLACING.search(text) for text in others),
-        partial=_PARTIAL.search(words) is not None,
-        second_thought=second_thought,
+        replaces=replaces,
+        # "Remove the button on phones" leaves it elsewhere.
+        partial=cue("partial").search(words) is not None
+        or any(each.move is Move.REMOVE and each.says_more for each in clauses),
         brief=len(words) <= longest,
     )
 
 
-def _moves_in(text: str) -> tuple[list[Clause], str]:
-    """The moves that a clause makes, and what is left of it."""
-    for move, cue in _MOVES.items():
-        match = cue.match(text)
-        if match is None or re.match(r"[\w/(-]|\.\w", text[match.end() :]):
+def _read_sentence(sentence: str) -> Iterator[tuple[list[Clause], str]]:
+    """For each clause, the moves that it makes and what is left of it."""
+    governed, described = bool(_LIST_ITEM.match(sentence)), False
+    for start, end in _clauses(sentence):
+        raw = sentence[start:end].strip()
+        text = opening(raw)
+        found, left = _moves_in(raw, text, sentence[end:])
+        condition = cue("condition").search(text)
+        yield [_hedged(each, governed or bool(condition), described) for each in found], left
+        # "If it fails, revert that" is hedged; "It fails when I save, revert that" is not.
+        at_an_edge = condition and (condition.start() == 0 or condition.end() == len(text))
+        governed = governed or bool(at_an_edge or _FORBIDDING.match(text))
+        described = described or bool(condition) or (not found and is_task(text))
+
+
+def _hedged(clause: Clause, governed: bool, described: bool) -> Clause:
+    points = _THAT.match(clause.rest) or clause.says("your_work")
+    hedged = clause.hedged or governed or (described and not points)
+    return replace(clause, hedged=hedged and clause.move is not Move.UNDONE)
+
+
+def _clauses(sentence: str) -> Iterator[tuple[int, int]]:
+    breaks = [*_PUNCTUATION.finditer(sentence), *_JOINER.finditer(sentence)]
+    item = _LIST_ITEM.match(sentence)
+    start = item.end() if item else 0
+    for end, after in [*sorted(each.span() for each in breaks), (len(sentence), 0)]:
+        if sentence[start:end].strip():
+            yield start, end
+        start = max(start, after)
+
+
+def _moves_in(raw: str, text: str, following: str) -> tuple[list[Clause], str]:
+    """`text` is the clause `raw` without its lead-in."""
+    for move in Move:
+        # A complaint can begin with what would elsewhere be a lead-in: "no quiero".
+        whole = raw if move in COMPLAINTS else text
+        match = cue(move).search(whole)
+        if match is None:
             continue
-        clause = Clause(move, match[0], text[match.end() :].strip())
+        before, after = whole[: match.start()], whole[match.end() :]
+        clause = Clause(move, whole[slice(*match.span())], whole, f"{before} {after}".strip())
+        if move in COMPLAINTS:
+            return [clause], text
+        if _is_no_order(raw, raw.rfind(text) + match.start(), clause, after + following):
+            continue
         # "Nevermind just delete it" and "nvm I found it" have no comma to part their halves.
-        if move is Move.DROP and clause.rest:
-            following, left = _moves_in(opening(clause.rest))
-            if following or _OWN_SENTENCE.match(clause.rest):
-                return [Clause(move, match[0], ""), *following], left
-        if move is Move.REMOVE and clause.says_more:  # "drop it below the header"
-            break
-        if move in (Move.BACK, Move.REMOVE) or _POINTING.match(clause.rest):
-            return [clause], ""
+        if move is Move.DROP and after.strip():
+            more, left = _moves_in(after.strip(), opening(after.strip()), following)
+            if more or _OWN_SENTENCE.match(after.strip()):
+                return [Clause(move, clause.cue, clause.cue, before), *more], left
+        if move is Move.UNDONE and clause.says("place") and not clause.says("your_work"):
+            continue
+        if move is Move.BACK and clause.says("place"):
+            if not clause.says("earlier_state"):
+                continue
+            clause = replace(clause, hedged=True)  # "the previous page"
+        return [clause], ""
     return [], text
+
+
+def _is_no_order(raw: str, start: int, clause: Clause, after: str) -> bool:
+    negation = cue("negation").search(raw)
+    if negation and negation.start() < start:
+        return True
+    if clause.move is Move.UNDONE:
+        return clause.says("redo")
+    # What follows is matched together with the cue's last letter, to which it may be attached.
+    return cue("no_order").match(clause.cue[-1] + after[:30]) is not None

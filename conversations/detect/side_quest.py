@@ -1,33 +1,29 @@
 """Find where the work that a reversal withdraws began."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from conversations.detect import cues, trouble
 from conversations.detect.finding import LOOKBACK
 from conversations.detect.prose import keywords
-from conversations.detect.reversal import Clause, Move, Reversal, read_reversal
-from conversations.detect.topics import introduced, without_details
+from conversations.detect.reversal import Clause, Move, Reversal, cue, read_reversal
+from conversations.detect.topics import introduced, is_english_name, without_details
 from conversations.timeline import Timeline
 
 _SWITCHING = cues.pattern(r"\b(?:switch|instead|replace|migrate|convert|rewrite|swap|change|try)\b")
-# Going back to a subject or a place withdraws nothing.
-_ELSEWHERE = cues.pattern(r"""
-    \b(?:bug|issue|problem|question|task|topic|plan|file|page|branch|folder|directory|readme
-        |\w+ing~(?:on|about))\b | \w\.[a-z]{1,4}\b
-""")
-_ONLY_LOOKS = cues.pattern(
-    r"(?:run|show|explain|test|check|what|why|how|where|which|does|is|are)\b"
-)
 _SEVERAL = cues.pattern(r"\b(?:two|three|few|commits?)\b")
-_THE_LATEST = ("that", "your", "last", "the last")
 # A reply's last words say what it did; more would match any subject.
 _REPLY_LENGTH = 2000
+# In prompts: how far back "that" can point, and how far "go back to X" looks for the switch.
+_LONGEST_PAUSE, _LONGEST_SWITCH = 5, 12
+_UNDO = "/undo"
 
 
 @dataclass(frozen=True, slots=True)
 class SideQuest:
     first: int
     certain: bool = True
+    # What the reversal names is work that this chat did.
+    known: bool = False
     # The first prompt asked for the very thing that is withdrawn.
     introduced: bool = False
     # The first prompt asked for nothing besides.
@@ -36,22 +32,31 @@ class SideQuest:
 
 
 def find_side_quest(
-    timeline: Timeline, words: list[str], last: int, reversal: Reversal
-) -> SideQuest | None:
+    timeline: Timeline, words: list[str], last: int, reversal: Reversal, undone_since: int | None
+) -> SideQuest:
+    """`undone_since`: the first prompt whose edits the answer to the reversal took back."""
     search = _Search(timeline, words, last)
-    named = reversal.named
-    if named is None:
-        return search.unnamed(reversal)
-    if named.move is Move.BACK:
-        return search.since(named, reversal.second_thought or len(reversal.moves) > 1)
-    if quest := search.about(named):
-        only_removes = reversal.moves == {Move.REMOVE}
-        return None if only_removes and not quest.introduced else quest
-    # The name is not from this chat: "never mind the warnings", "revert the March release".
-    bare = [c for c in reversal.clauses if not c.subject and c.move is not Move.REMOVE]
-    if bare or (named.move is Move.UNDO and named.rest.lower().startswith(_THE_LATEST)):
-        return SideQuest(search.step(last - 1), certain=bool(bare) and named.move is Move.REMOVE)
-    return None
+    quest = search.by_wording(reversal)
+    if undone_since is None or undone_since >= quest.first or quest.introduced:
+        return quest
+    # The edits show that more went than the words said.
+    first = search.step(undone_since)
+    live = {p for p in range(first + 1, quest.first) if not search.leans_back(p)}
+    return replace(quest, first=first, live=quest.live | live, certain=quest.certain and not live)
+
+
+def _is_named(phrase: str, clause: Clause) -> bool:
+    """Whether the clause names the thing that a request introduced with this phrase."""
+    shared = clause.subject & keywords(without_details(phrase))
+    # In "the button's border", it is the border that is meant.
+    head = keywords(" ".join(clause.phrase.split()[-1:])) & clause.subject
+    if head and is_english_name(clause.rest):
+        return bool(head & shared)
+    return len(shared) >= min(2, len(clause.subject) / 2)
+
+
+def _reverses(words: str) -> bool:
+    return bool(read_reversal(words).moves - {Move.REMOVE})
 
 
 class _Search:
@@ -60,97 +65,109 @@ class _Search:
         self.floor = max(0, last - LOOKBACK)
         self.earlier = range(last - 1, self.floor - 1, -1)
 
+    def by_wording(self, reversal: Reversal) -> SideQuest:
+        named = reversal.named
+        if not reversal.orders:
+            return SideQuest(self.step(self.last - 1), certain=False, whole=False)
+        if named is None:
+            return self.unnamed(reversal)
+        if named.move is Move.BACK:
+            again = bool(cue("second_thought").search(self.words[self.last]))
+            return self.since(named, again or len(reversal.moves) > 1)
+        if quest := self.about(named):
+            return quest
+        # The name is not from this chat: "never mind the warnings", "revert the March release".
+        bare = any(not c.subject and c.move is not Move.REMOVE for c in reversal.orders)
+        return SideQuest(self.step(self.last - 1), certain=bare and named.move is Move.REMOVE)
+
     def step(self, prompt: int) -> int:
-        """The request behind a prompt, stepping back over "continue" and "still broken"."""
-        while prompt > self.floor and self._only_urges(prompt):
+        """The request behind a prompt, stepping back over "continue"."""
+        while prompt > self.floor and cues.only_continues(self.words[prompt]):
             prompt -= 1
         return prompt
 
     def thread(self, prompt: int) -> int:
-        """As `step`, and also over refinements such as "make it blue"."""
-        while prompt > self.floor and self._leans_back(prompt):
+        """As `step`, and also over error reports and refinements such as "make it blue"."""
+        while prompt > self.floor and self.leans_back(prompt):
             prompt -= 1
         return prompt
 
-    def unnamed(self, reversal: Reversal) -> SideQuest | None:
+    def unnamed(self, reversal: Reversal) -> SideQuest:
         worked = self._last_work()
-        first = (self.thread if reversal.sweeping else self.step)(worked)
+        gives_up = reversal.gives_up and self._only_urges(worked)
+        first = (self.thread if reversal.sweeping or gives_up else self.step)(worked)
         words = self.words[first]
         if Move.BACK in reversal.moves and first < worked and introduced(words):
             # "Back to the original" wants what the first request produced.
             first += not _SWITCHING.search(words) and not self._only_urges(first + 1)
-        is_new = bool(introduced(self.words[first]))
-        if reversal.moves == {Move.REMOVE} and not is_new:
-            return None
         # Undoing an undo brings work back, and a bare "continue" hides what was asked.
-        doubtful = cues.is_nudge(self.words[first]) or any(
-            map(read_reversal, self.words[first : self.last])
-        )
+        between = [self.words[p] for p in range(first, self.last) if self.words[p] != _UNDO]
+        doubtful = cues.only_continues(self.words[first]) or any(map(_reverses, between))
         doubtful = doubtful or any(_SEVERAL.search(clause.rest) for clause in reversal.clauses)
         live = {*range(worked + 1, self.last)}
         live |= {p for p in range(first + 1, worked + 1) if cues.requests_in(self.words[p])}
-        return SideQuest(first, not doubtful, introduced=is_new, live=frozenset(live))
+        is_new = bool(introduced(self.words[first]))
+        return SideQuest(first, not doubtful, is_new, introduced=is_new, live=frozenset(live))
 
     def _last_work(self) -> int:
-        """There is nothing to take back in a question or a test run."""
-        for prompt in self.earlier[:3]:
-            looks = _ONLY_LOOKS.match(cues.opening(self.words[prompt]))
-            if not looks or self.timeline.edited(prompt):
+        """There is nothing to take back in a question, a test run or what `/undo` took."""
+        undone = 0
+        for prompt in self.earlier[:_LONGEST_PAUSE]:
+            looks = cues.only_looks(self.words[prompt]) and not self.timeline.edited(prompt)
+            if self.words[prompt] == _UNDO:
+                undone += 1
+            elif undone:
+                undone -= 1
+            elif not looks and self.timeline.answer(prompt):
                 return prompt
         return self.last - 1
 
     def about(self, clause: Clause) -> SideQuest | None:
         """The work on a named thing, from the request that brought it in."""
         subject = clause.subject
-        # In "the button's border", it is the border that is meant.
-        head = keywords(" ".join(clause.phrase.split()[-1:])) & subject or subject
         asked = [
             (len(subject & keywords(phrase)), prompt)
             for prompt in self.earlier
-            if head & keywords(without_details(phrase := introduced(self.words[prompt])))
+            if _is_named(phrase := introduced(self.words[prompt]), clause)
         ]
-        first = max(asked)[1] if asked else self.step(self.last - 1)
-        if not asked and not subject & keywords(self.words[first]):
+        latest = self.step(self.last - 1)
+        first = max(asked)[1] if asked else latest
+        if not asked and (self._only_urges(first) or not subject & keywords(self.words[first])):
             if subject & keywords(self.words[start := self.thread(first)]):
                 first = start
-            else:
-                return (
-                    SideQuest(first, certain=False) if self._answer_names(first, subject) else None
-                )
+            elif self._answer_names(first, subject):
+                # The agent brought it in, as a part of what was asked.
+                return SideQuest(first, certain=False, known=True, whole=False)
+            elif not subject & keywords(self.words[first]):
+                return None
         return SideQuest(
             first,
             # "The login button" is not "a signup button".
-            certain=subject <= keywords(self.words[first])
-            and bool(asked or first == self.step(self.last - 1)),
+            certain=subject <= keywords(self.words[first]) and bool(asked or first == latest),
+            known=True,
             introduced=bool(asked),
             whole=not self._asks_for_more(first, subject),
             live=self._other_work(first, subject),
         )
 
-    def since(self, clause: Clause, second_thought: bool) -> SideQuest | None:
+    def since(self, clause: Clause, second_thought: bool) -> SideQuest:
         """The work after the state that the person wants back."""
-        if _ELSEWHERE.search(clause.rest):
-            return None
-        for prompt in self.earlier:
+        for prompt in self.earlier[:_LONGEST_SWITCH]:
             words = self.words[prompt]
             in_prompt = bool(clause.subject & keywords(words))
             wanted = bool(clause.subject & keywords(introduced(words)))
-            if _SWITCHING.search(words) and not wanted and not self._leans_back(prompt):
+            if _SWITCHING.search(words) and not wanted and not self.leans_back(prompt):
                 live = self._other_work(prompt, keywords(words) | clause.subject)
-                return (
-                    SideQuest(prompt, second_thought, live=live)
-                    if second_thought or in_prompt
-                    else None
-                )
+                return SideQuest(prompt, second_thought and not live, known=in_prompt, live=live)
             if in_prompt and prompt < self.last - 1:
                 first = max(prompt + 1, self.thread(self.last - 1))
                 return SideQuest(first, certain=second_thought and first == prompt + 1)
-        return SideQuest(self.step(self.last - 1)) if second_thought else None
+        return SideQuest(self.step(self.last - 1), second_thought)
 
     def _only_urges(self, prompt: int) -> bool:
         return cues.is_nudge(self.words[prompt]) or trouble.says_still_broken(self.words[prompt])
 
-    def _leans_back(self, prompt: int) -> bool:
+    def leans_back(self, prompt: int) -> bool:
         return self._only_urges(prompt) or cues.refers_back(self.words[prompt])
 
     def _other_work(self, first: int, subject: frozenset[str]) -> frozenset[int]:
@@ -159,7 +176,7 @@ class _Search:
             words = self.words[prompt]
             if subject & keywords(words):
                 elsewhere = self._asks_for_more(prompt, subject)
-            elif self._leans_back(prompt):
+            elif self.leans_back(prompt):
                 elsewhere = prompt - 1 in live or self._asks_for_more(prompt, subject)
             else:
                 elsewhere = bool(introduced(words)) or not self._answer_names(prompt, subject)

@@ -1,18 +1,21 @@
 """Name what a span is about, in a few words that fit "turns regarding …"."""
 
 import re
+from dataclasses import replace
 
-from conversations.detect.cues import BUILDING, opening, pattern
+from conversations.detect.cues import BUILDING, BUILDING_INSIDE, opening, pattern
 from conversations.detect.prose import keywords, sentences
 
-_VERB = pattern(rf"""
-    (?:{BUILDING}|fix|debug|update|change|refactor|rename|remove|delete|move|rewrite|investigate
+_VERB = pattern(r"""
+    (?:fix|debug|update|change|refactor|rename|remove|delete|move|rewrite|investigate
       |(?:switch|migrate|convert)(?:~(?:over~)?to)?|replace|why~(?:is|are|does|do))~
 """)
-_BUILDING = pattern(rf"""
-      (?:(?:in|on|to|for|at|under|below|above)~(?:\w+,?~){{1,4}}?)?{BUILDING}~
-    | (?:switch|migrate|move)~(?:over~)?to~ | (?:\w+~){{0,3}}?(?:needs?|have)~(?=an?~)
-""")
+# The marker is English, so a topic in another language is quoted whole.
+_ENGLISH_BUILDING = replace(BUILDING, language="en")
+_PLACE = pattern(r"(?:in|on|to|for|at|under|below|above)~")
+_WANTING = pattern(r"(?:switch|migrate|move)~(?:over~)?to~|(?:\w+~){0,3}?(?:needs?|have)~(?=an?~)")
+# "In the header, add…": so many characters may say where, before the verb.
+_LONGEST_PLACE = 40
 _ARTICLE = pattern(r"(?:an?|the|my|our|some|this|that|those|these|your)~")
 _PHRASE_END = pattern(r"""
     [,;:!?()]|\.(?:\s|$)|(?:^|\s)(?:-|to|for|in|on|at|of|with|from|into|that|which|so|and|but|when|because|if
@@ -37,11 +40,18 @@ def noun_phrase(text: str) -> str:
     return text[: end.start() if end else None].strip()
 
 
+def is_english_name(text: str) -> bool:
+    return _ARTICLE.match(text) is not None
+
+
 def introduced(words: str) -> str:
     """What a request asks to bring into being: "red button" for "Add a red button"."""
     for sentence in map(opening, sentences(words)[:3]):
-        if verb := _BUILDING.match(sentence):
-            return noun_phrase(sentence[verb.end() :])
+        placed = _PLACE.match(sentence) and BUILDING.search(sentence[:_LONGEST_PLACE])
+        if verb := BUILDING.match(sentence) or placed or _WANTING.match(sentence):
+            return noun_phrase(sentence[verb.end() :].lstrip())
+        if BUILDING_INSIDE.search(sentence):
+            return BUILDING_INSIDE.without(sentence).strip()
     return ""
 
 
@@ -58,8 +68,8 @@ def as_topic(phrase: str) -> str:
 
 def topic_of(words: str, fallback: str) -> str:
     first = next(filter(None, map(opening, sentences(words))), "")
-    if verb := _VERB.match(first):
-        topic = as_topic(noun_phrase(first[verb.end() :]))
+    if verb := _ENGLISH_BUILDING.match(first) or _VERB.match(first):
+        topic = as_topic(noun_phrase(first[verb.end() :].lstrip()))
     else:
         topic = as_topic(noun_phrase(first)) if _ARTICLE.match(first) else ""
     if topic or len(keywords(first)) < 3:

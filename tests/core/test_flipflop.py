@@ -114,9 +114,19 @@ def test_revert_that_takes_back_only_the_last_step():
     assert spans("Add a red button", "Make it blue", "revert that")[0][2:4] == (1, 2)
 
 
-def test_the_start_lies_behind_error_reports_and_nudges():
-    found = spans(BEFORE, "Speed up the mailer", "continue", "still broken", "revert that")
-    assert found == [("flipflop", "sure", 1, 4, [1, 4])]
+@pytest.mark.parametrize("reversal", ["revert all of that", "Revert the mailer changes"])
+def test_the_start_of_a_line_of_work_lies_behind_error_reports_and_nudges(reversal):
+    ((_, _, *extent),) = spans(BEFORE, "Speed up the mailer", "continue", "still broken", reversal)
+    assert extent == [1, 4, [1, 4]]
+
+
+def test_that_means_the_latest_attempt_with_its_continuation():
+    found = spans("Speed up the mailer", "still slow", "continue", "revert that")
+    assert found == [("flipflop", "sure", 1, 3, [1, 3])]
+
+
+def test_agreeing_to_a_proposal_is_where_the_work_begins():
+    assert spans("How would you speed it up?", "go ahead", "revert that")[0][2:] == (1, 2, [1, 2])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,91 @@
+"""What was done around a prompt, as against what was said: edits undone and calls turned down."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from conversations.detect.lexicon import Cue
+from conversations.edits import cancel_out, edits_in, restored_by
+from conversations.timeline import Timeline
+from conversations.transcript import BlockKind, Edit, Spot
+
+_REJECTED = Cue("answers", "rejected_call")
+_INTERRUPTED = Cue("answers", "interrupted")
+# Further back, an edit that restores old text is new work rather than a change of mind.
+_REACH = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Undoing:
+    """The files that an answer put back, and the first prompt that had changed them."""
+
+    files: frozenset[str] = frozenset()
+    since: int | None = None
+
+
+class Deeds:
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self._edits: dict[int, dict[str, list[Edit]]] = {}
+
+    def edits(self, prompt: int) -> dict[str, list[Edit]]:
+        if prompt not in self._edits:
+            self._edits[prompt] = edits_in(self.timeline, self.timeline.answer(prompt))
+        return self._edits[prompt]
+
+    def undoing(self, prompt: int) -> Undoing:
+        earlier = range(prompt - 1, max(-1, prompt - _REACH - 1), -1)
+        latest = {path: each for each in reversed(earlier) for path in self.edits(each)}
+        if not latest:
+            return Undoing()
+        restored = restored_by(self.timeline, self.timeline.answer(prompt), latest)
+        # A command that restores everything does not say how far back that goes.
+        found = dict.fromkeys(restored, max((latest[path] for path in restored), default=0))
+        for path in self.edits(prompt).keys() & latest.keys():
+            if (since := self._undone_since(path, prompt, earlier)) is not None:
+                found[path] = since
+        return Undoing(frozenset(found), min(found.values(), default=None))
+
+    def _undone_since(self, path: str, prompt: int, earlier: range) -> int | None:
+        edits = self.edits(prompt)[path]
+        if cancel_out(edits):  # a probe that the answer put in and took out again
+            return None
+        inverses = {(edit.new, edit.old) for edit in edits if edit.old and edit.new is not None}
+        inverted = None
+        for each in earlier:
+            if made := self.edits(each).get(path):
+                if cancel_out(edits := made + edits):
+                    return each
+                if inverted is None and any((edit.old, edit.new) in inverses for edit in made):
+                    inverted = each
+        return inverted
+
+    def rejected_calls(self, prompt: int) -> list[Spot]:
+        """The calls that the person turned down, and with which the answer to a prompt ended."""
+        answer = sorted(self.timeline.answer(prompt))
+        calls = [spot for spot in answer if self.timeline.block(spot).kind is BlockKind.CALL]
+        rejected: list[Spot] = []
+        for call in reversed(calls):
+            halves = [self.timeline.block(half) for half in self.timeline.pairs.get(call, [call])]
+            if not any(b.failed and (b.typed or _REJECTED.search(b.text[:200])) for b in halves):
+                break
+            rejected.append(call)
+        return rejected
+
+    def was_interrupted(self, prompt: int) -> bool:
+        ending = max(self.timeline.answer(prompt), default=None)
+        return bool(ending and _INTERRUPTED.search(self.timeline.block(ending).text[-200:]))
+
+    def undo_commands(self) -> Iterator[tuple[int, int]]:
+        """Aider's `/undo`, which is no prompt: whose commit it removed, and whose turn holds it."""
+        made: dict[str, int] = {}
+        for position, message in enumerate(self.timeline.messages):
+            for block in message.blocks:
+                if block.tool in ("Commit", "Undo") and block.arguments:
+                    commit, prompt = str(block.arguments.get("commit"))[:7], self._at(position)
+                    if block.tool == "Commit":
+                        made[commit] = prompt
+                    elif made.get(commit, -1) >= 0:
+                        yield made.pop(commit), prompt
+
+    def _at(self, position: int) -> int:
+        return self.timeline.prompt_at(position)

@@ -1,0 +1,182 @@
+"""Weigh the signs that a prompt withdraws work. `data/weights.toml` says what each counts for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from conversations.detect import cues, trouble
+from conversations.detect.deeds import Deeds, Undoing
+from conversations.detect.lexicon import Cue, table
+from conversations.detect.prose import outside_code
+from conversations.detect.reversal import Clause, Move, Reversal, cue
+from conversations.detect.side_quest import SideQuest
+from conversations.timeline import Timeline
+
+# An answer says in its first words what it is about to do, and in its last what it did.
+_OPENING, _SCANNED = 300, 2500
+_LONG_PROMPT = 600
+_RECENT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Signs:
+    # The words that withdraw, as the person wrote them; empty where only deeds show it.
+    cue: str
+    # Each is "table.key" in the weights.
+    names: frozenset[str]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names
+
+    @property
+    def are_enough(self) -> bool:
+        return _suffice(self.names)
+
+    @property
+    def are_plain(self) -> bool:
+        """The prompt's own words would do, and nothing speaks against them."""
+        said = frozenset(name for name in self.names if name.startswith(("move.", "prompt.")))
+        return _suffice(said) and all(_weight(name) >= 0 for name in self.names)
+
+
+def _weight(name: str) -> float:
+    group, key = name.split(".")
+    return float(table("weights")[group][key])
+
+
+def _suffice(names: frozenset[str]) -> bool:
+    return bool(sum(map(_weight, names)) >= table("weights")["enough"])
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """A prompt, with all that bears on whether it is a reversal."""
+
+    deeds: Deeds
+    words: list[str]
+    prompt: int
+    reversal: Reversal
+    undoing: Undoing
+    # A phrase of the project's own that the prompt holds.
+    phrase: str
+
+
+def is_worth_weighing(scene: Scene) -> bool:
+    """Agents also revert unprompted, so some sign has to come from the person."""
+    words = scene.words[scene.prompt]
+    if scene.reversal.clauses or scene.phrase or _mention(words):
+        return True
+    if cue("objection").match(words) or cue("worse").search(words[:_LONG_PROMPT]):
+        return True
+    # In words that no list knows: the answer put back all that the one before it had changed.
+    changed = scene.deeds.edits(scene.prompt - 1).keys()
+    if not changed or not changed <= scene.undoing.files:
+        return False
+    return not (cues.is_nudge(words) or trouble.confirms_success(words) or _is_stuck(words))
+
+
+def signs_in(scene: Scene, quest: SideQuest) -> Signs:
+    words = scene.words[scene.prompt]
+    readings = [(each.cue, {*_of_clause(each, scene, quest)}) for each in scene.reversal.clauses]
+    if scene.phrase:
+        readings.append((scene.phrase, {"move.project_phrase"}))
+    if mention := _mention(words):
+        readings.append((mention, {"move.mention"}))
+    said, names = max(readings, key=lambda each: sum(map(_weight, each[1])), default=("", set()))
+    names |= {*_of_prompt(scene), *_of_answer(scene.deeds.timeline, scene.prompt)}
+    if scene.undoing.files:
+        names.add("answer.edits_undone")
+    if scene.deeds.rejected_calls(scene.prompt - 1):
+        names.add("before.rejected_call")
+    elif scene.deeds.was_interrupted(scene.prompt - 1):
+        names.add("before.interrupted")
+    return Signs(said, frozenset(names))
+
+
+def _mention(words: str) -> str:
+    for match in cue("mention").finditer(words):
+        before, after = words[max(0, match.start() - 25) : match.start()], words[match.end() - 1 :]
+        if not (cue("negation").search(before) or cue("no_order").match(after[:30])):
+            return words[slice(*match.span())]
+    return ""
+
+
+def _of_clause(clause: Clause, scene: Scene, quest: SideQuest) -> Iterator[str]:
+    yours = clause.says("your_work")
+    if clause.move is Move.BACK:
+        plain = clause.says("earlier_state") or not clause.subject
+    else:
+        plain = not clause.subject or clause.move not in (Move.UNDO, Move.DROP, Move.REMOVE)
+    yield f"move.{clause.move}" if plain else f"move.{clause.move}_named"
+    if clause.move is Move.REMOVE or not plain:
+        if yours:
+            yield "prompt.your_work"
+        elif quest.known and (clause.move is not Move.REMOVE or _is_regretted(scene, quest)):
+            yield "prompt.known"
+    if clause.move is Move.REMOVE and clause.says("everything"):
+        yield "prompt.everything"
+    if clause.hedged:
+        yield "prompt.hedged"
+    if clause.subject and clause.says("elsewhere") and not yours:
+        yield "prompt.elsewhere"
+
+
+def _is_regretted(scene: Scene, quest: SideQuest) -> bool:
+    """Removing a detail, or what was asked for long ago, is an ordinary request."""
+    disliked = cue("worse").search(scene.words[scene.prompt][:_OPENING]) is not None
+    return (quest.introduced or disliked) and len(quest.live) <= _RECENT
+
+
+def _of_prompt(scene: Scene) -> Iterator[str]:
+    words, head = scene.words[scene.prompt], scene.words[scene.prompt][:_OPENING]
+    if cue("objection").match(words):
+        yield "prompt.objection"
+    elif cue("second_thought").search(head[:60]):
+        yield "prompt.second_thought"
+    if len(scene.reversal.moves) > 1:
+        yield "prompt.twice"
+    if cue("worse").search(head):
+        yield "prompt.worse"
+    if scene.reversal.moves == {Move.DROP} and cue("settled").search(head):
+        yield "prompt.settled"
+    if len(words) > _LONG_PROMPT:
+        yield "prompt.long"
+    recent = scene.words[max(0, scene.prompt - _RECENT) : scene.prompt + 1]
+    if scene.reversal.orders and sum(map(_is_stuck, recent)) >= 2:
+        yield "prompt.struggle"
+
+
+def _is_stuck(words: str) -> bool:
+    return not words or trouble.says_still_broken(words)
+
+
+def _of_answer(timeline: Timeline, prompt: int) -> Iterator[str]:
+    replies = [block.text for _, block in timeline.replies(prompt)]
+    texts = [outside_code(text[:_SCANNED]) for text in replies[:1] + replies[1:][-1:]]
+    openings = "\n".join(text.strip()[:_OPENING] for text in texts)
+    if _answer("declines").search(openings):
+        yield "answer.declines"
+    elif _states(_answer("reverts"), openings):
+        yield "answer.reverts"
+    else:
+        if _states(_answer("reverts"), "\n".join(texts)):
+            yield "answer.reverts_later"
+        if _states(_answer("removes"), openings):
+            yield "answer.removes"
+    if _answer("concedes").search(openings):
+        yield "answer.concedes"
+
+
+def _answer(name: str) -> Cue:
+    return Cue("answers", name)
+
+
+def _states(wanted: Cue, text: str) -> bool:
+    """Whether it says so as a fact: not "if you want to revert", nor "an undo button"."""
+    for match in wanted.finditer(text):
+        before = text[max(0, match.start() - 30) : match.start()]
+        for mark in ".!?\n。！？":
+            before = before.rpartition(mark)[2]
+        guards = (cue("negation").search(before), cue("condition").search(before))
+        if not any(guards) and not cue("no_order").match(text[match.end() - 1 : match.end() + 30]):
+            return True
+    return False

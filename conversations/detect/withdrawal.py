@@ -1,0 +1,100 @@
+"""What a flip-flop's cut takes and what it leaves."""
+
+from collections.abc import Collection, Set
+from dataclasses import dataclass
+
+from conversations.cuts import Plan, plan_cut
+from conversations.detect import cues, trouble
+from conversations.detect.deeds import Deeds
+from conversations.detect.prose import holds_pasted, own_words
+from conversations.detect.reversal import Move, Reversal, read_reversal
+from conversations.edits import edits_in, undone_by
+from conversations.timeline import Timeline
+from conversations.transcript import BlockKind, Spot
+
+# A longer report of failure says something about the problem, which is still to be solved.
+_BARE_DENIAL = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawal:
+    """The prompts of a flip-flop, and which of them are still wanted."""
+
+    first: int
+    last: int
+    goal_dropped: bool
+    asks_more: bool
+    # Other work in between, which stays whole.
+    live: Collection[int] = ()
+    # Only a part of the work is withdrawn.
+    partial: bool = False
+    # The person took the edits back outside the conversation.
+    undone: bool = False
+
+    @property
+    def prompts(self) -> list[int]:
+        """Those whose answers are the withdrawn work."""
+        return [prompt for prompt in range(self.first, self.last) if prompt not in self.live]
+
+    def work(self, timeline: Timeline) -> set[Spot]:
+        return {spot for prompt in self.prompts for spot in timeline.answer(prompt)}
+
+
+def asks_more(timeline: Timeline, prompt: int, reversal: Reversal) -> bool:
+    """Code or a quotation beside a reversal is there to be acted on."""
+    pasted = holds_pasted(timeline.typed(prompt))
+    # After "I reverted it", the answer is a new attempt.
+    return reversal.asks_more or reversal.partial or pasted or Move.UNDONE in reversal.moves
+
+
+def adjusted_flipflop(timeline: Timeline, first: int, last: int, topic: str, keep: bool) -> Plan:
+    """The cut for a range that the person chose; `keep` says that their prompts stay."""
+    reversal = read_reversal(own_words(timeline.typed(last)))
+    more = asks_more(timeline, last, reversal)
+    return plan_flipflop(timeline, Withdrawal(first, last, not keep, more), topic)
+
+
+def plan_flipflop(timeline: Timeline, withdrawal: Withdrawal, topic: str) -> Plan:
+    leaving, answer = withdrawal.work(timeline), timeline.answer(withdrawal.last)
+    changed = edits_in(timeline, leaving).keys()
+    undone = set(changed) if withdrawal.undone else undone_by(timeline, answer, leaving)
+    if withdrawal.partial and (part := _part(timeline, withdrawal, leaving, undone)):
+        return plan_cut(timeline, part, topic, undone)
+    for prompt in withdrawal.prompts:
+        if not _still_wanted(timeline.typed(prompt), withdrawal, prompt):
+            leaving |= timeline.request(prompt)
+    does_new_work = changed and edits_in(timeline, answer).keys() - changed
+    if timeline.is_answered(withdrawal.last) and not (withdrawal.asks_more or does_new_work):
+        if withdrawal.goal_dropped:
+            leaving |= timeline.request(withdrawal.last) | answer
+        elif closing_words := timeline.last_reply(withdrawal.last):
+            # Left unanswered, "revert that" would read as a new order.
+            leaving |= answer - closing_words
+    return plan_cut(timeline, leaving, topic, undone)
+
+
+def _part(
+    timeline: Timeline, withdrawal: Withdrawal, work: Set[Spot], undone: Set[str]
+) -> set[Spot]:
+    """The calls that were turned down or whose files then changed, and what announced them."""
+    calls = {spot for spot in work if any(e.path in undone for e in timeline.block(spot).edits)}
+    calls.update(Deeds(timeline).rejected_calls(withdrawal.last - 1))
+    part = {half for call in calls for half in timeline.pairs.get(call, [call])}
+    spoken = {spot for prompt in withdrawal.prompts for spot, _ in timeline.replies(prompt)}
+    announced = False
+    for spot in sorted(work, reverse=True):
+        is_remark = spot in spoken or timeline.block(spot).kind is BlockKind.THINKING
+        announced = spot in calls or (announced and is_remark)
+        if announced:
+            part.add(spot)
+    return part & work
+
+
+def _still_wanted(typed: str, withdrawal: Withdrawal, prompt: int) -> bool:
+    words = own_words(typed)
+    if cues.gives_lasting_instruction(words):
+        return True
+    if withdrawal.goal_dropped:
+        return False
+    is_bare_denial = len(typed) <= _BARE_DENIAL and trouble.says_still_broken(words)
+    return prompt == withdrawal.first or not (cues.only_continues(words) or is_bare_denial)

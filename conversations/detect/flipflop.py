@@ -72,7 +72,7 @@ def _finding(scene: Scene, quest: SideQuest, signs: Signs) -> Finding | None:
     plan = plan_flipflop(timeline, withdrawal, topic)
     if not plan.spots:
         return None
-    is_sure = signs.are_plain and _is_clean(scene, quest, withdrawal)
+    is_sure = signs.are_plain and _is_clean(scene, quest, withdrawal, signs.are_confirmed)
     return Finding(
         SpanKind.FLIPFLOP,
         Confidence.SURE if is_sure else Confidence.LIKELY,
@@ -105,10 +105,14 @@ def _withdrawal(scene: Scene, quest: SideQuest, signs: Signs) -> Withdrawal:
     )
 
 
-def _is_clean(scene: Scene, quest: SideQuest, withdrawal: Withdrawal) -> bool:
+def _is_clean(scene: Scene, quest: SideQuest, withdrawal: Withdrawal, confirmed: bool) -> bool:
     """Whether all of the work, and nothing else, is known to be withdrawn."""
     timeline, reversal = scene.deeds.timeline, scene.reversal
-    if withdrawal.partial or quest.live or not (quest.certain and reversal.brief):
+    if withdrawal.partial or quest.live:
+        return False
+    # However far back a confirmed revert reaches, it takes in the last attempt.
+    is_last_attempt = all(map(cues.only_continues, scene.words[quest.first + 1 : scene.prompt]))
+    if not ((quest.certain and reversal.brief) or (confirmed and is_last_attempt)):
         return False
     # "Never mind, I misread the log" may take back a remark, not the work.
     explains = reversal.moves == {Move.DROP} and reversal.asks_more and not reversal.replaces

@@ -37,6 +37,13 @@ class Signs:
         said = frozenset(name for name in self.names if name.startswith(("move.", "prompt.")))
         return _suffice(said) and all(_weight(name) >= 0 for name in self.names)
 
+    @property
+    def are_confirmed(self) -> bool:
+        """An outright order, which the answer says or shows that it carried out."""
+        ordered = self.names & {"move.undo", "move.undone", "move.back", "prompt.your_work"}
+        done = self.names & {"answer.reverts", "answer.edits_undone", "move.undone"}
+        return bool(ordered and done) and self.are_plain
+
 
 def _weight(name: str) -> float:
     group, key = name.split(".")

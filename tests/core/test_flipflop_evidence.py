@@ -36,6 +36,16 @@ def test_an_answer_that_only_speaks_of_reverting_confirms_nothing(answer):
     assert spans(CACHING, ("no, that broke the footer", answer)) == []
 
 
+def test_building_an_undo_is_no_reversal_though_the_answer_repeats_it():
+    assert spans(CACHING, ("Give orders an undo that lasts a minute", "The undo is in.")) == []
+
+
+def test_a_confirmed_revert_is_sure_after_a_long_preamble_too():
+    prompt = f"{'The queue fills up and nothing reaches the relay any more. ' * 3}Revert that"
+    assert spans(CACHING, (prompt, "Let me look."))[0][1] == "likely"
+    assert spans(CACHING, (prompt, "Reverted."))[0][1] == "sure"
+
+
 def test_a_revert_that_nobody_asked_for_is_no_flipflop():
     undo = [edit("mail.py", "memo()", "send()")]
     assert spans(CACHING, Exchange("continue", "I reverted the cache.", undo)) == []

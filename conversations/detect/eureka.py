@@ -1,49 +1,131 @@
-"""Eurekas: trial and error that ended in a fix which the agent tagged, and which stood."""
+"""Eurekas: trial and error that ended in a fix, and the fix stood.
 
-from collections.abc import Collection, Iterator
+The agent's tag makes one sure. Without a tag, the prompts or the checks make one likely.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import count, takewhile
 
 from conversations.cuts import Plan, plan_cut
 from conversations.detect import cues, trouble
+from conversations.detect.checks import runs_in
+from conversations.detect.ending import Ending, Sign, ending_after, is_borne_out, reason_for, times
+from conversations.detect.failures import Signature, signature
 from conversations.detect.finding import LOOKBACK, Finding
+from conversations.detect.fix import fix_by, fix_of
 from conversations.detect.phrases import Phrases
-from conversations.detect.problem import other_work, problem_prompt, subject_of
-from conversations.detect.prose import own_words
+from conversations.detect.problem import last_complaint, other_work, problem_prompt
+from conversations.detect.recovery import recovery_in, trial_and_error
+from conversations.detect.reopening import aftermath, is_reopened
+from conversations.detect.stance import Stance, Step, stances_in
 from conversations.detect.tag import carries_tag, is_only_tag
 from conversations.detect.topics import topic_of
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind, Spot
 
-_TURNS_ELSEWHERE = cues.pattern(r"\b(?:next|also|as~well|too)\b")
+# A span begins after the one before it, whose own start must lie within LOOKBACK too.
+_REACH = LOOKBACK // 2
+# A prompt with more keywords than this says something besides "still broken".
+_MOST_KEYWORDS = 12
+_EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]{1,40}(?:Error|Exception)\b")
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    first: int
+    last: int
+    # None where the agent's tag closes it.
+    ending: Ending | None
 
 
 def find_eurekas(timeline: Timeline, phrases: Phrases) -> Iterator[Finding]:
+    stances = stances_in(timeline, phrases)
     floor = 0
-    for last in range(len(timeline.exchanges)):
-        if not any(carries_tag(block.text) for _, block in timeline.replies(last)):
-            continue
-        words = {
-            prompt: own_words(timeline.typed(prompt))
-            for prompt in range(max(floor, last - LOOKBACK), last + 1)
-        }
-        stated = solution(timeline, last)
-        fix = " ".join(timeline.block(spot).text for spot in stated)[-2000:]
-        first = problem_prompt(words, last, fix)
-        if _is_withdrawn(timeline, first, last):
-            continue
-        topic = topic_of(words[first], fallback="a solved problem")
-        live = other_work(words, first, last)
-        yield Finding(
-            SpanKind.EUREKA,
-            Confidence.SURE,
-            first,
-            last,
-            topic,
-            _reason(last - first - len(live)),
-            plan_eureka(timeline, first, last, topic, live),
-            stated,
-        )
-        floor = last + 1
+    for last in range(len(stances)):
+        found = None
+        if search := _search_ending_at(timeline, stances, last):
+            found = _solved(timeline, stances, replace(search, first=max(search.first, floor)))
+            floor = last + 1
+        if found := found or _recovered(timeline, stances, last):
+            yield found
+
+
+def _search_ending_at(timeline: Timeline, stances: Sequence[Stance], last: int) -> _Search | None:
+    floor = max(0, last - _REACH)
+    ending = None
+    if any(carries_tag(block.text) for _, block in timeline.replies(last)):
+        fix = " ".join(timeline.block(spot).text for spot in solution(timeline, last))[-2000:]
+        first = problem_prompt(stances, floor, last, fix)
+    elif last and (ending := ending_after(stances, last)):
+        latest = last_complaint(stances, floor, last) if ending.sign is Sign.CONFIRMED else last
+        start = problem_prompt(stances, floor, latest)
+        first = _first_complaint(stances, start, last)
+        if first == last or not is_borne_out(timeline, stances, first, last, ending):
+            return None
+    else:
+        return None
+    if is_reopened(stances, first, last, _errors_of(stances[first : last + 1])):
+        return None
+    return _Search(first, last, ending)
+
+
+def _first_complaint(stances: Sequence[Stance], start: int, last: int) -> int:
+    return next((prompt for prompt in range(start, last) if stances[prompt].complains), last)
+
+
+def _errors_of(span: Sequence[Stance]) -> list[Signature]:
+    return list(dict.fromkeys(error for stance in span for error in stance.errors))
+
+
+def _solved(timeline: Timeline, stances: Sequence[Stance], search: _Search) -> Finding | None:
+    first, last, stated = search.first, search.last, solution(timeline, search.last)
+    if search.ending:
+        first = _first_complaint(stances, first, last)
+        if first == last or not stated:
+            return None
+    fix = fix_of(timeline, first, last)
+    named = _EXCEPTION.search(fix.error)
+    topic = topic_of(stances[first].words, f"the {named[0]}" if named else "a solved problem")
+    live = other_work(stances, first, last)
+    return Finding(
+        SpanKind.EUREKA,
+        Confidence.LIKELY if search.ending else Confidence.SURE,
+        first,
+        last,
+        topic,
+        reason_for(stances[first : last + 1], search.ending)
+        if search.ending
+        else _tagged_reason(last - first - len(live)),
+        plan_eureka(timeline, first, last, topic, live),
+        stated,
+        fix,
+    )
+
+
+def _recovered(timeline: Timeline, stances: Sequence[Stance], prompt: int) -> Finding | None:
+    recovery = recovery_in(timeline, runs_in(timeline, prompt))
+    if recovery is None or not timeline.is_answered(prompt):
+        return None
+    fix, closing = fix_by(timeline, recovery), solution(timeline, prompt)
+    # A passing check does not outweigh a person who goes on complaining.
+    objects = any(each.complains and not each.turns for each in aftermath(stances, prompt)[:1])
+    errors = [*stances[prompt].errors, *filter(None, [signature(fix.error)])]
+    if objects or not closing or is_reopened(stances, prompt, prompt, errors):
+        return None
+    # What the agent said between the last failure and the pass is the diagnosis.
+    after, before = recovery.failures[-1].result, recovery.success.call
+    diagnosis = [spot for spot, _ in timeline.replies(prompt) if after < spot < before][:3]
+    topic = f"the failing {recovery.name}"
+    plan = plan_cut(timeline, trial_and_error(timeline, recovery) - set(closing), topic)
+    if not plan.spots:
+        return None
+    reason = f"“{recovery.name}” failed {times(len(recovery.failures))} in one reply, then passed"
+    stated = tuple(sorted({*diagnosis, *closing}))
+    return Finding(
+        SpanKind.EUREKA, Confidence.LIKELY, prompt, prompt, topic, reason, plan, stated, fix
+    )
 
 
 def solution(timeline: Timeline, prompt: int) -> tuple[Spot, ...]:
@@ -74,38 +156,24 @@ def plan_eureka(
         if prompt in live:
             continue
         leaving |= timeline.answer(prompt)
-        if prompt != first and not _outlives_the_fix(own_words(timeline.typed(prompt))):
+        if prompt != first and not _outlives_the_fix(Stance(timeline, prompt)):
             leaving |= timeline.request(prompt)
     if stated := solution(timeline, last):
         leaving = {spot for spot in leaving if spot < stated[0]}
     return plan_cut(timeline, leaving, topic)
 
 
-def _outlives_the_fix(words: str) -> bool:
-    return cues.gives_lasting_instruction(words) or any(
-        not trouble.is_hint(request) for request in cues.requests_in(words)
+def _outlives_the_fix(stance: Stance) -> bool:
+    """In doubt a person's words stay: only a retry, a hint or one more error leaves."""
+    return (
+        stance.step in (Step.TASK, Step.REMARK)
+        or len(stance.subject) > _MOST_KEYWORDS
+        or cues.gives_lasting_instruction(stance.words)
+        or any(not trouble.is_hint(request) for request in cues.requests_in(stance.words))
     )
 
 
-def _is_withdrawn(timeline: Timeline, first: int, last: int) -> bool:
-    following = map(timeline.typed, range(last + 1, min(last + 4, len(timeline.exchanges))))
-    # A slash command or shell escape says nothing about the fix.
-    typed = next((text for text in following if not text.startswith(("/", "!"))), "")
-    words, problem = own_words(typed), subject_of(timeline.typed(first)[:4000])
-    moves_on = trouble.confirms_success(words) or _TURNS_ELSEWHERE.search(words)
-    if (blamed := trouble.denial_in(words)) is not None:
-        # "Works now, but the export is still broken" is about something else.
-        named = subject_of(blamed)
-        return not (moves_on and named) or bool(named & problem)
-    if moves_on or cues.is_task(words) or not trouble.reports_trouble(typed[:4000]):
-        return False
-    # The same trouble in other words, or the same error pasted again.
-    again = subject_of(typed[:4000])
-    shared = len(again & problem)
-    return shared >= max(1, 0.8 * len(again)) or shared >= max(3, 0.8 * len(problem))
-
-
-def _reason(retries: int) -> str:
+def _tagged_reason(retries: int) -> str:
     if not retries:
         return "The agent tagged its fix <EUREKA>, and nothing denies it"
     noun = "prompt" if retries == 1 else "prompts"

@@ -9,6 +9,8 @@ _HEAD, _TAIL = 3000, 3000
 _LONGEST_LINE = 500
 _LONGEST_EXCERPT = 300
 _MOST_ERRORS = 8
+# A signature of this many words is known also within a longer one.
+_DISTINCT = 4
 # Cheap to look for, and part of whatever the patterns for errors match.
 _SUSPECT = re.compile(
     r"rro|xception|ERR|FA[IT]|CRIT|ail|anic|atal|ault|:\d+: |[Nn]ot? |Un|denied|refused|undefined"
@@ -59,6 +61,11 @@ def errors_in(text: str) -> list[str]:
     return []
 
 
+def holds_a_log(text: str) -> bool:
+    """Whether a program's output was pasted, with or without an error in it."""
+    return sum(bool(_errors("log_line").search(line[:80])) for line in ends_of(text)) >= 3
+
+
 def _excerpt(line: str, match: re.Match[str]) -> str:
     # "When I save I get this error: …" begins with the person's words, not the program's.
     said = match[0].startswith("error:") and line[: match.start()].count(" ") > 1
@@ -76,12 +83,16 @@ def signature(error: str) -> Signature:
     parts = (part for part in _LOG_PREFIX.sub(" ", error).split() if not _INCIDENTAL.search(part))
     names = _NAME.findall(" ".join(parts).lower())
     words = frozenset(name for name in names if not any(map(str.isdigit, name))) - {"error"}
+    # A log may give the message without the exception's name.
+    message = frozenset(word for word in words if not word.endswith(("error", "exception")))
+    if len(message) >= _DISTINCT:
+        return message
     return words if len(words) > 1 else frozenset()
 
 
 def same_error(one: Signature, other: Signature) -> bool:
     """People paste more or less of a line, but another name in it makes another error."""
     shorter, longer = sorted((one, other), key=len)
-    if len(shorter) < 4:
+    if len(shorter) < _DISTINCT:
         return shorter == longer
     return len(shorter - longer) <= len(shorter) // 15

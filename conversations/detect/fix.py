@@ -1,6 +1,7 @@
 """What a transcript shows of a solved problem: the error, the files changed, the check."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from conversations.detect.checks import Run, runs_in
 from conversations.detect.failures import errors_in, same_error, signature
@@ -9,6 +10,7 @@ from conversations.detect.recovery import Recovery, files_edited, recovery_in
 from conversations.timeline import Timeline
 
 _LONGEST_CHECK = 300
+_MOST_COMPARED = 60
 
 
 def fix_of(timeline: Timeline, first: int, last: int) -> Fix:
@@ -38,7 +40,8 @@ def fix_by(timeline: Timeline, recovery: Recovery) -> Fix:
 
 
 def _commonest_error(texts: Iterable[str]) -> str:
-    errors = [(error, signature(error)) for text in texts for error in errors_in(text)[:3]][:60]
+    found = ((error, signature(error)) for text in texts for error in errors_in(text)[:3])
+    errors = list(islice(found, _MOST_COMPARED))
     counts = [sum(same_error(one, other) for _, other in errors) for _, one in errors]
     return errors[counts.index(max(counts))][0] if errors else ""
 
@@ -47,7 +50,7 @@ def _closing_check(timeline: Timeline, runs: Sequence[Run], end: int) -> str:
     """The check that failed and now passes; else the last to pass, if no edit followed it."""
     passed: list[Run] = []
     failed: list[Run] = []
-    for run in runs:
+    for run in runs[-_MOST_COMPARED:]:
         if run.passed:
             passed.append(run)
         else:

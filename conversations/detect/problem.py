@@ -1,120 +1,115 @@
-"""Find the prompt that stated the problem which a Eureka solved.
+"""Find the prompt that stated the problem which a Eureka solved."""
 
-`words` maps prompt numbers to the person's own words, from the earliest prompt that may count.
-"""
+from collections.abc import Iterable, Sequence
 
-from enum import Enum, auto
+from conversations.detect import trouble
+from conversations.detect.stance import Stance, Step
 
-from conversations.detect import cues, trouble
-from conversations.detect.prose import keywords
-
-# Every report of trouble has these, so sharing one shows nothing.
-_COMMON = keywords("""
-    fix fixed bug error errors fail fails failing failure broken issue problem work works wrong
-    crash test tests run running return returns show shows page app file code line throws happens
-    happening nope luck good nice great change help either yet anything nothing exact result output
-""")
-_SYMPTOM = cues.pattern(r"(?:\w+\W+)?now\b(?!\W+(?:fix|debug|let|please|can|look))")
-_UNCHANGED = cues.pattern(r"\b(?:still|same)\b")
-# How many prompts of other work may stand between two about the same trouble.
+# How many prompts may stand between two complaints of one trouble, and how many may be tasks.
+_LONGEST_GAP = 7
 _LONGEST_DETOUR = 3
 
 
-class _Step(Enum):
-    REPORT = auto()  # states trouble, and can be understood alone
-    SEQUEL = auto()  # "still broken", "try the cache", "continue"
-    TASK = auto()  # asks for work, with no trouble in sight
-    REMARK = auto()
-
-
-def subject_of(words: str) -> frozenset[str]:
-    return keywords(words) - _COMMON
-
-
-def _step(words: str) -> _Step:
-    if trouble.says_still_broken(words) or cues.is_nudge(words):
-        return _Step.SEQUEL
-    if cues.is_task(words) and not trouble.is_hint(words):
-        return _Step.SEQUEL if cues.refers_back(words) else _Step.TASK
-    if trouble.reports_trouble(words):
-        leans = (cues.refers_back(words) and len(subject_of(words)) < 2) or _SYMPTOM.match(words)
-        return _Step.SEQUEL if leans and not trouble.changes_subject(words) else _Step.REPORT
-    return _Step.SEQUEL if trouble.is_hint(words) or cues.refers_back(words) else _Step.REMARK
-
-
-def problem_prompt(words: dict[int, str], last: int, fix: str) -> int:
-    """`fix` is the solution's text."""
-    first = _chain_start(words, last)
-    if first < last and _step(words[last]) is _Step.REMARK:
-        # "The modal flickers" may be a clue to the last trouble, or a new one.
-        unsolved = trouble.says_still_broken(words[last - 1])
-        if not unsolved and not subject_of(words[first]) & subject_of(f"{words[last]} {fix}"):
-            return last
-    # A report that stands alone may still be a new symptom of the trouble before it.
-    while first > min(words) and not trouble.changes_subject(words[first]):
-        earlier = _chain_start(words, first - 1)
-        if not _same_trouble(words, earlier, first):
+def problem_prompt(stances: Sequence[Stance], floor: int, last: int, fix: str = "") -> int:
+    """The earliest, from `floor` on, that prompt `last` follows from. `fix` is the solution."""
+    first = last
+    while first > floor and not stances[first].turns:
+        earlier = _complaint_before(stances, floor, first)
+        said = trouble.subject_of(fix) if first == last else frozenset()
+        if earlier is not None and _goes_on(stances, floor, earlier, first, said):
+            first = earlier
+        elif _leans_back(stances[first], stances[first - 1]):
+            first -= 1
+        else:
             break
-        first = earlier
     return first
 
 
-def _chain_start(words: dict[int, str], last: int) -> int:
-    """Back over sequels, to the prompt that they follow from."""
-    prompt = last
-    while prompt > min(words) and not trouble.changes_subject(words[prompt]):
-        step = _step(words[prompt])
-        if step is _Step.REPORT:
-            return prompt
-        if step is not _Step.SEQUEL and not _is_detour(words, prompt, last):
+def last_complaint(stances: Sequence[Stance], floor: int, last: int) -> int:
+    """What "it works now" answers, if only discussion came between; else `last`."""
+    if stances[last].complains or stances[last].turns:
+        return last
+    earlier = _complaint_before(stances, floor, last)
+    if earlier is None or other_work(stances, earlier, last + 1):
+        return last
+    return earlier
+
+
+def _complaint_before(stances: Sequence[Stance], floor: int, prompt: int) -> int | None:
+    for earlier in range(prompt - 1, max(floor, prompt - _LONGEST_GAP - 1) - 1, -1):
+        if stances[earlier].complains:
+            return earlier
+        if stances[earlier].turns:
             break
-        prompt -= 1
-    if cues.is_task(words[prompt]):
-        # A feature that was asked for is live work; the problem is the first report against it.
-        return next((p for p in range(prompt + 1, last + 1) if _states_trouble(words[p])), prompt)
-    return prompt
+    return None
 
 
-def _states_trouble(words: str) -> bool:
-    said_before = _UNCHANGED.search(words)
-    return trouble.reports_trouble(words) and bool(subject_of(words)) and not said_before
-
-
-def _is_detour(words: dict[int, str], prompt: int, last: int) -> bool:
-    """Whether trouble that was reported just before this prompt goes on after it."""
-    before = range(prompt - 1, max(min(words), prompt - _LONGEST_DETOUR) - 1, -1)
-    report = next((p for p in before if trouble.reports_trouble(words[p])), None)
-    if report is None or any(trouble.changes_subject(words[p]) for p in range(report + 1, prompt)):
+def _goes_on(
+    stances: Sequence[Stance], floor: int, earlier: int, prompt: int, fix: frozenset[str]
+) -> bool:
+    """Whether the trouble that `earlier` complains of is still the subject at `prompt`."""
+    then, now = stances[earlier], stances[prompt]
+    tasks = [each for each in stances[earlier + 1 : prompt] if each.step is Step.TASK]
+    if len(tasks) > _LONGEST_DETOUR:
         return False
-    if _step(words[prompt]) is _Step.REMARK:
+    recent = _recent_complaints(stances, floor, earlier)
+    if any(map(now.repeats_error_of, recent)):
         return True
-    reports = (text for p, text in words.items() if p <= report and trouble.reports_trouble(text))
-    subject = subject_of(" ".join(list(reports)[-_LONGEST_DETOUR:]))
-    if prompt == last:
-        return bool(subject & subject_of(words[prompt]))
-    after = words[prompt + 1]
-    if _step(after) is _Step.TASK:  # it was found to be a detour itself
+    subject = subjects(recent)
+    if now.step is Step.TASK:
+        return is_about(now.subject, subject)
+    if detours := [task for task in tasks if not task.subject & subject]:
+        # "Still" cannot be about a task that was tried for the first time.
+        insists = now.insistence is not None and not now.subject & detours[-1].subject
+        return insists or is_about(now.subject, subject)
+    if now.step is Step.SEQUEL:
         return True
-    if subject & (subject_of(after) | subject_of(words[prompt])):
+    if now.step is Step.REMARK:
+        # "The modal flickers" may be a clue to the last trouble, or a new one.
+        return then.insistence is not None or bool(subject & (now.subject | fix))
+    if not now.subject or now.is_next_error or is_about(now.subject, subject):
         return True
-    # "Still" cannot be about a task that was tried for the first time.
-    return bool(_UNCHANGED.search(after)) and not subject_of(after) & subject_of(words[prompt])
-
-
-def _same_trouble(words: dict[int, str], earlier: int, first: int) -> bool:
-    if _step(words[first]) is not _Step.REPORT or _step(words[earlier]) is not _Step.REPORT:
+    # Amid a search that nothing has ended, less is needed: symptoms change, and so do words.
+    # An error with a situation of its own is another matter.
+    unsolved = any(each.insistence is not None or each.is_next_error for each in recent)
+    if now.errors and then.insistence is None:
         return False
-    said = frozenset[str]().union(*(subject_of(words[p]) for p in range(earlier, first)))
-    subject = subject_of(words[first])
+    same_files = any(now.edited & each.edited for each in recent)
+    return unsolved and bool(same_files or now.subject & subject)
+
+
+def _recent_complaints(stances: Sequence[Stance], floor: int, prompt: int) -> list[Stance]:
+    found = []
+    for stance in reversed(stances[max(floor, prompt - _LONGEST_GAP) : prompt + 1]):
+        if stance.complains:
+            found.append(stance)
+        if stance.turns:
+            break
+    return found[:_LONGEST_DETOUR]
+
+
+def _leans_back(now: Stance, before: Stance) -> bool:
+    # A feature that was asked for is live work; the problem is the first report against it.
+    states_trouble = now.complains and now.subject and now.insistence is None
+    return now.step is Step.SEQUEL and not (states_trouble and before.is_task)
+
+
+def subjects(stances: Iterable[Stance]) -> frozenset[str]:
+    return frozenset[str]().union(*(stance.subject for stance in stances))
+
+
+def is_about(said: frozenset[str], subject: frozenset[str]) -> bool:
     shared = len(said & subject)
-    return not subject or shared >= 2 or (shared == 1 and len(subject) <= 2)
+    fewest = min(len(said), len(subject))
+    # Long prompts about one project always share a few words.
+    return shared >= max(2, fewest / 4) or (shared == 1 and fewest <= 2)
 
 
-def other_work(words: dict[int, str], first: int, last: int) -> set[int]:
+def other_work(stances: Sequence[Stance], first: int, last: int) -> set[int]:
     """Prompts inside the span that asked for something else. They stay, with their answers."""
-    subject = subject_of(words[first])
+    subject = stances[first].subject
     return {
         prompt
         for prompt in range(first + 1, last)
-        if _step(words[prompt]) is _Step.TASK and not subject & subject_of(words[prompt])
+        if stances[prompt].step is Step.TASK and not is_about(stances[prompt].subject, subject)
     }

@@ -1,25 +1,41 @@
 """Whether a prompt reports trouble, or its end. Each function takes a prompt's own words."""
 
+import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
 
-from conversations.detect.cues import opening
-from conversations.detect.lexicon import Cue
-from conversations.detect.prose import sentences
+from conversations.detect.cues import is_task, opening
+from conversations.detect.lexicon import Cue, table
+from conversations.detect.prose import keywords, sentences
 
 _TROUBLE = Cue("trouble", "trouble")
 _NO_TROUBLE = Cue("trouble", "no_trouble")
 _STILL_BROKEN = Cue("trouble", "still_broken")
+_PERSISTS = Cue("trouble", "persists")
+_RETURNED = Cue("trouble", "returned")
 _BARE_NO = Cue("trouble", "bare_no")
 _SUPPOSING = Cue("trouble", "supposing")
 _SAME_ELSEWHERE = Cue("trouble", "same_elsewhere")
 _CONTRAST = Cue("trouble", "contrast")
-_SUCCESS = Cue("trouble", "success")
+_GONE = Cue("trouble", "gone")
+_SOLVED = Cue("trouble", "solved")
+_HEDGE = Cue("trouble", "hedge")
+_AFTERTHOUGHT = Cue("trouble", "afterthought")
+_EXCEPTION = Cue("trouble", "exception")
+_PRAISE = Cue("trouble", "praise")
 _NEW_SUBJECT = Cue("trouble", "new_subject")
 _HINT = Cue("trouble", "hint")
 
+# A verdict on the last answer comes early in a prompt.
+_MOST_SENTENCES, _MOST_CHARACTERS = 6, 600
+_SENTENCES_OF_SUCCESS = 3
+_PAUSE = re.compile(r"[,;:，、；：،]|\s-\s")
+
 
 def reports_trouble(words: str) -> bool:
-    return _TROUBLE.search(_NO_TROUBLE.without(words)) is not None
+    words = words[:_MOST_CHARACTERS]
+    return bool(_TROUBLE.search(words) and _TROUBLE.search(_NO_TROUBLE.without(words)))
 
 
 def says_still_broken(words: str) -> bool:
@@ -27,38 +43,111 @@ def says_still_broken(words: str) -> bool:
     return denial_in(words) is not None
 
 
+@lru_cache(maxsize=1024)
 def denial_in(words: str) -> str | None:
-    """What is said to be still broken, which is nothing in "still broken"; None for no denial."""
-    if _BARE_NO.match(words):
+    """The clause that says so, which is empty for a bare "no"; None for no denial."""
+    return "" if _BARE_NO.match(words) else _clause_with(_STILL_BROKEN, words)
+
+
+def persistence_in(words: str) -> str | None:
+    """Such as "it still prints one column": a denial only where that was the trouble."""
+    clause = _clause_with(_PERSISTS, words)
+    return None if clause is None or clause.endswith(("?", "？", "؟")) else clause
+
+
+def relapse_in(words: str) -> str | None:
+    """Such as "the crash is back"."""
+    return _clause_with(_RETURNED, words)
+
+
+def success_in(words: str) -> str:
+    """The words that say that the trouble has ended; empty if there are none."""
+    for clause, following in pairwise([*_clauses(words, _SENTENCES_OF_SUCCESS), ""]):
+        if _EXCEPTION.match(following) and not clause.endswith((".", "!")):
+            continue
+        start = opening(clause)
+        for cue, text in ((_GONE, clause), (_SOLVED, clause), (_SOLVED, start)):
+            if match := cue.search(text):
+                offset = max(0, clause.rfind(text))
+                begin, end = offset + match.start(), offset + match.end()
+                # "No more errors" has a negation of its own.
+                if _is_observed(clause, begin if cue is _GONE else end, begin, end):
+                    return text[match.start() : match.end()]
+    return ""
+
+
+def _is_observed(clause: str, hedged_until: int, begin: int, end: int) -> bool:
+    lead = _PAUSE.split(clause[:begin])[-1]
+    rest = _PAUSE.split(clause[end:])[0].strip()
+    return not (
+        _HEDGE.search(lead + clause[begin:hedged_until])
+        or _SUPPOSING.search(clause[:begin])
+        or _AFTERTHOUGHT.search(" ".join(rest.split()[:3]))
+        or is_task(lead + clause[begin:])
+    )
+
+
+def praise_in(words: str) -> str:
+    """An opening such as "Perfect", unless a "but" brings trouble after it."""
+    start = opening(words[:_MOST_CHARACTERS])
+    match = _PRAISE.match(start)
+    if match is None:
         return ""
-    for sentence in sentences(words)[:6]:
-        for clause in map(opening, _clauses(sentence)):
-            match = _STILL_BROKEN.search(_NO_TROUBLE.without(clause))
-            if match and not (
-                _SUPPOSING.search(clause[: match.end()]) or _SAME_ELSEWHERE.match(clause)
-            ):
-                return clause[: match.start()]
-    return None
+    contrast = _CONTRAST.search(start)
+    return "" if contrast and reports_trouble(start[contrast.end() :]) else start[: match.end()]
 
 
 def confirms_success(words: str) -> bool:
-    return _SUCCESS.match(opening(words)) is not None
+    return bool(praise_in(words) or success_in(words))
+
+
+def names_new_subject(words: str) -> bool:
+    return _NEW_SUBJECT.match(opening(words[:_MOST_CHARACTERS])) is not None
 
 
 def changes_subject(words: str) -> bool:
-    if says_still_broken(words):
-        return False
-    return confirms_success(words) or _NEW_SUBJECT.match(opening(words)) is not None
+    return not says_still_broken(words) and (confirms_success(words) or names_new_subject(words))
 
 
 def is_hint(words: str) -> bool:
     """A step in a search for a cause, which makes no sense without the problem before it."""
-    return _HINT.match(opening(words)) is not None
+    return _HINT.match(opening(words[:_MOST_CHARACTERS])) is not None
 
 
-def _clauses(sentence: str) -> Iterator[str]:
+def subject_of(words: str) -> frozenset[str]:
+    """The keywords that tell one trouble from another."""
+    return keywords(words) - _common()
+
+
+@cache
+def _common() -> frozenset[str]:
+    return keywords(" ".join(" ".join(each) for each in table("trouble")["common"].values()))
+
+
+def _clause_with(cue: Cue, words: str) -> str | None:
+    for clause in _clauses(words, _MOST_SENTENCES):
+        start = opening(clause)
+        # Some cues hold only at a clause's start, which may lie behind "ok, so".
+        if not (cue.search(clause) or (start != clause and cue.match(start))):
+            continue
+        plain = _NO_TROUBLE.without(clause)
+        match = cue.search(plain) or cue.match(opening(plain))
+        if match is None or _SAME_ELSEWHERE.match(start):
+            continue
+        if not _SUPPOSING.search(_PAUSE.split(match.string[: match.start()])[-1] + match[0]):
+            return clause
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _clauses(words: str, most: int) -> tuple[str, ...]:
+    found = sentences(words[:_MOST_CHARACTERS])[:most]
+    return tuple(filter(None, (each.strip(" ,") for text in found for each in _split(text))))
+
+
+def _split(sentence: str) -> Iterator[str]:
     start = 0
     for contrast in _CONTRAST.finditer(sentence):
-        yield sentence[start : contrast.start()].strip(" ,")
+        yield sentence[start : contrast.start()]
         start = contrast.end()
-    yield sentence[start:].strip(" ,")
+    yield sentence[start:]

@@ -1,0 +1,172 @@
+"""A problem that took several prompts, and what shows that it ended without a tag."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from conversations.detect import cues, trouble
+from conversations.detect.checks import runs_in
+from conversations.detect.lexicon import Cue
+from conversations.detect.problem import is_about, subjects
+from conversations.detect.reopening import aftermath
+from conversations.detect.stance import Stance, Step
+from conversations.timeline import Timeline
+
+_CLAIMED = Cue("trouble", "claimed")
+_GIVING_UP = Cue("trouble", "giving_up")
+_WRAPPING_UP = Cue("trouble", "wrapping_up")
+_REPLYING = Cue("trouble", "replying")
+_NEGATION = Cue("trouble", "negation")
+_NEW_WORK = Cue("trouble", "new_work")
+_REWORK = Cue("trouble", "rework")
+_OPENING = 200
+_SEVERAL = 3
+_LONGEST_QUOTE = 60
+
+
+class Sign(Enum):
+    CONFIRMED = auto()
+    PRAISED = auto()
+    MOVED_ON = auto()
+    OTHER_ERROR = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    sign: Sign
+    quote: str = ""
+
+    def __str__(self) -> str:
+        if self.sign is Sign.MOVED_ON:
+            return "the next prompt moves on to other work"
+        if self.sign is Sign.OTHER_ERROR:
+            return "the next prompt reports a different error"
+        return f"the next prompt says “{' '.join(self.quote.split())[:_LONGEST_QUOTE]}”"
+
+
+def ending_after(stances: Sequence[Stance], last: int) -> Ending | None:
+    """What the next prompt would show, if there was a problem."""
+    after = next(iter(aftermath(stances, last)), None)
+    if after is None or stances[last].is_command:
+        return None
+    if after.success:
+        return Ending(Sign.CONFIRMED, after.success)
+    is_recent = any(each.complains for each in stances[max(0, last - 2) : last + 1])
+    if not is_recent or after.insistence is not None or _gives_up(after):
+        return None
+    if after.errors:
+        return Ending(Sign.OTHER_ERROR) if stances[last].errors else None
+    if after.praise:
+        return Ending(Sign.PRAISED, after.praise)
+    return Ending(Sign.MOVED_ON) if _turns_to_other_work(after) else None
+
+
+def _turns_to_other_work(after: Stance) -> bool:
+    if _announces_other_work(after):
+        return True
+    if after.complains or _REPLYING.match(after.words[:_OPENING]):
+        return False
+    if after.step is not Step.REMARK:
+        return after.step is Step.TASK
+    # It may be a denial in words that no cue knows, and those are short or negative.
+    return len(after.subject) >= 2 and not _NEGATION.search(after.words[:_OPENING])
+
+
+def _announces_other_work(stance: Stance) -> bool:
+    if trouble.names_new_subject(stance.words):
+        return True
+    return not stance.complains and _WRAPPING_UP.search(stance.words[:_OPENING]) is not None
+
+
+def is_borne_out(
+    timeline: Timeline, stances: Sequence[Stance], first: int, last: int, ending: Ending
+) -> bool:
+    """The less that the ending says, the more the search before it must show."""
+    span = stances[first : last + 1]
+    complaints = [stance for stance in span if stance.complains]
+    if ending.sign is Sign.CONFIRMED:
+        # Several different faults, each mended at the first try, are no search.
+        is_long = len(span) >= _SEVERAL and len(complaints) > 1
+        return _is_stubborn(complaints) or (is_long and span[-1].step is not Step.REPORT)
+    # A discussion, too, speaks of problems now and then.
+    if not _is_stubborn(complaints) or len(complaints) < len(span) / 3:
+        return False
+    if any(not run.passed for run in runs_in(timeline, last)[-1:]):
+        return False
+    later = aftermath(stances, last)
+    if ending.sign is Sign.PRAISED:
+        # People also thank before they go on complaining.
+        same = bool(later[0].subject & subjects(complaints))
+        is_polite = later[0].complains and (same or len(span) < _SEVERAL)
+        return not is_polite and (span[-2].complains or _was_at_it(span))
+    answer = " ".join([block.text[:1000] for _, block in timeline.replies(last)][-2:])
+    # Not every export records edits, and in a plain chat the person applies the code.
+    offers_a_fix = span[-1].edited or "```" in answer or _CLAIMED.search(answer)
+    if len(span) < _SEVERAL or not offers_a_fix:
+        return False
+    if ending.sign is Sign.OTHER_ERROR:
+        repeated = any(map(span[-1].repeats_error_of, span[:-1]))
+        return repeated and not any(map(later[0].repeats_error_of, span))
+    return _was_at_it(span) and _stays_away(span, later, answer)
+
+
+def _is_stubborn(complaints: Sequence[Stance]) -> bool:
+    """Whether the person said, or showed, that an answer had not helped."""
+    for index, stance in enumerate(complaints[1:], 1):
+        earlier = complaints[:index]
+        if stance.denial is not None or any(map(stance.repeats_error_of, earlier)):
+            return True
+        if stance.insistence is not None:
+            named = trouble.subject_of(stance.insistence)
+            if len(named) < _SEVERAL or is_about(named, subjects(earlier)):
+                return True
+    return sum(bool(each.errors) and each.is_next_error for each in complaints[1:]) > 1
+
+
+def _was_at_it(span: Sequence[Stance]) -> bool:
+    """Whether the last answer was given to the trouble itself."""
+    if span[-1].complains or cues.is_nudge(span[-1].words):
+        return True
+    return span[-1].step is Step.SEQUEL and span[-2].complains
+
+
+def _stays_away(span: Sequence[Stance], later: Sequence[Stance], answer: str) -> bool:
+    """Whether what follows is other work, and not one more idea for the same trouble."""
+    after, problem = later[0], subjects(stance for stance in span if stance.complains)
+    if _announces_other_work(after):
+        return True
+    known = after.subject & (problem | trouble.subject_of(answer))
+    if len(after.subject) < 2 or len(known) > len(after.subject) / 2:
+        return False
+    if _REWORK.search(after.words[:_OPENING]) or any(map(_gives_up, (span[-1], *later[1:2]))):
+        return False
+    builds = _NEW_WORK.search(after.words[:_OPENING]) is not None
+    for stance in later[1:_SEVERAL]:
+        if stance.success:
+            return not is_about(stance.subject, problem)
+        if stance.insistence is not None:
+            return False
+        if stance.complains:
+            # Who has pasted an error would paste it again.
+            return builds and (bool(span[-1].errors) or not stance.subject & problem)
+    # A remark or a question shows an end only once the trouble has stayed unmentioned.
+    reports = sum(stance.complains for stance in span)
+    return builds or (min(len(later), reports) >= _SEVERAL and _CLAIMED.search(answer) is not None)
+
+
+def _gives_up(stance: Stance) -> bool:
+    return _GIVING_UP.search(stance.words[:_OPENING]) is not None
+
+
+def reason_for(span: Sequence[Stance], ending: Ending) -> str:
+    complaints = [stance for stance in span if stance.complains]
+    repeats = max(sum(map(each.repeats_error_of, complaints)) for each in complaints)
+    if repeats > 1:
+        reported = f"The same error was pasted {times(repeats)}"
+    else:
+        reported = f"The problem was reported {times(len(complaints))}"
+    return f"{reported} in {len(span)} prompts, and then {ending}"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

@@ -1,0 +1,79 @@
+"""Whether a later prompt shows that a fix did not hold."""
+
+from collections.abc import Sequence
+
+from conversations.detect import cues, trouble
+from conversations.detect.failures import Signature, same_error
+from conversations.detect.finding import AFTERMATH
+from conversations.detect.lexicon import Cue
+from conversations.detect.problem import subjects
+from conversations.detect.stance import Stance, Step
+
+_AS_WELL = Cue("trouble", "as_well")
+# The share of a complaint's subject that must be the old problem's, with and without "again".
+_ALIKE, _RESTATED = 0.6, 0.8
+
+
+def aftermath(stances: Sequence[Stance], last: int) -> list[Stance]:
+    return [each for each in stances[last + 1 : last + 1 + AFTERMATH] if not each.is_command]
+
+
+def is_reopened(
+    stances: Sequence[Stance], first: int, last: int, errors: Sequence[Signature]
+) -> bool:
+    """`errors` are those that the fix was to end."""
+    later = aftermath(stances, last)
+    problem = stances[first].subject or subjects(stances[first : last + 1])
+    # What has been asked for since: a later "still broken" may be about that.
+    since: frozenset[str] = frozenset()
+    confirmed = False
+    for stance in later:
+        again = [old for old in errors if any(same_error(old, new) for new in stance.errors)]
+        if again and stance.success and stance.denial is None:
+            # It is in the log also when all is well.
+            errors = [each for each in errors if each not in again]
+        elif again or _restates(stance, problem) or _relapses(stance, problem, since):
+            return True
+        if not since and _denies(stance, problem, confirmed):
+            return True
+        confirmed = confirmed or bool(stance.success)
+        if stance.step is Step.TASK or stance.complains or len(stance.subject) > 2:
+            since |= stance.subject or {""}
+    return False
+
+
+def _denies(stance: Stance, problem: frozenset[str], confirmed: bool) -> bool:
+    """For a prompt that has nothing but the fix to be about."""
+    if stance.insistence is None:
+        relapse = trouble.relapse_in(stance.words)
+        return relapse is not None and not trouble.subject_of(cues.opening(relapse))
+    named = trouble.subject_of(cues.opening(stance.insistence))
+    if stance.denial is None:
+        return not stance.success and bool(named & problem)
+    # "Works now, but the export is still broken" is about something else.
+    moves_on = confirmed or stance.success or stance.praise or _AS_WELL.search(stance.words)
+    return not (moves_on and named) or bool(named & problem)
+
+
+def _relapses(stance: Stance, problem: frozenset[str], since: frozenset[str]) -> bool:
+    if not stance.subject & problem:
+        return False
+    if (clause := trouble.relapse_in(stance.words)) is not None:
+        return _share(trouble.subject_of(clause), problem) >= _ALIKE
+    named = trouble.subject_of(stance.denial or "")
+    share = _share(named, problem)
+    return share >= _ALIKE and share > _share(named, since)
+
+
+def _restates(stance: Stance, problem: frozenset[str]) -> bool:
+    """The same trouble in other words."""
+    shared = len(stance.subject & problem)
+    alike = shared >= max(2, _RESTATED * len(stance.subject)) or (
+        shared >= max(3, _RESTATED * len(problem))
+    )
+    alike = alike or (shared > 0 and stance.subject == problem)
+    return alike and stance.complains and not stance.turns and not stance.errors
+
+
+def _share(named: frozenset[str], subject: frozenset[str]) -> float:
+    return len(named & subject) / len(named) if named else 0.0

@@ -1,0 +1,130 @@
+"""Where each prompt stands on the trouble before it. Nothing is read until it is asked for."""
+
+from enum import Enum, auto
+from functools import cached_property
+
+from conversations.detect import cues, trouble
+from conversations.detect.failures import Signature, errors_in, holds_a_log, same_error, signature
+from conversations.detect.lexicon import Cue
+from conversations.detect.phrases import NO_PHRASES, Meaning, Phrases
+from conversations.detect.prose import own_words
+from conversations.timeline import Timeline
+
+_NEW_SYMPTOM = Cue("trouble", "new_symptom")
+_OBJECTION = Cue("trouble", "objection")
+_OPENING = 600
+
+
+class Step(Enum):
+    REPORT = auto()  # states trouble, and can be understood alone
+    SEQUEL = auto()  # "still broken", "try the cache", "continue"
+    TASK = auto()  # asks for work, with no trouble in sight
+    REMARK = auto()
+
+
+class Stance:
+    def __init__(self, timeline: Timeline, prompt: int, phrases: Phrases = NO_PHRASES) -> None:
+        self.typed = timeline.typed(prompt)
+        self._timeline, self._prompt, self._phrases = timeline, prompt, phrases
+
+    @cached_property
+    def edited(self) -> set[str]:
+        """The files that its answer changed."""
+        return self._timeline.edited(self._prompt)
+
+    @cached_property
+    def words(self) -> str:
+        return own_words(self.typed)
+
+    @property
+    def is_command(self) -> bool:
+        """A slash command or shell escape, which says nothing about the last answer."""
+        first = self.typed[:80].split(maxsplit=1)[0] if self.typed[:80].strip() else ""
+        return first.startswith("!") or (first.startswith("/") and first.count("/") == 1)
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        return trouble.subject_of(self.words[:_OPENING])
+
+    @cached_property
+    def errors(self) -> list[Signature]:
+        return [signature(error) for error in errors_in(self.typed)]
+
+    def repeats_error_of(self, other: "Stance") -> bool:
+        return any(same_error(ours, theirs) for ours in self.errors for theirs in other.errors)
+
+    @cached_property
+    def denial(self) -> str | None:
+        """The clause that says that the last answer did not help."""
+        if self._phrases.find(Meaning.STILL_BROKEN, self.words):
+            return ""
+        # A project's word for success may hold one of ours for failure.
+        return trouble.denial_in(self.words.replace(self._own_success, ""))
+
+    @cached_property
+    def insistence(self) -> str | None:
+        """A denial, or a clause that says only that something is as it was."""
+        if self.denial is not None:
+            return self.denial
+        return None if self.is_task else trouble.persistence_in(self.words)
+
+    @cached_property
+    def success(self) -> str:
+        if self._phrases.find(Meaning.STILL_BROKEN, self.words):
+            return ""
+        return self._own_success or trouble.success_in(self.words)
+
+    @cached_property
+    def _own_success(self) -> str:
+        return self._phrases.find(Meaning.SOLVED, self.words)
+
+    @cached_property
+    def praise(self) -> str:
+        return trouble.praise_in(self.words)
+
+    @cached_property
+    def is_task(self) -> bool:
+        return cues.is_task(self.words) and not trouble.is_hint(self.words)
+
+    @cached_property
+    def complains(self) -> bool:
+        if self.is_command:
+            return False
+        if self.is_task:
+            return self.denial is not None
+        if trouble.reports_trouble(self.words) or self.errors or self.insistence is not None:
+            return True
+        return holds_a_log(self.typed) and not self.turns
+
+    @cached_property
+    def turns(self) -> bool:
+        """Whether it leaves the earlier subject behind."""
+        moves_on = self.success or self.praise or trouble.names_new_subject(self.words)
+        return bool(moves_on) and (self.denial is None or bool(self.success and self.denial))
+
+    @property
+    def is_next_error(self) -> bool:
+        """A complaint that names no situation of its own, as in "Now I get this: …"."""
+        bare = bool(self.errors) and len(self.subject.difference(*self._error_words)) <= 3
+        return self.complains and (bare or self.step is Step.SEQUEL)
+
+    @cached_property
+    def _error_words(self) -> list[frozenset[str]]:
+        return [trouble.subject_of(" ".join(error)) for error in self.errors]
+
+    @cached_property
+    def step(self) -> Step:
+        words = self.words
+        if self.denial is not None or cues.is_nudge(words):
+            return Step.SEQUEL
+        if self.is_task:
+            return Step.SEQUEL if cues.refers_back(words) else Step.TASK
+        if self.complains:
+            vague = len(self.subject) < 2 and cues.refers_back(words)
+            answers = _NEW_SYMPTOM.match(words[:_OPENING]) or _OBJECTION.match(words[:_OPENING])
+            return Step.SEQUEL if vague or answers or self.insistence is not None else Step.REPORT
+        return Step.SEQUEL if trouble.is_hint(words) or cues.refers_back(words) else Step.REMARK
+
+
+def stances_in(timeline: Timeline, phrases: Phrases = NO_PHRASES) -> list[Stance]:
+    return [Stance(timeline, prompt, phrases) for prompt in range(len(timeline.exchanges))]

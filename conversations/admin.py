@@ -7,9 +7,10 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from conversations.actions.detecting import queue_rerun
 from conversations.actions.watching import checked_folder
 from conversations.errors import Refusal
-from conversations.models import Project, ProjectAlias, WatchedFolder
+from conversations.models import Phrase, Project, ProjectAlias, WatchedFolder
 
 
 class AliasInline(admin.TabularInline):  # type: ignore[type-arg]
@@ -17,10 +18,28 @@ class AliasInline(admin.TabularInline):  # type: ignore[type-arg]
     extra = 1
 
 
+class PhraseInline(admin.TabularInline):  # type: ignore[type-arg]
+    model = Phrase
+    extra = 1
+
+
 @admin.register(Project)
 class ProjectAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    list_display = ["name", "created_at"]
-    inlines = [AliasInline]
+    list_display = ["name", "mode", "created_at"]
+    inlines = [PhraseInline, AliasInline]
+    actions = ["detect_again"]
+
+    @admin.action(description="Run the detectors again", permissions=["change"])
+    def detect_again(self, request: HttpRequest, queryset: QuerySet[Project]) -> None:
+        for project in queryset:
+            queue_rerun(project)
+        self.message_user(request, "Detecting again in the background. All decisions stay.")
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        phrases = (formset for formset in formsets if formset.model is Phrase)
+        if "mode" in form.changed_data or any(formset.has_changed() for formset in phrases):
+            queue_rerun(form.instance)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         """A project comes into being with its first conversation."""

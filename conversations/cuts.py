@@ -2,12 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from conversations.edits import standing_edits
-from conversations.marker import marker_text
+from conversations.marker import marker_text, mask_text
 from conversations.timeline import Timeline
-from conversations.transcript import BlockKind, Message, Passage, Spot, blocks_in
+from conversations.transcript import (
+    Block,
+    BlockKind,
+    Message,
+    Passage,
+    Spot,
+    blocks_in,
+    estimate_tokens,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +26,10 @@ class Plan:
     marker: str
     # The marker stands before the message at this position.
     marker_at: int
+    # The files whose edits are among these blocks, and still stand.
+    files: tuple[str, ...] = ()
+    # The blocks are results, and each is replaced by a line of its own. There is no marker.
+    masks: bool = False
 
 
 def plan_cut(
@@ -36,7 +48,7 @@ def plan_cut(
         return Plan(frozenset(), "", 0)
     files = [path for path in standing_edits(timeline, spots) if path not in undone]
     marker = marker_text(_count_turns(timeline, spots), topic, files)
-    return Plan(spots, marker, timeline.pause_at_or_before(min(spots)[0]))
+    return Plan(spots, marker, timeline.pause_at_or_before(min(spots)[0]), tuple(files))
 
 
 def plan_range(timeline: Timeline, first: int, last: int, topic: str) -> Plan:
@@ -80,22 +92,41 @@ def outermost(covers: Sequence[Set[Hashable]]) -> list[int]:
     return sorted(shown)
 
 
+def mask_of(result: Block) -> Block:
+    return replace(result, text=mask_text(result.tokens, result.text))
+
+
+def mask_tokens(tokens: int) -> int:
+    """What is left of a result of this size once it is masked."""
+    return min(tokens, estimate_tokens(mask_text(tokens)))
+
+
+def passage_of(
+    message: Message, hidden: Set[int], masked: Set[int], markers: Sequence[str] = ()
+) -> Passage:
+    masks = {index: mask_of(message.blocks[index]) for index in masked - hidden}
+    return Passage(message, frozenset(hidden), tuple(markers), masks)
+
+
 def apply_cuts(messages: Sequence[Message], plans: Sequence[Plan]) -> list[Passage]:
-    """One passage for each message. A block is hidden while any cut covers it."""
+    """One passage for each message. A block is hidden while any cut hides it, masked or not."""
     hidden: defaultdict[int, set[int]] = defaultdict(set)
+    masked: defaultdict[int, set[int]] = defaultdict(set)
     markers: defaultdict[int, list[str]] = defaultdict(list)
-    plans = sorted(plans, key=lambda plan: (min(plan.spots, default=(0, 0)), plan.marker))
     for plan in plans:
         for position, index in plan.spots:
-            hidden[position].add(index)
-    for shown in outermost([plan.spots for plan in plans]):
-        markers[plans[shown].marker_at].append(plans[shown].marker)
+            (masked if plan.masks else hidden)[position].add(index)
+    hiding = [plan for plan in plans if not plan.masks]
+    hiding.sort(key=lambda plan: (min(plan.spots, default=(0, 0)), plan.marker))
+    for shown in outermost([plan.spots for plan in hiding]):
+        markers[hiding[shown].marker_at].append(hiding[shown].marker)
     # A thinking block is signed over all that came before it, so a cut voids every later one.
-    after_first_cut = range(min(markers, default=len(messages)), len(messages))
-    for (position, index), block in blocks_in(messages, after_first_cut):
-        if block.kind is BlockKind.THINKING:
-            hidden[position].add(index)
+    changes = [*((p, 0) for p in markers), *((p, min(masked[p])) for p in masked)]
+    first = min(changes, default=(len(messages), 0))
+    for spot, block in blocks_in(messages, range(first[0], len(messages))):
+        if block.kind is BlockKind.THINKING and spot >= first:
+            hidden[spot[0]].add(spot[1])
     return [
-        Passage(message, frozenset(hidden.get(position, ())), tuple(markers.get(position, ())))
+        passage_of(message, hidden[position], masked[position], markers[position])
         for position, message in enumerate(messages)
     ]

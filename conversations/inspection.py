@@ -1,10 +1,14 @@
 """What `aim inspect` reports. Programs rely on these keys: add, never rename."""
 
 from conversations.detect import detect
+from conversations.detect.finding import Finding, Fix
 from conversations.formats import Reading
 from conversations.formats.jsontext import Json
 from conversations.timeline import Timeline
 from conversations.transcript import BlockKind, Transcript
+
+_EXCERPT = 300
+_MOST_FILES = 20
 
 
 def inspection(file: str, reading: Reading, transcript: Transcript) -> Json:
@@ -20,17 +24,34 @@ def inspection(file: str, reading: Reading, transcript: Transcript) -> Json:
         "tool_calls": sum(block.kind is BlockKind.CALL and not block.in_prose for block in blocks),
         "warnings": transcript.warnings + (reading.warnings if is_first else []),
         "prompts": [{"text": prompt.typed, "line": prompt.line} for prompt in prompts],
-        "spans": [
-            {
-                "kind": finding.kind,
-                "confidence": finding.confidence,
-                "first_prompt": finding.first_prompt,
-                "last_prompt": finding.last_prompt,
-                "kept_prompts": finding.kept_prompts(timeline),
-                "tokens": timeline.tokens(finding.plan.spots),
-                "topic": finding.topic,
-                "reason": finding.reason,
-            }
-            for finding in detect(timeline)
-        ],
+        "spans": [_span(timeline, finding) for finding in detect(timeline)],
     }
+
+
+def _span(timeline: Timeline, finding: Finding) -> Json:
+    within = range(len(timeline.exchanges))[finding.first_prompt : finding.last_prompt + 1]
+    return {
+        "kind": finding.kind,
+        "confidence": finding.confidence,
+        "first_prompt": finding.first_prompt,
+        "last_prompt": finding.last_prompt,
+        "kept_prompts": list(within) if finding.plan.masks else finding.kept_prompts(timeline),
+        "tokens": timeline.tokens(finding.plan.spots),
+        "topic": finding.topic,
+        "reason": finding.reason,
+        "standing_edits": list(finding.plan.files),
+        "fix": fix_record(finding.fix),
+    }
+
+
+def fix_record(fix: Fix | None) -> Json | None:
+    """A Eureka's evidence in short excerpts, as it is reported and stored."""
+    if fix is None:
+        return None
+    files = [_excerpt(path) for path in fix.files[:_MOST_FILES]]
+    return {"error": _excerpt(fix.error), "files": files, "check": _excerpt(fix.check)}
+
+
+def _excerpt(text: str) -> str:
+    text = text.replace("\0", "").strip().encode(errors="replace").decode()
+    return text if len(text) <= _EXCERPT else text[: _EXCERPT - 1] + "…"

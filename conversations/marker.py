@@ -1,7 +1,8 @@
-"""The note that stands in for a cut, and how to know one again."""
+"""The notes that stand in for what was cut, and how to know them again."""
 
 import re
 from collections.abc import Sequence
+from zlib import crc32
 
 MOST_FILES = 8
 OPENING = "[SYSTEM NOTE: The previous"
@@ -10,6 +11,10 @@ _MARKER = re.compile(
     r"\[SYSTEM NOTE: The previous \d+ turns? regarding [^\n]{0,200}? (?:were|was) quarantined"
     r" by the daemon to prevent context bloat\. To restore this data, run 'aim unprune'\.\]"
     rf"(?:{_FILES_LEAD}[^\n]*)?"
+)
+_MASK = re.compile(
+    r"\[Stale output set aside: about [\d,]+ tokens, ref [0-9a-f]{8}\."
+    r" To restore it, run 'aim unprune'\.\]"
 )
 
 
@@ -28,3 +33,16 @@ def marker_text(turns: int, topic: str, files: Sequence[str] = ()) -> str:
 
 def is_marker(text: str) -> bool:
     return OPENING in text[:60] and _MARKER.fullmatch(text.strip()) is not None
+
+
+def mask_text(tokens: int, output: str = "") -> str:
+    """The line that replaces a result. Its checksum finds the output again in a pruned copy."""
+    checksum = crc32(output.encode(errors="replace"))
+    return (
+        f"[Stale output set aside: about {tokens:,} tokens, ref {checksum:08x}."
+        " To restore it, run 'aim unprune'.]"
+    )
+
+
+def is_mask(text: str) -> bool:
+    return _MASK.fullmatch(text) is not None

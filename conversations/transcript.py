@@ -1,6 +1,6 @@
 """The dataclasses that readers produce and everything above them speaks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -71,6 +71,8 @@ class Block:
     digest: str = ""
     # A call that the model wrote as markup in its reply, not through the API's tool calling.
     in_prose: bool = False
+    # The result of a tool that the model's vendor ran. Its API takes it back only unaltered.
+    sealed: bool = False
 
     @property
     def tokens(self) -> int:
@@ -149,10 +151,17 @@ class Passage:
     message: Message
     hidden: frozenset[int] = frozenset()
     markers: tuple[str, ...] = ()
+    # By index, what stands in for each masked result. None of them is hidden.
+    masks: Mapping[int, Block] = field(default_factory=dict)
 
     @property
     def blocks(self) -> list[Block]:
-        return [b for index, b in enumerate(self.message.blocks) if index not in self.hidden]
+        indexed = enumerate(self.message.blocks)
+        return [self.masks.get(i, block) for i, block in indexed if i not in self.hidden]
+
+    @property
+    def is_untouched(self) -> bool:
+        return not self.hidden and not self.masks
 
 
 def exchanges(messages: Sequence[Message]) -> list[Exchange]:

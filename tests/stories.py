@@ -30,6 +30,17 @@ def shell(command, output, failed=False):
     return Tool("Bash", {"command": command}, output, failed)
 
 
+def reading(path, lines=60, **part):
+    output = "\n".join(f"{number}: content of {path} here" for number in range(lines))
+    return Tool("Read", {"file_path": path, **part}, output)
+
+
+def survey(count, folder="src"):
+    """An exchange for each of so many long reads."""
+    paths = (f"{folder}/m{number}.py" for number in range(count))
+    return [Exchange(f"Explain {path}", f"That was {path}.", [reading(path)]) for path in paths]
+
+
 def story(*steps):
     """Exchanges from prompts, (prompt, reply) pairs or exchanges."""
     return [

@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -22,6 +24,9 @@ from conversations.formats import read_document
 from conversations.formats.document import open_document
 from conversations.formats.jsontext import Json
 from conversations.inspection import inspection
+
+if TYPE_CHECKING:
+    from conversations.models import Conversation
 
 # A path that cannot be read is reported like any other bad file, and the rest go on.
 paths_argument = click.argument(
@@ -94,6 +99,7 @@ def import_(paths: Sequence[Path], project: str, as_json: bool) -> None:
     from conversations.actions.importing import import_file
 
     def handle(file: File) -> None:
+        started = datetime.now(UTC)
         with status_line(file.name):
             arrivals = import_file(owner, file, project)
         for arrival in arrivals:
@@ -102,6 +108,7 @@ def import_(paths: Sequence[Path], project: str, as_json: bool) -> None:
                 print_json(_outcome(file.name, status, id) | {"warnings": warnings})
             else:
                 say(f"{status:<9} {id:>4}  {file.name}: {arrival.conversation.title}")
+                _print_automatic(arrival.conversation, started)
             for warning in warnings:
                 complain(f"{file.name}: {warning}")
 
@@ -111,6 +118,17 @@ def import_(paths: Sequence[Path], project: str, as_json: bool) -> None:
             print_json(_outcome(name, "failed", None) | {"error": error})
 
     _each_file(paths, handle, report)
+
+
+def _print_automatic(conversation: "Conversation", since: datetime) -> None:
+    cuts = conversation.cuts.filter(automatic=True).select_related("span").order_by("id")
+    for cut in cuts.filter(restored_at__gte=since):
+        say(f"  Restored entry {cut.pk} automatically, as the chat went on to contradict it.")
+    for cut in cuts.filter(restored_at=None, quarantined_at__gte=since):
+        say(
+            f"  Quarantined automatically: {cut.span.topic}, about {cut.tokens:,} tokens."
+            f" `aim unprune {cut.pk}` restores it."
+        )
 
 
 def _outcome(file: str, status: str, id: int | None) -> Json:

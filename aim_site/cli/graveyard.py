@@ -9,6 +9,8 @@ import click
 from aim_site.cli import lookup
 from aim_site.cli.output import complain, json_option, print_bytes, print_json, print_rows, say
 from conversations.errors import Refusal
+from conversations.formats.jsontext import Json
+from conversations.payback import Payback
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -23,15 +25,23 @@ if TYPE_CHECKING:
 def spans(id: int, as_json: bool) -> None:
     """List a conversation's spans and their state."""
     conversation = lookup.conversation(lookup.owner(), id)
+    from conversations.storage.costs import Costs, saved_by
     from conversations.storage.messages import prompt_rows
 
+    costs = Costs([conversation.pk])
+    together = costs.of(*conversation.spans.open())
     prompts = list(prompt_rows(conversation).values_list("position", "id"))
     starts = [position or 0 for position, _ in prompts]
     rows = []
     for span in conversation.spans.on_the_page():
         first, last = (max(0, bisect_right(starts, end) - 1) for end in span.positions)
-        leaving = {block[0] for block in span.blocks}
+        leaving = [] if span.masks else set(span.message_ids)
         within = list(enumerate(prompts))[first : last + 1]
+        if span.state == span.State.QUARANTINED and span.in_context:
+            # Its cache is lost already, so there is nothing to weigh.
+            payback = _payback(Payback(saved_by([span]).total())) | {"repaid_after": None}
+        else:
+            payback = _payback(costs.of(span))
         rows.append(
             {
                 "span": span.pk,
@@ -46,15 +56,31 @@ def spans(id: int, as_json: bool) -> None:
                 "reason": span.reason,
                 "in_context": span.in_context,
                 "withdrawn": span.withdrawn,
+                "standing_edits": span.files,
+                "fix": span.fix,
+                **payback,
+                "all_suggested": _payback(together),
             }
         )
-    columns = ["span", "state", "kind", "confidence", "tokens", "topic", "reason"]
-    print_rows(rows, columns, as_json, "No dead ends were found in this conversation.")
+    columns = ["span", "state", "kind", "confidence", "tokens", "repaid_after", "topic", "reason"]
+    is_off = conversation.project.mode == conversation.project.Mode.OFF
+    empty = "No dead ends were found in this conversation."
+    empty = "Suggestions are off in this project." if is_off else empty
+    print_rows(rows, columns, as_json, empty)
+    if together.requests and not as_json:
+        say(
+            f"Together the suggested cuts save about {together.saves:,} tokens on each later"
+            f" request. Requests until that repays the lost prompt cache: {together.requests:,}."
+        )
+
+
+def _payback(payback: Payback) -> Json:
+    return {"saved_per_request": payback.saves, "repaid_after": payback.requests}
 
 
 @click.command()
 @click.argument("id")
-@click.option("--all", "everything", is_flag=True, help="Also the likely spans.")
+@click.option("--all", "everything", is_flag=True, help="Also likely spans and stale output.")
 @click.option("--span", "span_id", type=int, help="Only this span, as `aim spans` numbers it.")
 @click.option("--project", default="", help="With -, the project to store the array in.")
 @json_option
@@ -88,9 +114,8 @@ def prune(id: str, everything: bool, span_id: int | None, project: str, as_json:
             say(f"Quarantined entry {cut.pk}: {cut.span.topic}, about {cut.tokens:,} tokens.")
     if not cuts:
         likely = conversation.spans.cuttable().exists()
-        complain(
-            "Nothing sure to prune; --all takes the likely." if likely else "Nothing to prune."
-        )
+        more = "Nothing sure to prune; --all takes the likely, and stale output."
+        complain(more if likely else "Nothing to prune.")
 
 
 @click.command()
@@ -172,7 +197,8 @@ def _print_filtered(filtered: "Filtered") -> None:
     print_bytes([filtered.output])
 
 
-@click.command()
+# People look for the options of commands that they ran.
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1)
 @json_option
 def graveyard(query: tuple[str, ...], as_json: bool) -> None:

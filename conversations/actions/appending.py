@@ -70,7 +70,7 @@ def _append(conversation: Conversation, source: Source, added: bytes) -> Arrival
     save_branch(conversation, tail, start=prompts[0])
     timeline = Timeline(grown)
     refit_decisions(conversation, stored, timeline)
-    finish(conversation, timeline, offset=prompts[-1], since=prompts[: AFTERMATH + 1][-1])
+    finish(conversation, timeline, prompts[-1], prompts[: AFTERMATH + 1][-1], before=stored)
     return Arrival(conversation, source, Status.UPDATED)
 
 

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 
 from conversations.models import Cut
 from conversations.snippets import Snippet, snippet, speaker_of
-from conversations.storage.messages import load_by_id
-from conversations.transcript import Block, Passage
+from conversations.storage.messages import live_rows, load, load_by_id
+from conversations.transcript import Block, BlockKind, Passage
 
 _MOST_SNIPPETS = 5
 _BATCH = 25
@@ -41,6 +41,38 @@ def contents(wanted: Sequence[tuple[Cut, Sequence[int]]]) -> list[list[Passage]]
         }
         found.append([Passage(messages[id], frozenset(outside[id])) for id in ids])
     return found
+
+
+def with_calls(cut: Cut, results: Sequence[Passage]) -> list[Passage]:
+    """Masked results, each after its call. The call was not cut, but says what the output is."""
+    held = {passage.message.id: passage for passage in results}
+    rows = live_rows(cut.conversation)
+    last = rows.filter(pk__in=held).values_list("position", flat=True).last()
+    waiting: set[str] = set()
+    callers: dict[int | None, set[str]] = {}
+    earlier = rows.filter(position__lte=last or 0).reverse().values_list("id", "role", "call_ids")
+    unseen = set(held)
+    for id, role, call_ids in earlier.iterator():
+        if id in held:
+            unseen.remove(id)
+            waiting.update(block.call_id for block in held[id].blocks if block.call_id)
+        if role == "assistant" and (made := waiting.intersection(call_ids)):
+            callers[id] = made
+            waiting -= made
+        if not (unseen or waiting):
+            break
+    passages = []
+    for message in load(rows.filter(pk__in=[*held, *callers])):
+        everything = frozenset(range(len(message.blocks)))
+        hidden = held[message.id].hidden if message.id in held else everything
+        calls = {
+            index
+            for index, block in enumerate(message.blocks)
+            if block.kind is BlockKind.CALL and block.call_id in callers.get(message.id, ())
+        }
+        passages.append(Passage(message, hidden - calls))
+    # Those that a rewind took off the live branch have no calls to be found.
+    return passages + [passage for id, passage in held.items() if id in unseen]
 
 
 def find_entries(cuts: Iterable[Cut], query: str = "") -> Iterator[Entry]:

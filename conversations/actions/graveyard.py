@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from conversations.cuts import plan_range
@@ -32,19 +33,25 @@ def quarantine(span: Span) -> Cut:
     return quarantine_all(span.conversation, [span])[0]
 
 
-def quarantine_all(conversation: Conversation, spans: Iterable[Span]) -> list[Cut]:
+def quarantine_all(
+    conversation: Conversation, spans: Iterable[Span], automatic: bool = False
+) -> list[Cut]:
     with changing(conversation):
-        cuts = [_quarantine(span) for span in spans]
+        cuts = [make_cut(span, automatic) for span in spans]
     mirror_graveyard(conversation)
     return cuts
 
 
 def prune(conversation: Conversation, everything: bool = False) -> list[Cut]:
     """Quarantine the sure flip-flops and Eurekas or, with `everything`, every suggestion."""
+    return quarantine_all(conversation, prunable(conversation, everything))
+
+
+def prunable(conversation: Conversation, everything: bool = False) -> QuerySet[Span]:
     spans = conversation.spans.cuttable().order_by("first__position", "id")
-    if not everything:
-        spans = spans.filter(confidence=Confidence.SURE).exclude(kind=SpanKind.STALE)
-    return quarantine_all(conversation, spans)
+    if everything:
+        return spans
+    return spans.filter(confidence=Confidence.SURE).exclude(kind=SpanKind.STALE)
 
 
 def quarantine_range(conversation: Conversation, first: int, last: int) -> Cut:
@@ -54,7 +61,7 @@ def quarantine_range(conversation: Conversation, first: int, last: int) -> Cut:
             raise Refusal("That range is not in this conversation.")
         if last < conversation.context_start:
             raise Refusal("That range is already out of context: the client compacted it.")
-        cut = _quarantine(_manual_span(conversation, max(first, conversation.context_start), last))
+        cut = make_cut(_manual_span(conversation, max(first, conversation.context_start), last))
     mirror_graveyard(conversation)
     return cut
 
@@ -63,12 +70,12 @@ def restore(cut: Cut) -> None:
     restore_all(cut.conversation, [cut])
 
 
-def restore_all(conversation: Conversation, cuts: Iterable[Cut]) -> None:
+def restore_all(
+    conversation: Conversation, cuts: Iterable[Cut], by: Span.Restorer = Span.Restorer.PERSON
+) -> None:
     with changing(conversation):
         for cut in cuts:
-            if Cut.objects.filter(pk=cut.pk, restored_at=None).update(restored_at=timezone.now()):
-                Span.objects.filter(pk=cut.span_id).update(state=Span.State.RESTORED)
-            cut.refresh_from_db(fields=["restored_at"])
+            lift_cut(cut, by)
     mirror_graveyard(conversation)
 
 
@@ -91,7 +98,8 @@ def reload_span(span: Span) -> None:
     span.conversation = conversation
 
 
-def _quarantine(span: Span) -> Cut:
+def make_cut(span: Span, automatic: bool = False) -> Cut:
+    """Within `changing`, or an import's transaction."""
     reload_span(span)
     if cut := span.cuts.filter(restored_at=None).first():
         return cut
@@ -108,7 +116,16 @@ def _quarantine(span: Span) -> Cut:
         tokens=span.tokens,
         marker=span.marker,
         marker_before_id=span.marker_before_id,
+        masks=span.masks,
+        automatic=automatic,
     )
+
+
+def lift_cut(cut: Cut, by: Span.Restorer) -> None:
+    """Within `changing`, or an import's transaction."""
+    if Cut.objects.filter(pk=cut.pk, restored_at=None).update(restored_at=timezone.now()):
+        Span.objects.filter(pk=cut.span_id).update(state=Span.State.RESTORED, restored_by=by)
+    cut.refresh_from_db(fields=["restored_at"])
 
 
 def _manual_span(conversation: Conversation, first: int, last: int) -> Span:

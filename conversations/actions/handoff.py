@@ -54,10 +54,11 @@ def _lessons_and_dead_ends(
     positions = positions_of(timeline.messages)
     # Quarantining a likely span says that it is right, as accepting it does.
     quarantined = conversation.spans.filter(state=Span.State.QUARANTINED, withdrawn=False)
-    spans = list((conversation.spans.standing() | quarantined).exclude(kind=SpanKind.MANUAL))
+    dead_ends = [SpanKind.FLIPFLOP, SpanKind.EUREKA]
+    spans = list((conversation.spans.standing() | quarantined).filter(kind__in=dead_ends))
     flipflops = (span for span in spans if span.kind == SpanKind.FLIPFLOP)
     withdrawn = {spot for span in flipflops for spot in spots_of(span.blocks, positions)}
-    covers = [*spans, *conversation.cuts.filter(restored_at=None)]
+    covers = [*spans, *conversation.cuts.filter(restored_at=None, masks=False)]
     left_out = {spot for cover in covers for spot in spots_of(cover.blocks, positions)}
     lessons = [
         Lesson(timeline.prompt_at(positions[span.first_id]), stated)

@@ -9,9 +9,17 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.text import slugify
 
+from conversations.actions.detecting import rerun
 from conversations.errors import Refusal
 from conversations.files import printable
-from conversations.models import Conversation, Project, ProjectAlias, WatchedFolder, Workspace
+from conversations.models import (
+    Conversation,
+    Phrase,
+    Project,
+    ProjectAlias,
+    WatchedFolder,
+    Workspace,
+)
 from conversations.repositories import plain_folder, plain_remote, repository_of
 from conversations.storage.graveyard_file import mark_for_rebuild, write_graveyard
 from conversations.storage.workspaces import GRAVEYARD, workspace_of
@@ -86,23 +94,45 @@ def move_conversation(conversation: Conversation, project: Project) -> None:
     with transaction.atomic():
         workspaces = [workspace_of(conversation)]
         family = Conversation.objects.filter(Q(pk=conversation.pk) | Q(parent=conversation))
+        differs = _detection(conversation.project) != _detection(project)
         family.update(project=project)
         conversation.project = project
         workspaces.append(workspace_of(conversation))
         for workspace in workspaces:
             mark_for_rebuild(workspace)
+    for moved in family if differs else ():
+        rerun(moved)
     for workspace in workspaces:
         write_graveyard(workspace)
+
+
+def _detection(project: Project) -> tuple[str, set[tuple[str, str]]]:
+    return project.mode, set(project.own_phrases().entries)
+
+
+def _take_settings(target: Project, others: Sequence[Project], is_new: bool) -> list[int]:
+    """Phrases are pooled. Returns the conversations that are now detected in another way."""
+    was = {project: _detection(project) for project in (target, *others)}
+    if is_new and len(modes := {project.mode for project in others}) == 1:
+        target.mode = modes.pop()
+        target.save(update_fields=["mode"])
+    for phrase in Phrase.objects.filter(project__in=others).order_by("id"):
+        target.phrases.get_or_create(text=phrase.text, defaults={"meaning": phrase.meaning})
+    now = _detection(target)
+    changed = [project for project in was if was[project] != now]
+    return list(Conversation.objects.filter(project__in=changed).values_list("id", flat=True))
 
 
 def merge_projects(user: User, projects: Sequence[Project], name: str) -> Project:
     """Make them one project of this name, new or not. Their folders and remotes lead to it."""
     with transaction.atomic():
+        is_new = not Project.objects.filter(name=checked_name(name)).exists()
         target = project_named(name)
         others = [project for project in projects if project != target]
         moving = Conversation.objects.filter(project__in=others)
         if not user.is_superuser and moving.exclude(owner=user).exists():
             raise Refusal("Only an administrator can merge projects that other people use.")
+        outdated = _take_settings(target, others, is_new)
         left = list(Workspace.objects.filter(project__in=others).select_related("project"))
         for model in (Conversation, ProjectAlias, WatchedFolder):
             model.objects.filter(project__in=others).update(project=target)
@@ -112,6 +142,8 @@ def merge_projects(user: User, projects: Sequence[Project], name: str) -> Projec
             joined.graveyard_size = None
             joined.save()
         Project.objects.filter(pk__in=[project.pk for project in others]).delete()
+    for conversation in Conversation.objects.filter(pk__in=outdated):
+        rerun(conversation)
     kept = Workspace.objects.filter(project=target)
     for workspace in kept:
         write_graveyard(workspace)

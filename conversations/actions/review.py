@@ -1,13 +1,17 @@
 """Decide on a span without cutting it."""
 
+from typing import Any
+
 from django.db import transaction
 from django.utils import timezone
 
 from conversations.actions.graveyard import changing, reload_span
 from conversations.cuts import plan_range
 from conversations.detect.eureka import plan_eureka, solution
+from conversations.detect.fix import fix_of
 from conversations.detect.withdrawal import adjusted_flipflop
 from conversations.errors import Refusal
+from conversations.inspection import fix_record
 from conversations.models import Span
 from conversations.signals import eureka_accepted
 from conversations.storage.covers import cover_fields, stored_spots
@@ -52,6 +56,8 @@ def adjust(span: Span, first: int, last: int, keep_prompts: bool) -> None:
     """Make a span run from the prompt at position `first` through the answer to that at `last`."""
     with changing(span.conversation):
         _reload_uncut(span)
+        if span.masks:
+            raise Refusal("Stale output has no ends to move. Cut a range of your own instead.")
         if first > last:
             raise Refusal("A span cannot end before it starts.")
         if prompt_rows(span.conversation).filter(position__in=[first, last]).count() != len(
@@ -61,12 +67,13 @@ def adjust(span: Span, first: int, last: int, keep_prompts: bool) -> None:
         timeline, offset = load_around(span.conversation, first, last)
         opening, closing = timeline.prompt_at(first - offset), timeline.prompt_at(last - offset)
         end = timeline.exchanges[closing].end - 1
-        fields = {}
+        fields: dict[str, Any] = {}
         if span.kind == SpanKind.EUREKA:
             if not (stated := solution(timeline, closing)):
                 raise Refusal("A Eureka ends with an answer that states the solution.")
             plan = plan_eureka(timeline, opening, closing, span.topic)
             fields["solution"] = stored_spots(timeline, stated)
+            fields["fix"] = fix_record(fix_of(timeline, opening, closing))
         elif span.kind == SpanKind.FLIPFLOP:
             plan = adjusted_flipflop(timeline, opening, closing, span.topic, keep_prompts)
         else:

@@ -16,7 +16,7 @@ from conversations.files import printable
 from conversations.formats import FORMATS
 from conversations.models import Conversation, Project, Source
 from conversations.models import Message as MessageRow
-from conversations.stitching import markers_in, stitch
+from conversations.stitching import is_pruned, markers_in, stitch
 from conversations.storage.covers import plans_of
 from conversations.storage.decisions import inherit_decisions
 from conversations.storage.messages import load_all, save_branch
@@ -136,7 +136,7 @@ def _stitched(
 ) -> tuple[list[Message], bool]:
     # Copies, because a failed match must leave no ids behind.
     incoming = [replace(message) for message in transcript.messages]
-    if markers_in(incoming):
+    if is_pruned(incoming):
         whole = stitch(incoming, stored, plans_of(conversation.cuts.all(), stored))
         if whole is not None:
             return whole, True

@@ -39,7 +39,7 @@ def update(
     timeline = Timeline(merged)
     _take_in_new_blocks(conversation, stored, timeline)
     refit_decisions(conversation, stored, timeline)
-    finish(conversation, timeline)
+    finish(conversation, timeline, before=stored)
     return True
 
 
@@ -109,7 +109,8 @@ def _take_in_new_blocks(
         spots = frozenset((position, i) for i in range(len(old.blocks), len(message.blocks)))
         added = cover_fields(timeline, Plan(spots, "", 0))
         for cover in (*conversation.spans.all(), *conversation.cuts.filter(restored_at=None)):
-            if all((old.id, index) in cover.covered for index in range(len(old.blocks))):
+            hidden = frozenset() if cover.masks else cover.covered
+            if all((old.id, index) in hidden for index in range(len(old.blocks))):
                 cover.blocks += added["blocks"]
                 cover.tokens += added["tokens"]
                 cover.save(update_fields=["blocks", "tokens"])

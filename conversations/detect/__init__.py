@@ -4,9 +4,14 @@ from conversations.detect.eureka import find_eurekas
 from conversations.detect.finding import Finding
 from conversations.detect.flipflop import find_flipflops
 from conversations.detect.phrases import NO_PHRASES, Phrases
+from conversations.detect.stale import find_stale
 from conversations.timeline import Timeline
 
 
 def detect(timeline: Timeline, phrases: Phrases = NO_PHRASES) -> list[Finding]:
+    return [*find_dead_ends(timeline, phrases), *find_stale(timeline)]
+
+
+def find_dead_ends(timeline: Timeline, phrases: Phrases = NO_PHRASES) -> list[Finding]:
     found = [*find_flipflops(timeline, phrases), *find_eurekas(timeline, phrases)]
     return sorted(found, key=lambda finding: (finding.first_prompt, finding.last_prompt))

@@ -1,11 +1,11 @@
 """The context map: how the context grew along a conversation, with its spans drawn on it."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil
 
 from conversations.models import Conversation, Cut, Span
+from conversations.storage.costs import saved_by
 from conversations.storage.messages import live_rows
 
 WIDTH, HEIGHT = 1000, 100
@@ -59,9 +59,7 @@ def bars_of(spans: Iterable[Span], message_count: int, narrowest: int = _NARROWE
 def context_map(
     conversation: Conversation, spans: Sequence[Span], cuts: Sequence[Cut]
 ) -> ContextMap:
-    hidden: Counter[int] = Counter()
-    for (message_id, _), tokens in {(m, i): t for cut in cuts for m, i, t in cut.blocks}.items():
-        hidden[message_id] += tokens
+    saved = saved_by(cuts)
     rows = list(live_rows(conversation).values_list("id", "tokens"))
     restarts = set(live_rows(conversation).filter(compacts=True).values_list("position", flat=True))
     unit, step = WIDTH / len(rows), ceil(len(rows) / _COLUMNS)
@@ -72,7 +70,7 @@ def context_map(
             points += [(position * unit, uncut, active), (position * unit, 0, 0)]
             uncut = active = 0
         uncut += tokens
-        active += tokens - hidden.get(message_id, 0)
+        active += tokens - saved.get(message_id, 0)
         if position % step == 0:
             x = round(position * unit, 1)
             columns.append(Column(x, round(step * unit, 1), message_id, position, active))

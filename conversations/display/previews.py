@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from conversations.detect.prose import outside_code
 from conversations.models import Span
+from conversations.payback import Payback
+from conversations.storage.costs import Costs
 from conversations.storage.messages import load, load_by_id, prompt_rows
 
 _EXCERPT = 320
@@ -17,6 +19,7 @@ class Preview:
     opening: str
     # A flip-flop's reversal, or a Eureka's solution.
     closing: str
+    payback: Payback
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,7 @@ def previews(spans: Sequence[Span]) -> list[Preview]:
     closers = [span.solution[0] if span.solution else [span.anchor_id, None] for span in spans]
     ids = {span.first_id for span in spans} | {id for id, _ in closers if id}
     messages = load_by_id(ids)
+    costs = Costs(span.conversation_id for span in spans)
     found = []
     for span, (id, index) in zip(spans, closers, strict=True):
         closing = (
@@ -47,7 +51,8 @@ def previews(spans: Sequence[Span]) -> list[Preview]:
             if index is None
             else messages[id].blocks[index].text
         )
-        found.append(Preview(span, _excerpt(messages[span.first_id].typed), _excerpt(closing)))
+        opening = _excerpt(messages[span.first_id].typed)
+        found.append(Preview(span, opening, _excerpt(closing), costs.of(span)))
     return found
 
 

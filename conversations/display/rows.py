@@ -24,6 +24,10 @@ class Part:
     # A suggested cut would take it.
     leaving: bool = False
     is_prose: bool = False
+    # A suggested cut would mask it.
+    stale: bool = False
+    # Its block is only the line that stands in for the output.
+    masked: bool = False
     results: list["Part"] = field(default_factory=list)
 
     @property
@@ -60,6 +64,13 @@ class Part:
     def failed(self) -> bool:
         return any(part.block.failed for part in self.with_results)
 
+    @property
+    def staleness(self) -> str:
+        """What its folded line says of its output."""
+        if any(part.masked for part in self.with_results):
+            return "set aside"
+        return "stale" if any(part.stale for part in self.with_results) else ""
+
 
 @dataclass(slots=True)
 class Row:
@@ -80,7 +91,9 @@ class Row:
 
 
 def rows_of(
-    passages: Iterable[Passage], leaving: Set[tuple[int | None, int]] = frozenset()
+    passages: Iterable[Passage],
+    leaving: Set[tuple[int | None, int]] = frozenset(),
+    stale: Set[tuple[int | None, int]] = frozenset(),
 ) -> list[Row]:
     """One row for each passage. It is empty where its results went to their calls."""
     rows: list[Row] = []
@@ -93,7 +106,8 @@ def rows_of(
                 continue
             spoken = block.kind is BlockKind.TEXT and message.role is Role.ASSISTANT
             is_prose = spoken or bool(block.typed)
-            part = Part(message.id, index, block, (message.id, index) in leaving, is_prose)
+            key, mask = (message.id, index), passage.masks.get(index)
+            part = Part(*key, mask or block, key in leaving, is_prose, key in stale, bool(mask))
             if block.kind is BlockKind.RESULT and block.call_id in calls and not is_prose:
                 calls[block.call_id].results.append(part)
                 continue

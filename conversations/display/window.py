@@ -3,12 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from conversations.cuts import outermost
+from conversations import transcript
+from conversations.cuts import outermost, passage_of
 from conversations.display.rows import Row, rows_of
 from conversations.models import Conversation, Cut, Message, Span
+from conversations.payback import Payback
+from conversations.storage.costs import Costs
 from conversations.storage.messages import live_rows, load
-from conversations.transcript import BlockKind, Passage, SpanKind
+from conversations.transcript import BlockKind, SpanKind
 
 MOST_MESSAGES = 80
 _MOST_TOKENS = 40_000
@@ -19,7 +23,7 @@ class Item:
     """What the page shows at one position."""
 
     position: int
-    bands: list[Span] = field(default_factory=list)
+    bands: list[tuple[Span, Payback]] = field(default_factory=list)
     markers: list[Cut] = field(default_factory=list)
     row: Row | None = None
 
@@ -39,11 +43,13 @@ class Marks:
     """A conversation's spans and cuts, by the message at which each shows."""
 
     def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
         self.cuts = list(conversation.cuts.filter(restored_at=None).order_by("id"))
         self.hidden: defaultdict[int, set[int]] = defaultdict(set)
+        self.masked: defaultdict[int, set[int]] = defaultdict(set)
         for cut in self.cuts:
             for message_id, index, _ in cut.blocks:
-                self.hidden[message_id].add(index)
+                (self.masked if cut.masks else self.hidden)[message_id].add(index)
         self.spans = [span for span in conversation.spans.on_the_page() if self._shows(span)]
         by_id = {span.pk: span for span in self.spans}
         self.cuts = [cut for cut in self.cuts if cut.span_id in by_id]
@@ -63,6 +69,14 @@ class Marks:
         settled = (Span.State.QUARANTINED, Span.State.DISMISSED)
         return [span for span in self.spans if span.state not in settled and not span.withdrawn]
 
+    @cached_property
+    def costs(self) -> Costs:
+        return Costs([self.conversation.pk])
+
+    def passage(self, message: transcript.Message) -> transcript.Passage:
+        id = message.id or 0
+        return passage_of(message, self.hidden.get(id, set()), self.masked.get(id, set()))
+
     def is_gone(self, row: Message) -> bool:
         return len(self.hidden.get(row.pk, ())) >= len(row.call_ids)
 
@@ -79,15 +93,16 @@ def window_of(
     """The first messages from `low` up to `high` or, `backwards`, the last."""
     low = max(low, conversation.context_start) if as_agent else low
     high = max(low, min(high, conversation.message_count))
-    items = _marked_items(marks, as_agent)
     rows, edge = _pick(conversation, marks, low, high, backwards)
     start, stop = (edge, high) if backwards else (low, edge)
-    passages = [
-        Passage(message, frozenset(marks.hidden.get(message.id or 0, ()))) for message in load(rows)
-    ]
-    highlighted = [] if as_agent else [s for s in marks.highlighted if _overlaps(s, start, stop)]
+    items = _marked_items(marks, range(start, stop), as_agent)
+    suggested = [] if as_agent else [s for s in marks.highlighted if _overlaps(s, start, stop)]
+    # Stale output runs through most of a chat, so its results are marked and nothing is tinted.
+    highlighted = [span for span in suggested if not span.masks]
     leaving = {block for span in highlighted for block in span.covered}
-    for stored, row in zip(rows, rows_of(passages, leaving), strict=True):
+    stale = {block for span in suggested if span.masks for block in span.covered}
+    passages = map(marks.passage, load(rows))
+    for stored, row in zip(rows, rows_of(passages, leaving, stale), strict=True):
         position = stored.position or 0
         if as_agent:
             row.parts = [part for part in row.parts if part.block.kind is not BlockKind.THINKING]
@@ -103,10 +118,11 @@ def _overlaps(span: Span, start: int, stop: int) -> bool:
     return first < stop and last >= start
 
 
-def _marked_items(marks: Marks, as_agent: bool) -> dict[int, Item]:
+def _marked_items(marks: Marks, within: range, as_agent: bool) -> dict[int, Item]:
     items: dict[int, Item] = {}
     cuts = marks.cuts
     if as_agent:
+        cuts = [cut for cut in cuts if not cut.masks]
         cuts = [cuts[index] for index in outermost([cut.covered for cut in cuts])]
     anchors = Message.objects.only("position").in_bulk({cut.marker_before_id for cut in cuts})
     for cut in cuts:
@@ -114,8 +130,8 @@ def _marked_items(marks: Marks, as_agent: bool) -> dict[int, Item]:
         if position is not None:
             items.setdefault(position, Item(position)).markers.append(cut)
     for span in () if as_agent else marks.spans:
-        if span.state != Span.State.QUARANTINED:
-            items.setdefault(span.positions[0], Item(span.positions[0])).bands.append(span)
+        if span.state != Span.State.QUARANTINED and (first := span.positions[0]) in within:
+            items.setdefault(first, Item(first)).bands.append((span, marks.costs.of(span)))
     return items
 
 

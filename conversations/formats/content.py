@@ -6,7 +6,7 @@ from zlib import crc32
 
 from conversations.formats import blocks
 from conversations.formats.jsontext import as_dict, as_list, as_str, dumps
-from conversations.transcript import Block
+from conversations.transcript import Block, Passage
 
 TextReader = Callable[[str], Block]
 
@@ -22,11 +22,25 @@ def read_content(content: Any, read_text: TextReader = blocks.text) -> list[Bloc
     return [_block(entry, read_text) for entry in entries]
 
 
-def without(content: Any, hidden: frozenset[int]) -> Any:
-    """The content less the entries that `read_content` put at the hidden indexes."""
+def with_cuts(content: Any, passage: Passage) -> Any:
+    """The content that `read_content` read, less its hidden entries and with its masks."""
+    if not content:
+        return content
+    entries = enumerate(content if isinstance(content, list) else [content])
+    kept = [
+        _masked(entry, passage.masks[index].text) if index in passage.masks else entry
+        for index, entry in entries
+        if index not in passage.hidden
+    ]
     if isinstance(content, list):
-        return [entry for index, entry in enumerate(content) if index not in hidden]
-    return None if content and 0 in hidden else content
+        return kept
+    return kept[0] if kept else None
+
+
+def _masked(entry: Any, line: str) -> Any:
+    if not isinstance(entry, dict):
+        return line
+    return entry | {"content" if entry.get("type") == "tool_result" else "text": line}
 
 
 def flatten(content: Any) -> str:
@@ -62,7 +76,9 @@ def _block(entry: Any, read_text: TextReader) -> Block:
         return blocks.call(name, fields.get("input"), call_id)
     if kind.endswith("tool_result"):
         output, call_id = flatten(fields.get("content")), as_str(fields.get("tool_use_id"))
-        return blocks.result(output, call_id, failed=fields.get("is_error") is True)
+        block = blocks.result(output, call_id, failed=fields.get("is_error") is True)
+        block.sealed = kind != "tool_result"
+        return block
     if kind == "refusal":
         return blocks.text(as_str(fields.get("refusal")))
     block = blocks.media(kind or "unknown content")

@@ -6,7 +6,7 @@ from typing import Any
 
 from conversations.formats import blocks
 from conversations.formats.base import Draft, Format, Piece, messages_in
-from conversations.formats.content import flatten, read_content, without
+from conversations.formats.content import flatten, read_content, with_cuts
 from conversations.formats.document import Document
 from conversations.formats.jsontext import (
     Json,
@@ -19,7 +19,8 @@ from conversations.formats.jsontext import (
 )
 from conversations.formats.outline import BREAKS_OFF, Record, only_messages
 from conversations.formats.pairing import pair_calls
-from conversations.transcript import Block, Message, Role, Transcript
+from conversations.marker import is_mask
+from conversations.transcript import Block, Message, Passage, Role, Transcript
 
 _ROLES = {
     "user": Role.USER,
@@ -33,6 +34,7 @@ _ROLES = {
     "system": Role.SYSTEM,
     "developer": Role.SYSTEM,
 }
+_TOOL_ROLES = ("tool", "function")
 _SIGN = b'"role"'
 _PAYLOADS = ("content", "tool_calls", "function_call")
 # Agents without tool calling report a command's output in an ordinary user turn.
@@ -101,7 +103,7 @@ def _messages(value: Any) -> list[Message]:
 
 def _content_blocks(value: Json) -> list[Block]:
     content = value.get("content")
-    if value["role"] in ("tool", "function"):
+    if value["role"] in _TOOL_ROLES:
         output = flatten(content)
         failed = _EXIT_CODE.search(output[:200] + "\n" + output[-200:]) is not None
         call_id, tool = as_str(value.get("tool_call_id")), as_str(value.get("name"))
@@ -112,7 +114,7 @@ def _content_blocks(value: Json) -> list[Block]:
 def _user_text(content: str) -> Block:
     if code := _RETURN_CODE.match(content):
         return blocks.result(content, failed=code[1] != "0")
-    return blocks.prompt(content)
+    return blocks.result(content) if is_mask(content) else blocks.prompt(content)
 
 
 def _calls(value: Json) -> list[Any]:
@@ -148,17 +150,19 @@ def write(draft: Draft) -> bytes:
 def _records(piece: Piece) -> Iterator[bytes]:
     for marker in piece.passage.markers:
         yield dumps({"role": "user", "content": marker})
-    if not piece.passage.hidden:
+    if piece.passage.is_untouched:
         yield piece.record
     elif piece.passage.blocks:
-        yield dumps(_shortened(loads(piece.record), piece.passage.hidden))
+        yield dumps(_shortened(loads(piece.record), piece.passage))
 
 
-def _shortened(value: Json, hidden: frozenset[int]) -> Json:
-    first_call = len(_content_blocks(value))
+def _shortened(value: Json, passage: Passage) -> Json:
+    first_call, hidden = len(_content_blocks(value)), passage.hidden
     calls = [call for index, call in enumerate(_calls(value), first_call) if index not in hidden]
-    if first_call:
-        value["content"] = without(value["content"], hidden) or None
+    if value["role"] in _TOOL_ROLES and passage.masks:
+        value["content"] = passage.masks[0].text
+    elif first_call:
+        value["content"] = with_cuts(value["content"], passage) or None
     if not calls:
         value.pop("tool_calls", None)
         value.pop("function_call", None)

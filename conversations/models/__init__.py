@@ -1,7 +1,7 @@
 from conversations.models.conversations import Conversation, Message, Pulse
-from conversations.models.projects import Project, ProjectAlias, Workspace
+from conversations.models.projects import Phrase, Project, ProjectAlias, Workspace
 from conversations.models.sources import Blob, Chunk, Source, Upload
-from conversations.models.spans import Cover, Cut, Span
+from conversations.models.spans import Cover, Cut, Span, StaleScan
 from conversations.models.watching import WatchedFile, WatchedFolder
 
 __all__ = [
@@ -11,11 +11,13 @@ __all__ = [
     "Cover",
     "Cut",
     "Message",
+    "Phrase",
     "Project",
     "ProjectAlias",
     "Pulse",
     "Source",
     "Span",
+    "StaleScan",
     "Upload",
     "WatchedFile",
     "WatchedFolder",

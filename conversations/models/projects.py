@@ -3,13 +3,27 @@ from pathlib import Path
 from django.conf import settings
 from django.db import models
 
+from conversations.detect.phrases import Meaning, Phrases
+
 
 class Project(models.Model):
     """One code base."""
 
+    class Mode(models.TextChoices):
+        SUGGEST = "suggest"
+        AUTO = "auto"
+        OFF = "off"
+
     name = models.CharField(max_length=100, unique=True)
     # Names the project's folders on disk, so it stays when the project is renamed.
     slug = models.SlugField(unique=True, editable=False)
+    mode = models.CharField(
+        max_length=10,
+        choices=Mode,
+        default=Mode.SUGGEST,
+        help_text="Auto quarantines sure flip-flops and Eurekas as they arrive."
+        " Off suggests nothing.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -17,6 +31,33 @@ class Project(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def own_phrases(self) -> Phrases:
+        rows = self.phrases.order_by("id").values_list("meaning", "text")
+        return Phrases(tuple((Meaning(meaning), text) for meaning, text in rows))
+
+
+class Phrase(models.Model):
+    """Wording of a project's own, which the detectors take beside theirs."""
+
+    MEANINGS = {
+        Meaning.REVERSAL.value: "Withdraws earlier work",
+        Meaning.NO_REVERSAL.value: "Withdraws nothing",
+        Meaning.SOLVED.value: "The problem is solved",
+        Meaning.STILL_BROKEN.value: "The problem is still there",
+    }
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="phrases")
+    text = models.CharField(
+        max_length=200, help_text="Plain words, as typed in a prompt. Case does not count."
+    )
+    meaning = models.CharField(max_length=20, choices=MEANINGS)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "text"], name="one_meaning")]
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class ProjectAlias(models.Model):

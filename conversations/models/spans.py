@@ -4,6 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from conversations.models.conversations import Conversation, Message
+from conversations.models.projects import Project
 from conversations.transcript import Confidence, SpanKind
 
 KIND_LABELS = {
@@ -22,6 +23,8 @@ class Cover(models.Model):
     tokens = models.BigIntegerField(default=0)
     marker = models.TextField(blank=True)
     marker_before = models.ForeignKey(Message, models.RESTRICT, null=True, related_name="+")
+    # The blocks are results, each replaced by a line of its own. Then the marker is empty.
+    masks = models.BooleanField(default=False)
 
     class Meta:
         abstract = True
@@ -43,7 +46,7 @@ class SpanQuerySet(models.QuerySet["Span"]):
             in_context=True,
             withdrawn=False,
             marker_before__isnull=False,
-        ).exclude(kind=SpanKind.MANUAL)
+        ).exclude(Q(kind=SpanKind.MANUAL) | Q(conversation__project__mode=Project.Mode.OFF))
 
     def open(self) -> "SpanQuerySet":
         """Suggestions that still wait for a decision."""
@@ -75,6 +78,13 @@ class Span(Cover):
         RESTORED = "restored"
         DISMISSED = "dismissed"
 
+    class Restorer(models.TextChoices):
+        PERSON = "person"
+        # `aim unprune -`, which is the inverse of `aim prune -` and no verdict on the span.
+        FILTER = "filter"
+        # The conversation itself took the span back.
+        DAEMON = "daemon"
+
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="spans")
     kind = models.CharField(max_length=10, choices=KIND_LABELS)
     confidence = models.CharField(max_length=10, choices={c.value: c.value for c in Confidence})
@@ -83,12 +93,17 @@ class Span(Cover):
     first = models.ForeignKey(Message, models.RESTRICT, related_name="+")
     last = models.ForeignKey(Message, models.RESTRICT, related_name="+")
     # The prompt at which a detector closed it. Detecting again finds the span by this, so a
-    # decision outlives growth and better detectors. Manual spans have none.
+    # decision outlives growth and better detectors. Manual and stale spans have none.
     anchor = models.ForeignKey(Message, models.RESTRICT, null=True, related_name="+")
     # For a Eureka: [message id, block index] of the words that state the solution.
     solution = models.JSONField(default=list)
+    # For a Eureka: excerpts of the `error`, the `files` changed and the `check` that passed.
+    fix = models.JSONField(null=True)
+    # The files whose edits lie in the span, and still stand.
+    files = models.JSONField(default=list)
 
     state = models.CharField(max_length=12, choices=State, default=State.SUGGESTED)
+    restored_by = models.CharField(max_length=10, choices=Restorer, default=Restorer.PERSON)
     accepted_at = models.DateTimeField(null=True)
     adjusted = models.BooleanField(default=False)
     # The conversation went on to contradict it, after the person had acted on it.
@@ -131,12 +146,14 @@ class Span(Cover):
 
 
 class Cut(Cover):
-    """A graveyard entry. Its blocks are hidden until it is restored; nothing is deleted."""
+    """A graveyard entry. Its blocks are hidden or masked until it is restored, never deleted."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="cuts")
     span = models.ForeignKey(Span, models.CASCADE, related_name="cuts")
     quarantined_at = models.DateTimeField(default=timezone.now)
     restored_at = models.DateTimeField(null=True)
+    # Nobody chose it: the project's mode did, or a loop that prunes before each request.
+    automatic = models.BooleanField(default=False)
     # How many of its two events, quarantine and restore, the graveyard file has.
     events_written = models.PositiveSmallIntegerField(default=0)
 
@@ -151,3 +168,19 @@ class Cut(Cover):
 
     def get_absolute_url(self) -> str:
         return reverse("entry", args=[self.pk])
+
+
+class StaleScan(models.Model):
+    """How far a conversation's results have been sifted, so that only new ones need reading."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="+")
+    # The position and id of the last message that was read.
+    position = models.PositiveIntegerField()
+    message_id = models.BigIntegerField()
+    # Each is [position, message id, block index, tokens].
+    stale = models.JSONField(default=list)
+    # The fields of each `Output` that may yet become stale.
+    waiting = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Scan of conversation {self.conversation_id}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from conversations.marker import is_mask
 from conversations.search.index import Entry, has_index, the_index
 from conversations.transcript import BlockKind, Message, Role
 
@@ -11,6 +12,8 @@ def searchable(message: Message) -> Iterator[tuple[int, str, bool]]:
     for index, block in enumerate(message.blocks):
         if block.typed:
             yield index, block.typed, True
+        elif is_mask(block.text):
+            continue
         elif block.text and block.kind not in (BlockKind.THINKING, BlockKind.MEDIA):
             yield index, block.text, block.kind is BlockKind.TEXT and message.role is Role.ASSISTANT
 

@@ -17,6 +17,7 @@ def cover_fields(timeline: Timeline, plan: Plan) -> dict[str, Any]:
         "tokens": sum(tokens for _, _, tokens in blocks),
         "marker": plan.marker,
         "marker_before_id": messages[plan.marker_at].id if blocks else None,
+        "files": [path.replace("\0", "") for path in plan.files],
     }
 
 
@@ -36,7 +37,12 @@ def plans_of(covers: Iterable[Cover], messages: Sequence[Message]) -> list[Plan]
     """The plans of those covers that reach into these messages."""
     positions = positions_of(messages)
     return [
-        Plan(spots, cover.marker, positions.get(cover.marker_before_id, min(spots)[0]))
+        Plan(
+            spots,
+            cover.marker,
+            positions.get(cover.marker_before_id, min(spots)[0]),
+            masks=cover.masks,
+        )
         for cover in covers
         if (spots := frozenset(spots_of(cover.blocks, positions)))
     ]

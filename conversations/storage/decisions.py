@@ -1,9 +1,12 @@
 """Carry decisions over when a conversation's messages change, or when it forks."""
 
+from collections import Counter
 from collections.abc import Sequence, Set
+from itertools import pairwise
 
 from django.utils import timezone
 
+from conversations.answers import Turn
 from conversations.cuts import Plan
 from conversations.matching import turns
 from conversations.models import Conversation, Cover, Cut, Span
@@ -11,7 +14,7 @@ from conversations.storage.covers import cover_fields, positions_of, spots_of
 from conversations.storage.graveyard_file import mark_for_rebuild
 from conversations.storage.workspaces import workspace_of
 from conversations.timeline import Timeline
-from conversations.transcript import Message
+from conversations.transcript import BlockKind, Message
 
 
 def refit_decisions(
@@ -20,11 +23,15 @@ def refit_decisions(
     """Mend decided spans and cuts after the messages `before` became those of the timeline.
 
     A cut takes in a result that arrived for a call which it hides, and the fuller telling of an
-    answer which it hid whole. It takes in nothing else.
+    answer or a prompt which it hid whole. A mask follows its result. They take in nothing else.
     """
     positions = positions_of(timeline.messages)
     stored = {message.id for message in before}
-    retold = _retold_answers(before, timeline, stored)
+    completed = _completed_prompts(before, timeline, stored)
+    retold = _retold(before, timeline, stored, completed)
+    for old, new in completed.items():
+        for name in ("anchor_id", "first_id", "last_id"):
+            conversation.spans.filter(**{name: old}).update(**{name: new})
     spans = [span for span in conversation.spans.all() if span.is_decided]
     for cover in (*spans, *conversation.cuts.filter(restored_at=None)):
         if any(block[0] in stored for block in cover.blocks):
@@ -32,28 +39,70 @@ def refit_decisions(
             if changed and not isinstance(cover, Span):
                 mark_for_rebuild(workspace_of(conversation))
     was = positions_of(before)
+    was |= {new: was[old] for old, new in completed.items()}
     for span in spans:
         if span.anchor_id in was and span.anchor_id not in positions:
             _restore_what_is_live_again(span, positions)
         _refit_ends(span, was, timeline, positions)
 
 
-Retold = list[tuple[set[tuple[int | None, int]], list[Message]]]
-
-
-def _retold_answers(
+def _completed_prompts(
     before: Sequence[Message], timeline: Timeline, stored: Set[int | None]
+) -> dict[int | None, int | None]:
+    """The id of a last prompt that was read half-written, and the id of its finished form."""
+    old, new = ([turn[0] for turn in turns(side)[1:]] for side in (before, timeline.messages))
+    if not old or any(prompt.id == old[-1].id for prompt in new):
+        return {}
+    previous = old[-2].id if len(old) > 1 else None
+    for earlier, prompt in pairwise([None, *new]):
+        if prompt and (earlier and earlier.id) == previous and prompt.id not in stored:
+            # It can also have ended in half of the heading that follows it.
+            shorter, longer = sorted((old[-1].typed, prompt.typed), key=len)
+            if prompt.uid == old[-1].uid and longer.startswith(shorter):
+                return {old[-1].id: prompt.id}
+    return {}
+
+
+# Each is some messages that left the live branch, and those that tell the same in their place.
+Retold = list[tuple[Turn, Turn]]
+
+
+def _retold(
+    before: Sequence[Message],
+    timeline: Timeline,
+    stored: Set[int | None],
+    completed: dict[int | None, int | None],
 ) -> Retold:
-    """For each answer that lost messages: the blocks that it lost, and the messages it gained."""
     now = {turn[0].id: turn for turn in turns(timeline.messages) if turn}
-    retold = []
+    retold: Retold = []
     for turn in turns(before):
-        if turn and (later := now.get(turn[0].id)):
+        if turn and (later := now.get(completed.get(turn[0].id, turn[0].id))):
+            if turn[0].id in completed:
+                retold.append((turn[:1], later[:1]))
+                turn, later = turn[1:], later[1:]
             live = {message.id for message in later}
-            lost = {(m.id, i) for m in turn if m.id not in live for i in range(len(m.blocks))}
-            if lost:
+            if lost := [message for message in turn if message.id not in live]:
                 retold.append((lost, [m for m in later if m.id not in stored]))
     return retold
+
+
+def _successors(cover: Cover, retold: Retold) -> list[tuple[int | None, int]]:
+    """The blocks that now tell what the cover's lost blocks told."""
+    covered, found = cover.covered if retold else frozenset(), []
+    for lost, gained in retold:
+        old, new = (
+            {(m.id, index): block for m in side for index, block in enumerate(m.blocks)}
+            for side in (lost, gained)
+        )
+        if cover.masks:
+            outputs = Counter(block.text for key, block in old.items() if key in covered)
+            for key, block in new.items():
+                if block.kind is BlockKind.RESULT and outputs[block.text]:
+                    outputs[block.text] -= 1
+                    found.append(key)
+        elif old.keys() <= covered:
+            found += new
+    return found
 
 
 def _refit(
@@ -64,11 +113,9 @@ def _refit(
     retold: Retold,
 ) -> bool:
     had = set(spots_of(cover.blocks, positions))
-    spots, covered = set(had), cover.covered
-    for lost, gained in retold:
-        if lost <= covered:
-            spots.update((positions[m.id], i) for m in gained for i in range(len(m.blocks)))
-    spots.update(half for spot in list(spots) for half in timeline.pairs.get(spot, ()))
+    spots = had | {(positions[id], index) for id, index in _successors(cover, retold)}
+    if not cover.masks:
+        spots.update(half for spot in list(spots) for half in timeline.pairs.get(spot, ()))
     gone = [block for block in cover.blocks if block[0] in stored and block[0] not in positions]
     if spots == had and not any(tokens for _, _, tokens in gone):
         return False
@@ -89,7 +136,9 @@ def _restore_what_is_live_again(span: Span, positions: dict[int | None, int]) ->
     if spots_of(span.blocks, positions) and span.cuts.filter(restored_at=None).update(
         restored_at=timezone.now()
     ):
-        Span.objects.filter(pk=span.pk).update(state=Span.State.RESTORED)
+        Span.objects.filter(pk=span.pk).update(
+            state=Span.State.RESTORED, restored_by=Span.Restorer.DAEMON
+        )
 
 
 def _refit_ends(
@@ -116,6 +165,9 @@ def inherit_decisions(fork: Conversation, parent: Conversation, ids: dict[int, i
     `ids` maps the parent's message ids to the fork's.
     """
     for span in parent.spans.all():
+        # Masks are independent of one another, so the fork takes those that it shares.
+        if span.masks and (shared := [block for block in span.blocks if block[0] in ids]):
+            span.blocks, span.last_id = shared, shared[-1][0]
         named = [span.first_id, span.last_id, *(block[0] for block in span.blocks + span.solution)]
         if not span.is_decided or not all(id in ids for id in named):
             continue
@@ -132,5 +184,6 @@ def inherit_decisions(fork: Conversation, parent: Conversation, ids: dict[int, i
 def _copy(cover: Span | Cut, fork: Conversation, ids: dict[int, int]) -> None:
     cover.pk, cover._state.adding, cover.conversation = None, True, fork
     cover.blocks = [[ids[id], index, tokens] for id, index, tokens in cover.blocks if id in ids]
+    cover.tokens = sum(tokens for _, _, tokens in cover.blocks)
     cover.marker_before_id = ids.get(cover.marker_before_id or 0)
     cover.save()

@@ -87,6 +87,7 @@ def _contents(cut: Cut) -> Json:
         "topic": cut.span.topic,
         "tokens": cut.tokens,
         "marker": cut.marker,
+        "masks": cut.masks,
         "format": cut.conversation.format,
         "records": records,
     }

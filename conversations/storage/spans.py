@@ -1,43 +1,99 @@
 """Keep stored spans in step with a conversation, without disturbing anyone's decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db.models import Q
 
 from conversations.detect.finding import Finding
+from conversations.inspection import fix_record
 from conversations.models import Conversation, Span
 from conversations.storage.covers import cover_fields, positions_of, spots_of, stored_spots
 from conversations.timeline import Timeline
 from conversations.transcript import SpanKind
 
+# What a span is known by: its kind, and the id of its closing prompt.
+Key = tuple[str, int | None]
+# A finding with this share of its blocks in a decided span is that span under another anchor.
+_SAME_WORK = 0.8
+
+
+def keys_of(timeline: Timeline, findings: Sequence[Finding]) -> set[Key]:
+    return {
+        (f.kind, timeline.messages[timeline.exchanges[f.last_prompt].start].id) for f in findings
+    }
+
 
 def save_findings(
-    conversation: Conversation, timeline: Timeline, findings: Sequence[Finding], since: int = 0
+    conversation: Conversation,
+    timeline: Timeline,
+    findings: Sequence[Finding],
+    since: int = 0,
+    found_before: Callable[[], set[Key]] | None = None,
 ) -> None:
-    """Store what the detectors found. Spans that close before position `since` are left alone."""
-    detected = conversation.spans.exclude(kind=SpanKind.MANUAL)
+    """Store flip-flops and Eurekas. Spans that close before position `since` are left alone.
+
+    `found_before` gives what the same detectors find without the latest change to the messages.
+    A decided span is withdrawn, or stands again, only by that change, never by other detectors.
+    """
+    detected = conversation.spans.exclude(kind__in=[SpanKind.MANUAL, SpanKind.STALE])
     reconsidered = detected.filter(Q(anchor__position__gte=since) | Q(anchor__position=None))
-    known = {(span.kind, span.anchor_id): span for span in reconsidered}
+    known: dict[Key, Span] = {(span.kind, span.anchor_id): span for span in reconsidered}
+    found = {(f.kind, (fields := _fields(timeline, f))["anchor_id"]): fields for f in findings}
+    decided = {key: span for key, span in known.items() if span.is_decided}
+    _mark_withdrawn(decided, set(found), found_before)
+    lost = [span for key, span in decided.items() if key not in found and not span.withdrawn]
     positions, fresh = positions_of(timeline.messages), []
-    for finding in findings:
-        fields = _fields(timeline, finding)
-        span = known.pop((finding.kind, fields["anchor_id"]), None)
-        if span is None:
+    for key, fields in found.items():
+        if key not in decided and any(_is_same_work(span, fields) for span in lost):
+            continue
+        if (span := known.pop(key, None)) is None:
             fresh.append(Span(conversation=conversation, **fields))
             continue
         if span.is_decided:
-            lost = len(spots_of(span.solution, positions)) < len(span.solution)
-            fields = {"withdrawn": False} | ({"solution": fields["solution"]} if lost else {})
+            fields = _missing(span, fields, positions)
         if any(getattr(span, name) != value for name, value in fields.items()):
             Span.objects.filter(pk=span.pk).update(**fields)
     Span.objects.bulk_create(fresh)
-    vanished = list(known.values())
-    detected.filter(pk__in=[span.pk for span in vanished if not span.is_decided]).delete()
+    detected.filter(pk__in=[span.pk for span in known.values() if not span.is_decided]).delete()
+
+
+def drop_suggestions(conversation: Conversation) -> None:
+    undecided = conversation.spans.filter(state=Span.State.SUGGESTED, accepted_at=None)
+    undecided.filter(adjusted=False).delete()
+
+
+def _mark_withdrawn(
+    decided: dict[Key, Span], found: set[Key], found_before: Callable[[], set[Key]] | None
+) -> None:
     # A person who moved a span's ends has taken it out of the detectors' hands.
-    detected.filter(pk__in=[span.pk for span in vanished if not span.adjusted]).update(
-        withdrawn=True
-    )
+    turning = {
+        key: span
+        for key, span in decided.items()
+        if (key in found if span.withdrawn else key not in found and not span.adjusted)
+    }
+    if turning and found_before:
+        changed = found ^ found_before()
+        turning = {key: span for key, span in turning.items() if key in changed}
+    for span in turning.values():
+        span.withdrawn = not span.withdrawn
+    Span.objects.bulk_update(turning.values(), ["withdrawn"])
+
+
+def _is_same_work(span: Span, fields: dict[str, Any]) -> bool:
+    blocks = {(message, index) for message, index, _ in fields["blocks"]}
+    shared = len(blocks & span.covered)
+    return span.kind == fields["kind"] and shared > 0 and shared >= _SAME_WORK * len(blocks)
+
+
+def _missing(
+    span: Span, fields: dict[str, Any], positions: dict[int | None, int]
+) -> dict[str, Any]:
+    """All that a decided span takes from a finding: the evidence that it lacks."""
+    names = ["solution"] if len(spots_of(span.solution, positions)) < len(span.solution) else []
+    if span.fix is None and not span.adjusted:
+        names.append("fix")
+    return {name: fields[name] for name in names}
 
 
 def _fields(timeline: Timeline, finding: Finding) -> dict[str, Any]:
@@ -51,5 +107,6 @@ def _fields(timeline: Timeline, finding: Finding) -> dict[str, Any]:
         "last_id": timeline.messages[last.end - 1].id,
         "anchor_id": timeline.messages[last.start].id,
         "solution": stored_spots(timeline, finding.solution),
+        "fix": fix_record(finding.fix),
         **cover_fields(timeline, finding.plan),
     }

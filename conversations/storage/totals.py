@@ -1,15 +1,13 @@
 """Bring a conversation's derived fields up to date."""
 
-from collections.abc import Sequence
-
 from django.db.models import Count, Max, Q, Sum
 
-from conversations.cuts import outermost
-from conversations.models import Conversation, Cover, Pulse
+from conversations.models import Conversation, Pulse
+from conversations.storage.costs import saved_by
 from conversations.storage.messages import live_rows
-from conversations.transcript import SpanKind, estimate_tokens
+from conversations.transcript import SpanKind
 
-_COVER = ("conversation", "blocks", "marker")
+_COVER = ("conversation", "blocks", "marker", "marker_before", "masks")
 
 
 def count_messages(conversation: Conversation) -> None:
@@ -34,10 +32,8 @@ def count_cuts(conversation: Conversation) -> None:
         _mark_context(conversation)
         held = conversation.cuts.filter(restored_at=None, span__in_context=True)
         cuts = list(held.only(*_COVER))
-        cut_saves, all_save = (
-            _saved(cuts),
-            _saved([*cuts, *conversation.spans.open().only(*_COVER)]),
-        )
+        cut_saves = saved_by(cuts).total()
+        all_save = saved_by([*cuts, *conversation.spans.open().only(*_COVER)]).total()
     conversation.active_tokens = conversation.tokens - cut_saves
     conversation.lean_tokens = conversation.tokens - all_save
     conversation.ready_to_reincarnate = has_spans and _has_new_eureka(conversation)
@@ -54,12 +50,6 @@ def _mark_context(conversation: Conversation) -> None:
     )
     spans.filter(reaches, in_context=False).update(in_context=True)
     spans.filter(in_context=True).exclude(pk__in=spans.filter(reaches)).update(in_context=False)
-
-
-def _saved(covers: Sequence[Cover]) -> int:
-    hidden = {(message, index): tokens for c in covers for message, index, tokens in c.blocks}
-    shown = outermost([cover.covered for cover in covers])
-    return int(sum(hidden.values())) - sum(estimate_tokens(covers[i].marker) for i in shown)
 
 
 def _has_new_eureka(conversation: Conversation) -> bool:

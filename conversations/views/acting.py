@@ -81,7 +81,7 @@ def _changed(
 def adjust(request: Request, id: int) -> HttpResponse:
     span = own_span(request, id)
     if request.method != "POST":
-        if not Span.objects.on_the_page().filter(pk=id).exists():
+        if span.masks or not Span.objects.on_the_page().filter(pk=id).exists():
             raise Http404
         template = "conversations/_adjust.html" if request.htmx else "conversations/adjust.html"
         return render(request, template, {"span": span, "choices": adjust_choices(span)})

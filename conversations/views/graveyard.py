@@ -31,6 +31,8 @@ def entry(request: Request, id: int) -> HttpResponse:
     holding = ids.index(target) // MOST_MESSAGES + 1 if target in ids else 1
     page = Paginator(ids, MOST_MESSAGES).get_page(request.GET.get("page", holding))
     (passages,) = entries.contents([(cut, list(page))])
+    if cut.masks:
+        passages = entries.with_calls(cut, passages)
     context = {"cut": cut, "page": page, "rows": rows_of(passages), "target": target}
     template = "graveyard/_contents.html" if request.htmx else "graveyard/entry.html"
     return render(request, template, context)

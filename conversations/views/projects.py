@@ -1,11 +1,13 @@
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from conversations.actions import projects as actions
-from conversations.models import Conversation
+from conversations.actions.detecting import queue_rerun
+from conversations.actions.modes import set_mode
+from conversations.models import Conversation, Project
 from conversations.views.access import Request, number, own_conversation
 from conversations.views.acting import attempt
 
@@ -17,7 +19,7 @@ def projects(request: Request) -> HttpResponse:
     for row in mine.values("project", "folder").annotate(count=Count("id")):
         folders.setdefault(row["project"], []).append(dict(row))
     rows = [(project, folders[project.pk]) for project in actions.projects_of(request.user)]
-    return render(request, "projects/projects.html", {"rows": rows})
+    return render(request, "projects/projects.html", {"rows": rows, "modes": Project.Mode.choices})
 
 
 @require_POST
@@ -43,3 +45,24 @@ def move(request: Request, id: int) -> HttpResponse:
         "Moved.",
     )
     return redirect(conversation)
+
+
+@require_POST
+def mode(request: Request, id: int) -> HttpResponse:
+    project = get_object_or_404(actions.projects_of(request.user), pk=id)
+    chosen = request.POST.get("mode", "")
+
+    def change() -> None:
+        if set_mode(request.user, project, chosen):
+            queue_rerun(project)
+
+    attempt(request, change, f"{project} is in {chosen} mode.")
+    return redirect("projects")
+
+
+@require_POST
+def detect(request: Request, id: int) -> HttpResponse:
+    project = get_object_or_404(actions.projects_of(request.user), pk=id)
+    queue_rerun(project, request.user.pk)
+    messages.success(request, "Detecting again in the background. Your decisions stay.")
+    return redirect("projects")

@@ -22,6 +22,7 @@ from conversations.watcher.attention import attend
 END = 2**31 - 1
 # A jump lands a little below the top, with what led up to it above.
 _LEAD = 4
+_MOST_NOTICES = 3
 
 
 @require_safe
@@ -48,8 +49,11 @@ def conversation(request: Request, id: int) -> HttpResponse:
 def overview(shown: Conversation, marks: Marks) -> dict[str, Any]:
     """What the parts of the page around the transcript need."""
     states = [(s.pk, s.status, s.withdrawn, s.marker, s.tokens, s.positions) for s in marks.spans]
+    automatic = [cut for cut in marks.cuts if cut.automatic and cut.span.in_context]
     return {
         "conversation": shown,
+        "payback": marks.costs.of(*shown.spans.open()) if shown.tokens_to_win else None,
+        "automatic": automatic[::-1][:_MOST_NOTICES],
         "spans": [span for span in marks.spans if span.state != span.State.DISMISSED],
         "map": context_map(shown, marks.spans, marks.cuts),
         "marks": crc32(repr((states, shown.context_start)).encode()),

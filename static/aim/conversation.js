@@ -7,6 +7,8 @@ const STICKY_HEIGHT = 120;
 
 document.addEventListener("transcript-changed", ({ detail }) => {
   for (const part of transcript.querySelectorAll(".window")) {
+    // A running chat must not take away a form that is being filled in.
+    if (part.querySelector(".adjust:not(.htmx-request)")) continue;
     if (part.dataset.start <= detail.last && part.dataset.stop > detail.first) htmx.trigger(part, "refresh");
   }
 });

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from conversations.actions.entries import find_entries, graveyard
 from conversations.actions.graveyard import prune, quarantine, quarantine_range, restore
+from conversations.cuts import mask_of
 from conversations.errors import Refusal
 from conversations.models import Span
 from conversations.storage.messages import load_all
@@ -25,8 +26,10 @@ from tests.stories import (
     antigravity,
     claude_code,
     claude_rows,
+    reading,
     shell,
     story,
+    survey,
 )
 
 every_writer = pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
@@ -155,22 +158,29 @@ def test_an_entry_must_hold_every_word(conversation, owner, query, count):
 
 
 PARALLEL = Exchange("Look around", "Seen.", [shell("ls", "a.py"), shell("pwd", "/srv")])
+READS = Exchange("Read both", "Read.", [reading("a.py"), reading("b.py")])
 steps = st.one_of(
     st.tuples(st.just("span"), st.integers(0, 9), st.just(0)),
-    st.tuples(st.just("range"), st.integers(0, 99), st.integers(0, 12)),
+    st.tuples(st.just("range"), st.integers(0, 60), st.integers(0, 12)),
     st.tuples(st.just("restore"), st.integers(0, 9), st.just(0)),
 )
 
 
 @every_writer
 @settings(max_examples=20)
-@given(sequence=st.lists(steps, min_size=1, max_size=8), order=st.randoms(use_true_random=False))
+@given(
+    sequence=st.lists(steps, min_size=1, max_size=8),
+    masks_first=st.booleans(),
+    order=st.randoms(use_true_random=False),
+)
 def test_any_sequence_of_cuts_and_restores_ends_in_the_original_bytes(
-    bring, write, sequence, order
+    bring, write, sequence, masks_first, order
 ):
     with transaction.atomic():
-        original = write([*EVERYTHING, PARALLEL]).replace("\n", "\r\n").encode()
+        original = write([READS, *EVERYTHING, PARALLEL, *survey(8)]).replace("\n", "\r\n").encode()
         conversation, cuts = bring(original).conversation, []
+        if masks_first:
+            cuts += map(quarantine, conversation.spans.filter(kind="stale"))
         for action, which, length in sequence:
             take_step(conversation, cuts, action, which, length)
             assert_sound(conversation)
@@ -200,19 +210,21 @@ def take_step(conversation, cuts, action, which, length):
 def assert_sound(conversation):
     """The active export holds exactly the uncut blocks, with pairs and links whole."""
     data = exported(conversation)
-    hidden = {b for cut in conversation.cuts.filter(restored_at=None) for b in cut.covered}
+    cuts = conversation.cuts.filter(restored_at=None)
+    hidden = {block for cut in cuts if not cut.masks for block in cut.covered}
+    masked = {block for cut in cuts if cut.masks for block in cut.covered}
     wanted = [
-        block.text
+        mask_of(block).text if (message.id, index) in masked else block.text
         for message in load_all(conversation)
         for index, block in enumerate(message.blocks)
         if (message.id, index) not in hidden and block.kind != "thinking"
     ]
-    reading = read(data)
-    (transcript,) = reading.transcripts
+    found = read(data)
+    (transcript,) = found.transcripts
     texts = [b.text for m in transcript.messages for b in m.blocks if b.kind != "thinking"]
     assert [text for text in texts if not text.startswith("[SYSTEM NOTE")] == wanted
     assert sum(map(estimate_tokens, texts)) == conversation.active_tokens
-    assert reading.warnings + transcript.warnings == []
+    assert found.warnings + transcript.warnings == []
     assert {c.call_id for c in calls(transcript)} - {""} == {r.call_id for r in results(transcript)}
     if conversation.format == "claude_code":
         assert_one_chain(data)

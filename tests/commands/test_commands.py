@@ -30,6 +30,8 @@ def test_inspect_reports_and_stores_nothing(aim, chat, home):
     assert (report["file"], report["format"], report["tool_calls"]) == (str(chat), "antigravity", 6)
     assert report["prompts"][0] == {"text": "Write a licence file", "line": 5}
     assert report["spans"][0] | {"tokens": 0} == {
+        "standing_edits": [],
+        "fix": None,
         "kind": "flipflop",
         "confidence": "sure",
         "first_prompt": 1,

@@ -60,7 +60,7 @@ def test_review_lists_open_suggestions_largest_first(page, bring):
     bring(claude_code(EVERYTHING), "a")
     bring(antigravity(BUTTON), "b")
     page.post(f"/spans/{Span.objects.get(kind='eureka').pk}/dismiss/")
-    tokens = [int(n) for n in re.findall(r"about (\d+) tokens", page.get("/review/").text)]
+    tokens = [int(n) for n in re.findall(r"<strong>about (\d+) tokens", page.get("/review/").text)]
     assert len(tokens) == 2 and tokens[0] > tokens[1]
 
 

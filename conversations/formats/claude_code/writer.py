@@ -3,17 +3,20 @@
 from uuid import NAMESPACE_OID, uuid5
 
 from conversations.formats.base import Draft, Piece
-from conversations.formats.content import without
+from conversations.formats.content import with_cuts
 from conversations.formats.document import Document
 from conversations.formats.jsontext import Json, as_dict, as_str, dumps, loads
+from conversations.transcript import BlockKind
 
 # Bookkeeping that repeats conversation text, and would carry a cut's words along.
 _ECHOES = ("last-prompt", "call-started", "api-request", "api-request-blob")
+# Second copies of a result, beside the one that the model reads.
+_COPIES = ("toolUseResult", "mcpMeta")
 _INHERITED = ("isSidechain", "userType", "cwd", "sessionId", "version", "gitBranch", "timestamp")
 
 
 def write(draft: Draft) -> bytes:
-    log = _Log()
+    log = _Log({mask.call_id for piece in draft.pieces for mask in piece.passage.masks.values()})
     log.add_other_rows(draft.head)
     for piece in draft.pieces:
         log.add_other_rows(piece.gap or b"")
@@ -29,25 +32,39 @@ class _Log:
     leave a result whose call is on another.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, masked_calls: set[str]) -> None:
+        self.masked_calls = masked_calls
         self.lines: list[bytes] = []
         self.last: str | None = None
         # Notes and progress rows that hang off the last message, and may lead on to the next.
         self.after_last: set[str] = set()
+        # Rows inside a cut, which take along whatever hangs off them.
         self.left: set[str] = set()
+        self.in_cut = False
+        # Rows that leave alone, each with the row that takes over its children.
+        self.heirs: dict[str, str | None] = {}
+        self.masked_rows: set[str] = set()
 
     def add_other_rows(self, data: bytes) -> None:
         for record in Document.of(data).records():
             row, raw = record.value, data[record.start : record.end]
-            uid, parent = as_str(row.get("uuid")), as_str(row.get("parentUuid"))
+            uid, parent = as_str(row.get("uuid")), as_str(row.get("parentUuid")) or None
+            if parent in self.heirs:
+                parent = self.heirs[parent]
+                raw = dumps(row | {"parentUuid": parent})
+            if uid in self.masked_rows or uid in self.heirs:
+                continue  # the client wrote that row twice
             if row.get("subtype") == "compact_boundary":
-                moved = as_str(row.get("logicalParentUuid")) in self.left
+                before = as_str(row.get("logicalParentUuid"))
+                moved = before in self.left or before in self.heirs
                 self._link(uid, dumps(row | {"logicalParentUuid": self.last}) if moved else raw)
             elif uid and parent in self.left:
                 self.left.add(uid)
+            elif uid and self._repeats_masked_output(row):
+                self.heirs[uid] = parent
             elif not _is_echo(row):
                 self.lines.append(raw)
-                if uid and self._leads_on(parent or None):
+                if uid and self._leads_on(parent):
                     self.after_last.add(uid)
 
     def add_piece(self, piece: Piece) -> None:
@@ -56,13 +73,21 @@ class _Log:
         for marker in passage.markers:
             self._add_marker(marker, row)
         if not passage.blocks:
-            self.left.update(filter(None, [uid]))
+            spoke = any(block.kind is not BlockKind.THINKING for block in passage.message.blocks)
+            self.in_cut |= spoke or bool(passage.markers)
+            if uid and self.in_cut:
+                self.left.add(uid)
+            elif uid:
+                self.heirs[uid] = self.last
             return
+        self.in_cut = False
         changes: Json = {}
-        if passage.hidden and "message" in row:
-            content = without(row["message"]["content"], passage.hidden)
+        if not passage.is_untouched and "message" in row:
+            content = with_cuts(row["message"]["content"], passage)
             changes["message"] = row["message"] | {"content": content}
-            row.pop("toolUseResult", None)
+            row = {key: value for key, value in row.items() if key not in _COPIES}
+        if uid and passage.masks:
+            self.masked_rows.add(uid)
         parent = as_str(row.get("parentUuid")) or None
         restarts = passage.message.compacts and parent is None
         if uid and not restarts and not self._leads_on(parent):
@@ -77,6 +102,10 @@ class _Log:
         message = {"role": "user", "content": text}
         marker = {"parentUuid": parent, **fields, "type": "user", "message": message, "uuid": uid}
         self._link(uid, dumps(marker))
+
+    def _repeats_masked_output(self, row: Json) -> bool:
+        call = as_str(row.get("parentToolUseID"))
+        return row.get("type") == "progress" and bool(call) and call in self.masked_calls
 
     def _leads_on(self, parent: str | None) -> bool:
         return parent == self.last or parent in self.after_last

@@ -1,0 +1,169 @@
+"""What each tool result is to the agent: spent, still needed for now, or never to be masked."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from zlib import crc32
+
+from conversations.detect.checks import checks_in
+from conversations.marker import is_mask
+from conversations.timeline import Timeline
+from conversations.transcript import Block, BlockKind, blocks_in
+
+# In tokens. The line that replaces a result costs about 25.
+LONG = 100
+_SHORTEST = 50
+
+# These are matched against a tool's name, as lower-case words.
+_SUBAGENT = r"(?:sub)?agents?|investigator|^(?:new )?task(?: output)?$"
+_ASKING = r"ask|questions?|user input|attempt completion|plan"
+_LOADING = r"skills?|instructions|rules|slash command|tool search"
+_LASTING_TOOL = re.compile(rf"\b(?:{_SUBAGENT}|{_ASKING}|{_LOADING})\b")
+_TODO_TOOL = re.compile(r"\b(?:todos?|todo(?:read|write)|task list)\b")
+_READING_TOOL = re.compile(r"\b(?:read|view|viewed|open)\b")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+# How clients bring in a person's words, where no reader has taken them out as `typed`.
+_SPOKEN = (
+    "he user said:",
+    "user sent a new message",
+    "user sent the following message",
+    "answered your question",
+    "approved your plan",
+    "the following feedback",
+    "<user_message>",
+    "<user_input>",
+)
+_INSTRUCTING = re.compile(r"<system-reminder>\s*(?:Contents of |Instructions from|Plan mode )")
+_GOVERNING_FILE = re.compile(
+    r"(?:^|[/\\\s])(?:(?:CLAUDE|AGENTS|GEMINI|SKILL|PLAN|TODO|CURRENT_PULSE)(?:\.local)?\.md"
+    r"|copilot-instructions\.md|\.(?:cursor|cline|windsurf)rules"
+    r"|\.(?:claude|cursor|codex|gemini|agents?)[/\\](?:plans|rules|skills)[/\\]\S+\.mdc?)(?![\w.])",
+    re.I,
+)
+_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "AbsolutePath", "target_file")
+_PART_KEY = re.compile(r"offset|limit|line|range|pages", re.I)
+
+# Many exports record no exit status, and a pipe hides it in the others.
+_FAILURE = re.compile(
+    r"^[ \t]*(?:Traceback \(most recent call last\)|(?:--- )?FAIL(?:ED|URE)?\b|BUILD FAILED"
+    r"|npm (?:ERR!|error )|panic: |fatal: |(?:[\w.]*(?:Error|Exception)|error(?:\[\w+\])?|ERROR):"
+    r"|\S+ (?:- )?(?:fatal )?error(?: TS\d+)?: |make.{0,9}: \*\*\* |[Ee]xit code:? [1-9])"
+    r"|\b[1-9]\d* (?:failed|failing)\b|: command not found",
+    re.M,
+)
+# A command fails at once, or says so in the end.
+_EDGE = 1500
+_SHELL = re.compile(r"^\S*sh -l?c ")
+_REDIRECTION = re.compile(r"\d?>+&?\s*\S+|(?<!\|)\|(?!\|)[^;&\n]*")
+_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
+_SETTING_UP = ("cd", "export", "source", "echo")
+# What these print is a file's content, whatever errors it mentions.
+_VIEWING = re.compile(r"(?:cat|sed|head|tail|nl|grep|rg|ls|find|git (?:diff|log|show))\b")
+_LONGEST_COMMAND = 600
+
+
+class Output(NamedTuple):
+    """A result, reduced to what decides whether it is stale. It holds none of its text."""
+
+    position: int
+    block: int
+    message_id: int | None
+    # Zero for one that is never masked.
+    tokens: int
+    # If there are any, it stays until a later result settles one of them.
+    needs: tuple[int, ...]
+    settles: tuple[int, ...]
+
+
+def outputs_of(timeline: Timeline, start: int, offset: int = 0) -> Iterator[Output]:
+    """The results from position `start` on. `offset` is added to their positions."""
+    for spot, result in blocks_in(timeline.messages, range(start, len(timeline.messages))):
+        if result.kind is not BlockKind.RESULT or result.sealed:
+            continue
+        pair = timeline.pairs.get(spot)
+        call = timeline.block(pair[0]) if pair else Block(BlockKind.CALL, tool=result.tool)
+        tool = " ".join(_WORD.findall(call.tool.rpartition("__")[2])).lower()
+        needs, settles = _dependencies(tool, call, result)
+        tokens = result.tokens
+        if tokens < _SHORTEST or _is_lasting(tool, result):
+            tokens = 0
+        elif tokens < LONG and not needs:
+            needs = _replacements(tool, call, by_edit=True)
+            tokens = tokens if needs else 0
+        id = timeline.messages[spot[0]].id
+        yield Output(spot[0] + offset, spot[1], id, tokens, _keys(needs), _keys(settles))
+
+
+def _keys(names: Iterable[str]) -> tuple[int, ...]:
+    return tuple(crc32(name.encode(errors="replace")) for name in names)
+
+
+def _is_lasting(tool: str, result: Block) -> bool:
+    text = result.text
+    return bool(
+        result.typed
+        or is_mask(text)
+        or _LASTING_TOOL.search(tool)
+        or any(words in text for words in _SPOKEN)
+        or _INSTRUCTING.search(text)
+    )
+
+
+def _dependencies(tool: str, call: Block, result: Block) -> tuple[list[str], list[str]]:
+    """What this result waits for, and what it settles for earlier ones."""
+    steps, path = _steps(call.command), _path(call)
+    attempt = f"ran {' && '.join(steps)}" if steps else f"used {call.tool} {path}"
+    checks = checks_in(call.command[:_LONGEST_COMMAND])
+    passed = [f"passed {check.name} {sorted(check.targets)}" for check in checks]
+    if result.failed or call.failed or _reads_as_failure(tool, call, steps, result.text):
+        # The whole suite passing settles one test that failed, but not the other way round.
+        alike = [*passed, f"passed {checks[0].name} []"] if len(checks) == 1 else []
+        return [attempt, *alike], []
+    settles = [*passed, *(f"ran {step}" for step in steps)]
+    settles += [f"edited {edit.path}" for edit in call.edits]
+    # Output whose call is unknown cannot be said to have got past anything.
+    settles += [attempt] if call.tool else []
+    replacements = _replacements(tool, call)
+    settles += replacements[:1]
+    if _TODO_TOOL.search(tool):
+        return ["to-do list"], [*settles, "to-do list"]
+    if replacements and _GOVERNING_FILE.search(path):
+        return replacements, settles
+    if any(_VIEWING.match(step) and _GOVERNING_FILE.search(step) for step in steps):
+        return [attempt], settles
+    return [], settles
+
+
+def _path(call: Block) -> str:
+    arguments = call.arguments or {}
+    return next((value for key in _PATH_KEYS if isinstance(value := arguments.get(key), str)), "")
+
+
+def _replacements(tool: str, call: Block, by_edit: bool = False) -> list[str]:
+    """For a read: the same read again, and then whatever else supersedes it."""
+    arguments, path = call.arguments or {}, _path(call)
+    if not path or not (_READING_TOOL.search(tool) or arguments.get("command") == "view"):
+        return []
+    part = "".join(f" {key}={arguments[key]}" for key in sorted(arguments) if _PART_KEY.search(key))
+    return [f"read {path}{part}", f"read {path}", *([f"edited {path}"] if by_edit else [])]
+
+
+def _steps(command: str) -> list[str]:
+    """What a command runs, without its pipes, redirections and changes of folder."""
+    steps = []
+    bare = _REDIRECTION.sub(" ", _SHELL.sub("", command[:_LONGEST_COMMAND]))
+    for step in _SEPARATOR.split(bare):
+        words = [word.strip("\"'") for word in step.split()]
+        if words and words[0] not in _SETTING_UP:
+            steps.append(" ".join(words))
+    return steps
+
+
+def _reads_as_failure(tool: str, call: Block, steps: list[str], text: str) -> bool:
+    if steps and all(map(_VIEWING.match, steps)):
+        return False
+    if not steps and (_path(call) or call.edits or _READING_TOOL.search(tool)):
+        return False
+    edges = text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
+    return _FAILURE.search(edges) is not None

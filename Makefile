@@ -2,13 +2,15 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint format bench constraints
+.PHONY: run test clients lint format bench constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/aim serve $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)
+
+clients: .clients/installed
 
 # Loading the settings creates a data folder, which must not be the developer's own.
 lint: export AIM_HOME := $(CURDIR)/.venv/aim-home
@@ -35,4 +37,10 @@ constraints:
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.clients/installed: tests/clients/package.json
+	mkdir -p .clients
+	cp $< .clients/
+	npm install --prefix .clients --engine-strict --ignore-scripts --no-package-lock --no-audit --no-fund
 	touch $@

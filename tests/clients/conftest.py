@@ -1,0 +1,60 @@
+"""The real clients, against a scripted model.
+
+A test that takes `desk` or `story` runs once for each client, or for those that its
+`@pytest.mark.clients("claude")` names.
+"""
+
+import shutil
+
+import pytest
+
+from tests.clients import shop
+from tests.clients.desk import open_desk
+from tests.clients.programs import CLIENTS, installed
+
+
+def pytest_generate_tests(metafunc):
+    if "agent" in metafunc.fixturenames:
+        chosen = metafunc.definition.get_closest_marker("clients")
+        metafunc.parametrize("agent", chosen.args if chosen else CLIENTS, indirect=True)
+
+
+@pytest.fixture
+def agent(request):
+    client = CLIENTS[request.param]
+    if not installed(client):
+        pytest.skip(f"no {client.name}: run `make clients`, or name a folder in AIM_TEST_CLIENTS")
+    for program in ("git", "node", "tmux"):
+        if not shutil.which(program):
+            pytest.skip(f"no {program}: install it")
+    return client
+
+
+@pytest.fixture
+def desk(agent, tmp_path_factory, tmp_path):
+    """A client with no chats yet, in a new repository."""
+    # Clients record absolute paths, so a story can be copied only to where it was written.
+    root = tmp_path_factory.getbasetemp() / f"{agent.name}-desk"
+    try:
+        with open_desk(agent, root) as desk:
+            desk.furnish()
+            yield desk
+    finally:
+        root.rename(tmp_path / "desk")
+
+
+@pytest.fixture
+def story(desk):
+    """The session in which the desk's client has acted out `shop.STORIES`.
+
+    It replaces the desk's files, so take it before any fixture that changes them.
+    """
+    kept = desk.root.with_name(f"{desk.client.name}-story")
+    if kept.exists():
+        shutil.rmtree(desk.root)
+        shutil.copytree(kept, desk.root, symlinks=True)
+    else:
+        desk.tell(*shop.STORIES)
+        desk.model.requests.clear()
+        shutil.copytree(desk.root, kept, symlinks=True)
+    return desk.sessions()[-1]

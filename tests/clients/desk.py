@@ -1,0 +1,129 @@
+"""One person's machine: a client, its HOME, a repository, A.I.M., and the scripted model."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.clients import shop
+from tests.clients.model.server import Model
+from tests.clients.network import loopback_only
+from tests.clients.programs import ROOT, installed
+from tests.clients.terminal import terminal
+from tests.conftest import AIM
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    path: Path
+
+
+@dataclass(frozen=True)
+class Turn:
+    session: Session
+    requests: list  # what the model was sent during the turn, oldest first
+    output: str
+
+
+class Desk:
+    def __init__(self, client, root, network, model):
+        self.client, self.root, self.network, self.model = client, root, network, model
+        self.home, self.folder, self.aim_home = root / "home", root / "shop", root / "aim"
+        programs = [str(Path(shutil.which(name)).parent) for name in (AIM, "node", "git")]
+        self.env = {
+            "PATH": os.pathsep.join([*programs, "/usr/bin", "/bin"]),
+            "HOME": str(self.home),
+            "TMPDIR": str(root / "tmp"),
+            "TERM": "xterm-256color",
+            "LANG": "C.UTF-8",
+            "AIM_HOME": str(self.aim_home),
+            "PYTHONPATH": str(ROOT),
+            **client.env(model.url),
+            **network.env,
+        }
+
+    def furnish(self):
+        files = {self.folder / name: text for name, text in shop.FILES.items()}
+        files |= {
+            self.home / name: text for name, text in self.client.settings(self.folder).items()
+        }
+        for path, text in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        (self.root / "tmp").mkdir()
+        self.run("git", "init", "--quiet", "--initial-branch=main")
+
+    def say(self, prompt, resume=None, flags=()):
+        """Run one headless turn, in a new chat or in the one whose id is `resume`."""
+        known, start = self.sessions(), len(self.model.requests)
+        done = self.run(*self.command(), *self.client.headless(prompt, resume, flags))
+        if resume:
+            session = self.session(resume)
+        else:
+            session = next(session for session in self.sessions() if session not in known)
+        return Turn(session, self.model.requests[start:], done.stdout + done.stderr)
+
+    def tell(self, *prompts, flags=()):
+        """Run several turns of one new chat."""
+        session = None
+        for prompt in prompts:
+            session = self.say(prompt, session and session.id, flags).session
+        return session
+
+    def interactive(self, *flags):
+        """The client's terminal interface, as a context manager."""
+        command = [*self.network.enter, *self.command(), *flags]
+        return terminal(command, self.folder, self.env)
+
+    def sessions(self):
+        """The client's transcripts, in the order of their last change."""
+        paths = sorted(self.home.glob(self.client.transcripts), key=os.path.getmtime)
+        return [Session(self.client.session_id(path), path) for path in paths]
+
+    def session(self, id):
+        return [session for session in self.sessions() if session.id == id][-1]
+
+    def aim(self, *arguments, **options):
+        done = self.run(AIM, *arguments, **options)
+        assert "Traceback" not in done.stderr
+        return done
+
+    def aim_json(self, *arguments, **options):
+        lines = self.aim(*arguments, "--json", **options).stdout.splitlines()
+        return [json.loads(line) for line in lines]
+
+    def command(self):
+        return [str(installed(self.client)), *self.client.flags(self.model.url)]
+
+    def run(self, *command, stdin="", status=0):
+        with self.start(*command) as process:
+            output, errors = process.communicate(stdin, timeout=180)
+        assert process.returncode == status, output + errors
+        return subprocess.CompletedProcess(command, status, output, errors)
+
+    @contextmanager
+    def start(self, *command):
+        """A process in the repository, which ends with the block, as does its group."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        place = {"cwd": self.folder, "env": self.env, "start_new_session": True}
+        command = [*self.network.enter, *map(str, command)]
+        with subprocess.Popen(command, encoding="utf-8", **pipes, **place) as process:
+            try:
+                yield process
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def open_desk(client, root):
+    with (
+        loopback_only() as network,
+        Model(network.listener, shop.SCRIPT, root / "shop").running() as model,
+    ):
+        yield Desk(client, root, network, model)

@@ -31,7 +31,7 @@ class ClaudeCode:
             "customApiKeyResponses": {"approved": [KEY], "rejected": []},
             "projects": {str(folder): {"hasTrustDialogAccepted": True}},
         }
-        permissions = {"defaultMode": "acceptEdits", "allow": ["Bash"]}
+        permissions = {"defaultMode": "default", "allow": ["Bash", "Edit", "Write"]}
         return {
             ".claude.json": json.dumps(answered),
             ".claude/settings.json": json.dumps({"permissions": permissions}),

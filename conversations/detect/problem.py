@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from conversations.detect import trouble
+from conversations.detect.prose import sentences
 from conversations.detect.stance import Stance, Step
 
 # How many prompts may stand between two complaints of one trouble, and how many may be tasks.
@@ -75,7 +76,8 @@ def _goes_on(
     if now.errors and then.insistence is None:
         return False
     same_files = any(now.edited & each.edited for each in recent)
-    return unsolved and bool(same_files or now.subject & subject)
+    only_asks = now.words.endswith(("?", "？", "؟")) and len(sentences(now.words)) == 1
+    return unsolved and bool(same_files or only_asks or now.subject & subject)
 
 
 def _recent_complaints(stances: Sequence[Stance], floor: int, prompt: int) -> list[Stance]:

@@ -17,7 +17,6 @@ _GIVING_UP = Cue("trouble", "giving_up")
 _WRAPPING_UP = Cue("trouble", "wrapping_up")
 _REPLYING = Cue("trouble", "replying")
 _NEGATION = Cue("trouble", "negation")
-_NEW_WORK = Cue("trouble", "new_work")
 _REWORK = Cue("trouble", "rework")
 _OPENING = 200
 _SEVERAL = 3
@@ -75,7 +74,8 @@ def _turns_to_other_work(after: Stance) -> bool:
 def _announces_other_work(stance: Stance) -> bool:
     if trouble.names_new_subject(stance.words):
         return True
-    return not stance.complains and _WRAPPING_UP.search(stance.words[:_OPENING]) is not None
+    wraps_up = _WRAPPING_UP.search(stance.words[:_OPENING]) is not None
+    return wraps_up and not stance.complains and not trouble.reports_trouble(stance.words)
 
 
 def is_borne_out(
@@ -98,49 +98,48 @@ def is_borne_out(
         # People also thank before they go on complaining.
         same = bool(later[0].subject & subjects(complaints))
         is_polite = later[0].complains and (same or len(span) < _SEVERAL)
-        return not is_polite and (span[-2].complains or _was_at_it(span))
+        return not is_polite and (span[-2].complains or _was_at_it(span[-1]))
     answer = " ".join([block.text[:1000] for _, block in timeline.replies(last)][-2:])
     # Not every export records edits, and in a plain chat the person applies the code.
     offers_a_fix = span[-1].edited or "```" in answer or _CLAIMED.search(answer)
     if len(span) < _SEVERAL or not offers_a_fix:
         return False
     if ending.sign is Sign.OTHER_ERROR:
-        repeated = any(map(span[-1].repeats_error_of, span[:-1]))
-        return repeated and not any(map(later[0].repeats_error_of, span))
-    return _was_at_it(span) and _stays_away(span, later, answer)
+        return not any(map(later[0].repeats_error_of, span))
+    return _was_at_it(span[-1]) and _stays_away(span, later, answer)
 
 
 def _is_stubborn(complaints: Sequence[Stance]) -> bool:
     """Whether the person said, or showed, that an answer had not helped."""
     for index, stance in enumerate(complaints[1:], 1):
         earlier = complaints[:index]
-        if stance.denial is not None or any(map(stance.repeats_error_of, earlier)):
+        if any(map(stance.repeats_error_of, earlier)):
             return True
-        if stance.insistence is not None:
+        if stance.denial is not None:
+            # "Nope, put it in the sidebar" only disagrees.
+            if trouble.denial_in(stance.words) != "" or len(stance.subject) < _SEVERAL:
+                return True
+        elif stance.insistence is not None:
             named = trouble.subject_of(stance.insistence)
             if len(named) < _SEVERAL or is_about(named, subjects(earlier)):
                 return True
     return sum(bool(each.errors) and each.is_next_error for each in complaints[1:]) > 1
 
 
-def _was_at_it(span: Sequence[Stance]) -> bool:
+def _was_at_it(last: Stance) -> bool:
     """Whether the last answer was given to the trouble itself."""
-    if span[-1].complains or cues.is_nudge(span[-1].words):
-        return True
-    return span[-1].step is Step.SEQUEL and span[-2].complains
+    return last.complains or cues.is_nudge(last.words)
 
 
 def _stays_away(span: Sequence[Stance], later: Sequence[Stance], answer: str) -> bool:
     """Whether what follows is other work, and not one more idea for the same trouble."""
     after, problem = later[0], subjects(stance for stance in span if stance.complains)
-    if _announces_other_work(after):
-        return True
-    known = after.subject & (problem | trouble.subject_of(answer))
-    if len(after.subject) < 2 or len(known) > len(after.subject) / 2:
+    announced = _announces_other_work(after)
+    if any(map(_gives_up, (span[-1], *later[1:2]))):
         return False
-    if _REWORK.search(after.words[:_OPENING]) or any(map(_gives_up, (span[-1], *later[1:2]))):
+    if not announced and _may_be_an_idea(after, problem | trouble.subject_of(answer)):
         return False
-    builds = _NEW_WORK.search(after.words[:_OPENING]) is not None
+    builds = announced or after.asks_for_new_work
     for stance in later[1:_SEVERAL]:
         if stance.success:
             return not is_about(stance.subject, problem)
@@ -152,6 +151,12 @@ def _stays_away(span: Sequence[Stance], later: Sequence[Stance], answer: str) ->
     # A remark or a question shows an end only once the trouble has stayed unmentioned.
     reports = sum(stance.complains for stance in span)
     return builds or (min(len(later), reports) >= _SEVERAL and _CLAIMED.search(answer) is not None)
+
+
+def _may_be_an_idea(stance: Stance, known: frozenset[str]) -> bool:
+    if len(stance.subject) < 2 or len(stance.subject & known) > len(stance.subject) / 2:
+        return True
+    return _REWORK.search(stance.words[:_OPENING]) is not None
 
 
 def _gives_up(stance: Stance) -> bool:

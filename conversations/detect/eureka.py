@@ -61,6 +61,10 @@ def _search_ending_at(timeline: Timeline, stances: Sequence[Stance], last: int) 
     elif last and (ending := ending_after(stances, last)):
         latest = last_complaint(stances, floor, last) if ending.sign is Sign.CONFIRMED else last
         start = problem_prompt(stances, floor, latest)
+        if ending.sign is Sign.OTHER_ERROR:
+            # Only this error is known to have gone.
+            same = (p for p in range(start, last) if stances[p].repeats_error_of(stances[last]))
+            start = next(same, last)
         first = _first_complaint(stances, start, last)
         if first == last or not is_borne_out(timeline, stances, first, last, ending):
             return None

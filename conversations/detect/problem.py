@@ -50,34 +50,44 @@ def _goes_on(
 ) -> bool:
     """Whether the trouble that `earlier` complains of is still the subject at `prompt`."""
     then, now = stances[earlier], stances[prompt]
-    tasks = [each for each in stances[earlier + 1 : prompt] if each.step is Step.TASK]
+    tasks = [each for each in stances[earlier + 1 : prompt] if _asks_for_work(each)]
     if len(tasks) > _LONGEST_DETOUR:
         return False
     recent = _recent_complaints(stances, floor, earlier)
     if any(map(now.repeats_error_of, recent)):
         return True
+    # After a long pause, a report that stands alone begins anew.
+    if now.step is Step.REPORT and prompt - earlier > _LONGEST_DETOUR + 1:
+        return False
     subject = subjects(recent)
     if now.step is Step.TASK:
         return is_about(now.subject, subject)
     if detours := [task for task in tasks if not task.subject & subject]:
         # "Still" cannot be about a task that was tried for the first time.
-        insists = now.insistence is not None and not now.subject & detours[-1].subject
+        goes_on = now.insistence is not None or now.adds_trouble
+        insists = goes_on and not now.subject & detours[-1].subject
         return insists or is_about(now.subject, subject)
     if now.step is Step.SEQUEL:
         return True
     if now.step is Step.REMARK:
         # "The modal flickers" may be a clue to the last trouble, or a new one.
         return then.insistence is not None or bool(subject & (now.subject | fix))
-    if not now.subject or now.is_next_error or is_about(now.subject, subject):
+    return _is_another_symptom(now, recent)
+
+
+def _is_another_symptom(report: Stance, recent: Sequence[Stance]) -> bool:
+    """`recent` are the complaints before it, latest first."""
+    subject = subjects(recent)
+    if not report.subject or report.is_next_error or is_about(report.subject, subject):
         return True
-    # Amid a search that nothing has ended, less is needed: symptoms change, and so do words.
     # An error with a situation of its own is another matter.
-    unsolved = any(each.insistence is not None or each.is_next_error for each in recent)
-    if now.errors and then.insistence is None:
+    if report.errors and recent[0].insistence is None:
         return False
-    same_files = any(now.edited & each.edited for each in recent)
-    only_asks = now.words.endswith(("?", "？", "؟")) and len(sentences(now.words)) == 1
-    return unsolved and bool(same_files or only_asks or now.subject & subject)
+    # Amid a search that nothing has ended, less is needed: symptoms change, and so do words.
+    unsolved = any(each.insistence is not None or each.is_next_error for each in recent)
+    same_files = any(report.edited & each.edited for each in recent)
+    only_asks = report.words.endswith(("?", "？", "؟")) and len(sentences(report.words)) == 1
+    return unsolved and bool(same_files or only_asks or report.subject & subject)
 
 
 def _recent_complaints(stances: Sequence[Stance], floor: int, prompt: int) -> list[Stance]:
@@ -113,5 +123,9 @@ def other_work(stances: Sequence[Stance], first: int, last: int) -> set[int]:
     return {
         prompt
         for prompt in range(first + 1, last)
-        if stances[prompt].step is Step.TASK and not is_about(stances[prompt].subject, subject)
+        if _asks_for_work(stances[prompt]) and not is_about(stances[prompt].subject, subject)
     }
+
+
+def _asks_for_work(stance: Stance) -> bool:
+    return stance.step is Step.TASK or (stance.step is Step.REMARK and stance.asks_for_new_work)

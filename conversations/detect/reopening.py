@@ -49,7 +49,7 @@ def _denies(stance: Stance, problem: frozenset[str], confirmed: bool) -> bool:
         return relapse is not None and not trouble.subject_of(cues.opening(relapse))
     named = trouble.subject_of(cues.opening(stance.insistence))
     if stance.denial is None:
-        return not stance.success and bool(named & problem)
+        return len(named & problem) >= (2 if stance.success else 1)
     # "Works now, but the export is still broken" is about something else.
     moves_on = confirmed or stance.success or stance.praise or _AS_WELL.search(stance.words)
     return not (moves_on and named) or bool(named & problem)

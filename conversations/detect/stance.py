@@ -12,7 +12,9 @@ from conversations.timeline import Timeline
 
 _NEW_SYMPTOM = Cue("trouble", "new_symptom")
 _OBJECTION = Cue("trouble", "objection")
-_OPENING = 600
+_MORE_TROUBLE = Cue("trouble", "more_trouble")
+_NEW_WORK = Cue("trouble", "new_work")
+_OPENING, _REQUEST = 600, 200
 
 
 class Step(Enum):
@@ -102,6 +104,15 @@ class Stance:
         moves_on = self.success or self.praise or trouble.names_new_subject(self.words)
         return bool(moves_on) and (self.denial is None or bool(self.success and self.denial))
 
+    @cached_property
+    def adds_trouble(self) -> bool:
+        """Such as "another error"."""
+        return _MORE_TROUBLE.search(self.words[:_OPENING]) is not None
+
+    @cached_property
+    def asks_for_new_work(self) -> bool:
+        return _NEW_WORK.search(self.words[:_REQUEST]) is not None
+
     @property
     def is_next_error(self) -> bool:
         """A complaint that names no situation of its own, as in "Now I get this: …"."""
@@ -120,7 +131,7 @@ class Stance:
         if self.is_task:
             return Step.SEQUEL if cues.refers_back(words) else Step.TASK
         if self.complains:
-            vague = len(self.subject) < 2 and cues.refers_back(words)
+            vague = self.adds_trouble or (len(self.subject) < 2 and cues.refers_back(words))
             answers = _NEW_SYMPTOM.match(words[:_OPENING]) or _OBJECTION.match(words[:_OPENING])
             return Step.SEQUEL if vague or answers or self.insistence is not None else Step.REPORT
         return Step.SEQUEL if trouble.is_hint(words) or cues.refers_back(words) else Step.REMARK

@@ -88,6 +88,16 @@ def test_faults_that_were_each_mended_at_once_are_no_search():
     assert eurekas(*((fault, "Fixed.") for fault in faults), "Works now") == []
 
 
+def test_a_disagreement_is_no_search():
+    talk = ["The plan has a problem", "Nope, teams should answer by hand", "We can't do that"]
+    assert eurekas(*((prompt, "Fixed.") for prompt in talk), "Perfect") == []
+
+
+def test_a_commit_amid_the_search_does_not_end_it():
+    assert eurekas(*SEARCH, "Commit this, then fix the failing export") == []
+    assert eurekas(*SEARCH, "Commit this", "I still see blank rows") == []
+
+
 def test_a_task_after_which_the_trouble_goes_on_was_a_detour():
     detour = ("Rename the README", "Renamed.")
     left = left_after_cuts(*SEARCH, detour, ("The export is still broken", "A typo."), "It works")
@@ -111,6 +121,8 @@ def test_a_different_error_ends_one_that_was_pasted_again_and_again():
     assert found.fix == Fix(error="KeyError: 'region'")
     assert found.reason.startswith("The same error was pasted 3 times")
     assert eurekas(*pasted, trace(40)) == []
+    earlier = (trace(3, "ImportError: no module named csv"), "Fixed.")
+    assert eurekas(earlier, *pasted, trace(40, "OSError: the disk is full"))[0][2:4] == (1, 3)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ from conversations.transcript import Confidence, SpanKind, Spot
 # A span begins after the one before it, whose own start must lie within LOOKBACK too.
 _REACH = LOOKBACK // 2
 # A prompt with more keywords than this says something besides "still broken".
-_MOST_KEYWORDS = 12
+_MOST_KEYWORDS = 6
 _EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]{1,40}(?:Error|Exception)\b")
 
 

@@ -187,6 +187,7 @@ def test_other_work_during_the_search_stays():
         "Still broken. Never touch the seed data.",
         "Same error. And bump the version",
         "No luck. We have to stay on pandas 1",
+        "Still failing. Tick off the finished tasks in the planning sheet before Monday's review",
     ],
 )
 def test_a_prompt_that_outlives_the_fix_stays(prompt):

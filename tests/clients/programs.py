@@ -20,6 +20,7 @@ class ClaudeCode:
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
             "DISABLE_AUTOUPDATER": "1",
             "DISABLE_ERROR_REPORTING": "1",
             "DISABLE_TELEMETRY": "1",
@@ -28,10 +29,11 @@ class ClaudeCode:
     def settings(self, folder):
         answered = {
             "hasCompletedOnboarding": True,
+            "hasSeenAutoDefaultNudge": True,
             "customApiKeyResponses": {"approved": [KEY], "rejected": []},
             "projects": {str(folder): {"hasTrustDialogAccepted": True}},
         }
-        permissions = {"defaultMode": "default", "allow": ["Bash", "Edit", "Write"]}
+        permissions = {"defaultMode": "acceptEdits", "allow": ["Bash"]}
         return {
             ".claude.json": json.dumps(answered),
             ".claude/settings.json": json.dumps({"permissions": permissions}),

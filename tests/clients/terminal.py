@@ -45,7 +45,7 @@ def terminal(command, folder, env):
     # A socket's path must be short, and pytest's folders are not.
     with tempfile.TemporaryDirectory(prefix="aim-tmux-") as scratch:
         window = Terminal(f"{scratch}/socket", env)
-        start = ["new-session", "-d", "-x", 200, "-y", 150, "-c", folder, "env", *command]
+        start = ["new-session", "-d", "-x", 100, "-y", 150, "-c", folder, "env", *command]
         window.tmux(*start, ";", "set-option", "remain-on-exit", "on")
         server = int(window.tmux("display-message", "-p", "#{pid}"))
         try:

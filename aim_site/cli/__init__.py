@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from aim_site.cli import chats, detecting, graveyard, history, serving
+from aim_site.cli import chats, detecting, graveyard, history, resuming, serving
 from aim_site.cli.output import complain
 from conversations.errors import Refusal
 
@@ -32,6 +32,7 @@ for command in (
     chats.list_,
     chats.export,
     chats.reincarnate,
+    resuming.resume,
     detecting.detect,
     graveyard.spans,
     graveyard.prune,

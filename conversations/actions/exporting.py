@@ -1,7 +1,7 @@
 """A conversation as a file: the original, or the active context in one of three forms."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
 from pathlib import PurePath
@@ -9,6 +9,7 @@ from pathlib import PurePath
 import orjson
 
 from conversations import signature
+from conversations.copies.clients import CLIENTS
 from conversations.formats import FORMATS
 from conversations.formats.base import Draft, Piece
 from conversations.marker import OPENING
@@ -17,7 +18,7 @@ from conversations.renditions import as_markdown, as_messages
 from conversations.storage.covers import active_passages
 from conversations.storage.messages import live_rows, load_all
 from conversations.storage.sources import original, raw_stretches
-from conversations.transcript import Message, Passage
+from conversations.transcript import BlockKind, Message, Passage
 
 
 class Form(StrEnum):
@@ -43,9 +44,9 @@ def export(conversation: Conversation, form: Form) -> Export:
     is_one_file = not rows.exclude(source=newest).exists()
     if form is Form.ORIGINAL or (form is Form.ACTIVE and uncut and is_one_file):
         return Export(original(newest), suffix)
-    passages = active_passages(conversation, load_all(conversation))
     if form is Form.ACTIVE and format.write:
-        return Export([format.write(draft_of(passages))], suffix)
+        return Export([format.write(draft_of(passages_to_write(conversation)))], suffix)
+    passages = active_passages(conversation, load_all(conversation))
     in_context = passages[conversation.context_start :]
     if form is Form.MESSAGES:
         array = orjson.dumps(as_messages(in_context), option=orjson.OPT_INDENT_2)
@@ -53,6 +54,22 @@ def export(conversation: Conversation, form: Form) -> Export:
     # A title can repeat the very prompt that was cut.
     title = conversation.title if uncut else "Conversation"
     return Export([as_markdown(title, in_context).encode()], ".md")
+
+
+def passages_to_write(conversation: Conversation) -> list[Passage]:
+    """Thinking is signed over the context that it arose in, which in a copy was another."""
+    passages = active_passages(conversation, load_all(conversation))
+    if conversation.format not in CLIENTS:
+        return passages
+    first = passages[0].message.source_id
+    elsewhere = (n for n, passage in enumerate(passages) if passage.message.source_id != first)
+    start = next(elsewhere, len(passages))
+    return [*passages[:start], *map(_without_thinking, passages[start:])]
+
+
+def _without_thinking(passage: Passage) -> Passage:
+    thoughts = {i for i, b in enumerate(passage.message.blocks) if b.kind is BlockKind.THINKING}
+    return replace(passage, hidden=passage.hidden | thoughts)
 
 
 def draft_of(passages: Sequence[Passage], frame: Sequence[Message] = ()) -> Draft:

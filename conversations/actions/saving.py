@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from conversations import matching
+from conversations.actions.continuing import settle_original, standings_of_copy
 from conversations.actions.detecting import finish
 from conversations.actions.projects import DEFAULT, project_for, project_named
 from conversations.actions.updating import update
@@ -59,7 +60,14 @@ def save_transcript(
     `grown_from`: the sources that this file begins with, its own if that was appended to.
     """
     fork: tuple[Conversation, list[Message]] | None = None
-    for conversation in _candidates(source, transcript, grown_from):
+    for conversation, stored, settled in standings_of_copy(source, transcript, grown_from):
+        arrival = Arrival(
+            conversation, source, Status.UNCHANGED, transcript.warnings, settled.merged
+        )
+        if not settled.diverges:
+            return _update(arrival, transcript, project, stored, settled.merged)
+        fork = fork or (conversation, settled.merged)
+    for conversation in () if fork else _candidates(source, transcript, grown_from):
         if fork and not conversation.prompt_count:
             continue
         stored = load_all(conversation)
@@ -79,6 +87,8 @@ def save_transcript(
         if _is_cut_short(source, stored, incoming):
             conversation.sources.add(source)
             return arrival
+        if match and match.diverges and conversation.copies.exists():
+            match = settle_original(source, stored, incoming)
         if match and not match.diverges:
             return _update(arrival, transcript, project, stored, match.merged)
         if match and fork is None:

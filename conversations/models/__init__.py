@@ -1,4 +1,5 @@
 from conversations.models.conversations import Conversation, Message, Pulse
+from conversations.models.copies import Copy
 from conversations.models.projects import Phrase, Project, ProjectAlias, Workspace
 from conversations.models.sources import Blob, Chunk, Source, Upload
 from conversations.models.spans import Cover, Cut, Span, StaleScan
@@ -8,6 +9,7 @@ __all__ = [
     "Blob",
     "Chunk",
     "Conversation",
+    "Copy",
     "Cover",
     "Cut",
     "Message",

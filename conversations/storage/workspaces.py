@@ -1,7 +1,7 @@
 """A person's files for a project. They hold conversation text, so nobody else may read them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import mkstemp
 
@@ -26,6 +26,24 @@ def workspace_of(conversation: Conversation) -> Workspace:
 
 def replace_file(path: Path, parts: Iterable[bytes]) -> None:
     """Readers see the old file or the new one, never a part."""
+    _write(path, parts, Path.replace)
+
+
+def create_file(path: Path, parts: Iterable[bytes]) -> None:
+    """Readers see the whole file or none. One that exists already is left as it is."""
+    _write(path, parts, _link)
+
+
+def _link(written: Path, path: Path) -> None:
+    try:
+        os.link(written, path)
+    except OSError:
+        if os.path.lexists(path):
+            raise
+        written.rename(path)  # some file systems have no links
+
+
+def _write(path: Path, parts: Iterable[bytes], put: Callable[[Path, Path], object]) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, name = mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
@@ -34,7 +52,7 @@ def replace_file(path: Path, parts: Iterable[bytes]) -> None:
                 stream.writelines(parts)
                 stream.flush()
                 os.fsync(descriptor)
-            Path(name).replace(path)
+            put(Path(name), path)
         finally:
             Path(name).unlink(missing_ok=True)
     except OSError as error:

@@ -10,6 +10,14 @@ function isTyping(event) {
   return event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:not([type=checkbox]), select, textarea");
 }
 
+// From an element of the page, or from an address.
+async function textToCopy(source) {
+  if (source.startsWith("#")) return document.querySelector(source).textContent;
+  const response = await fetch(source);
+  if (!response.ok || response.redirected) throw new Error(response.statusText);
+  return response.text();
+}
+
 function reportFailure(text) {
   // A page that polls would otherwise repeat this every second.
   return (event) => event.detail.elt.matches("[hx-trigger=poll]") || toast(text(event.detail.xhr), "error");
@@ -33,14 +41,11 @@ document.addEventListener("click", async (event) => {
   if (!button) return;
   try {
     // Safari allows the write only if it starts within the click, so it gets a promise.
-    const text = fetch(button.dataset.copy).then(async (response) => {
-      if (!response.ok || response.redirected) throw new Error(response.statusText);
-      return new Blob([await response.text()], { type: "text/plain" });
-    });
+    const text = textToCopy(button.dataset.copy).then((words) => new Blob([words], { type: "text/plain" }));
     await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
     toast("Copied.");
   } catch {
-    toast("It could not be copied. Download it instead.", "error");
+    toast("It could not be copied. Select or download it instead.", "error");
   }
 });
 

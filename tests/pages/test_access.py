@@ -10,7 +10,7 @@ from conversations.actions.graveyard import quarantine
 from conversations.actions.handoff import reincarnate
 from conversations.actions.uploads import receive
 from conversations.actions.watching import ensure_inbox
-from conversations.models import Conversation
+from conversations.models import Conversation, Copy
 from tests.stored import span_of
 from tests.stories import EVERYTHING, antigravity
 
@@ -32,7 +32,9 @@ def address(owner):
     conversation = Conversation.objects.get()
     cut = quarantine(span_of(conversation, "flipflop"))
     reincarnate(conversation)
+    blank = {"size": 0, "message_ids": [], "manifest": [], "created_at": conversation.created_at}
     ids = {
+        "copies": Copy.objects.create(conversation=conversation, **blank).pk,
         "conversations": conversation.pk,
         "graveyard": cut.pk,
         "messages": cut.span.first_id,

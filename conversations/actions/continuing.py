@@ -1,0 +1,46 @@
+"""Find where a file belongs when its conversation has been resumed in copies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from conversations.copies.lineage import continuation, holder, settle
+from conversations.matching import Match
+from conversations.models import Conversation, Copy, Source
+from conversations.storage.messages import load_all, load_by_id
+from conversations.transcript import Message, Transcript
+
+# A conversation, its stored messages, and how the file stands to them.
+Standing = tuple[Conversation, list[Message], Match]
+
+
+def standings_of_copy(
+    source: Source, transcript: Transcript, grown_from: Sequence[int]
+) -> Iterator[Standing]:
+    """Nothing unless A.I.M. wrote the file. Then its forks, and the conversation it came from."""
+    mine = Conversation.objects.filter(owner_id=source.owner_id, format=source.format)
+    copy = Copy.objects.filter(session=transcript.session[:40], conversation__in=mine).first()
+    if copy is None:
+        return
+    loaded = load_by_id(copy.message_ids)
+    base = [loaded[id] for id in copy.message_ids]
+    found = continuation(copy.manifest, base, transcript.messages)
+    if found is None:
+        return
+    once_held = holder(base, [source.pk, *grown_from])
+    forks = mine.filter(session=copy.session).order_by("-id").values_list("id", flat=True)
+    for id in [*forks, copy.conversation_id]:
+        conversation = Conversation.objects.select_for_update().get(pk=id)
+        stored = load_all(conversation)
+        if source.size == copy.size:
+            # The client has not added to it, so it has nothing to say, however old it is.
+            yield conversation, stored, Match(stored)
+        else:
+            yield conversation, stored, settle(stored, [*map(replace, found)], once_held)
+
+
+def settle_original(
+    source: Source, stored: Sequence[Message], incoming: Sequence[Message]
+) -> Match:
+    """For the file that copies were made from, where it and the conversation differ."""
+    versions = Source.objects.filter(owner_id=source.owner_id, name=source.name)
+    return settle(stored, incoming, holder([], list(versions.values_list("id", flat=True))))

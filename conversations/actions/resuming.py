@@ -1,0 +1,229 @@
+"""Resume: hand the active context back to its client, as a new session."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from uuid import uuid4
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from conversations.actions.exporting import draft_of, passages_to_write
+from conversations.actions.importing import import_file
+from conversations.copies.checking import read_back, shown
+from conversations.copies.clients import CLIENTS, Client
+from conversations.copies.lineage import manifest_of
+from conversations.errors import NotATranscript, Refusal
+from conversations.files import files_at, printable
+from conversations.formats import FORMATS, read_document
+from conversations.formats.document import open_document
+from conversations.models import Conversation, Copy, Source
+from conversations.storage.messages import live_rows
+from conversations.storage.workspaces import create_file
+from conversations.transcript import Passage, context_start
+
+# How many of the latest copies are looked at for one that will still do.
+_REUSABLE = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed:
+    path: Path
+    session_id: str
+    # For a shell.
+    command: str
+    # What to type in a running client, if it can switch.
+    switch: str
+    # Where the file has to be put first. Empty if the client will find it.
+    move_to: str = ""
+
+
+def resume(conversation: Conversation) -> Resumed:
+    """Write a copy on this machine, unless an earlier one still shows the same."""
+    return opening(write_copy(conversation))
+
+
+def write_copy(conversation: Conversation) -> Copy:
+    client = _client(conversation)
+    if not owns_this_machine(conversation.owner):
+        raise Refusal("Only this machine's owner can resume here. Use Resume in the dashboard.")
+    _catch_up(conversation)
+    passages, now = passages_to_write(conversation), timezone.now()
+    folder = _clients_folder(conversation, now) or _spare_folder()
+    for copy in conversation.copies.exclude(path="")[:_REUSABLE]:
+        path = Path(copy.path)
+        is_misplaced = path.parent == _spare_folder() != folder
+        if not is_misplaced and _shows(conversation, path, passages, exactly=True):
+            return copy
+    copy, data = _new_copy(conversation, passages, now)
+    copy.path = str(folder / client.file_name(copy.session, now))
+    # Recorded first, as the watcher may meet the file at once.
+    copy.save()
+    try:
+        create_file(Path(copy.path), [data])
+    except Refusal:
+        copy.delete()
+        raise
+    return copy
+
+
+def offer_copy(conversation: Conversation) -> Copy:
+    """A copy to download. Nothing is written on this machine."""
+    _client(conversation)
+    if owns_this_machine(conversation.owner):
+        _catch_up(conversation)
+    if latest := conversation.copies.filter(path="").first():
+        with suppress(Refusal):
+            content_of_copy(latest)
+            return latest
+    copy, _ = _new_copy(conversation, passages_to_write(conversation), timezone.now())
+    copy.save()
+    return copy
+
+
+def content_of_copy(copy: Copy) -> bytes:
+    """No text is stored twice, so it is written again."""
+    data = _written(copy.conversation, passages_to_write(copy.conversation), copy.session)
+    if sha256(data).hexdigest() != copy.digest:
+        raise Refusal("The conversation has changed since that copy was made. Resume it again.")
+    return data
+
+
+def opening(copy: Copy) -> Resumed:
+    """How to open a copy. The path of one that is to be downloaded is only its name."""
+    client, cwd = CLIENTS[copy.conversation.format], copy.conversation.folder
+    path = Path(copy.path or client.file_name(copy.session, copy.created_at))
+    is_in_place = bool(copy.path) and path.parent != _spare_folder()
+    command = f"{client.resume_command} {copy.session}"
+    # A folder such as "-" would be an option.
+    if cwd and not cwd.startswith("-"):
+        command = f"cd {shlex.quote(cwd)} && {command}"
+    switch = client.switch_command and f"{client.switch_command} {copy.session}"
+    move_to = "" if is_in_place else client.usual_folder(cwd, copy.created_at)
+    return Resumed(path, copy.session, command, switch, move_to)
+
+
+def owns_this_machine(user: User) -> bool:
+    """The first administrator, whose files and clients are the ones that the server sees."""
+    return user == User.objects.filter(is_superuser=True).order_by("id").first()
+
+
+def conversation_of(owner: User, path: Path | str) -> Conversation:
+    """Import a transcript as it is now, and return the conversation that it goes on in."""
+    file = next(files_at(Path(path))) if os.path.isfile(path) else None  # noqa: PTH113
+    if file is None:
+        raise Refusal(f"There is no transcript at {printable(str(path))}.")
+    arrivals = import_file(owner, file)
+    if not arrivals:
+        raise Refusal(f"{file.name} holds no conversation.")
+
+    def is_its_end(conversation: Conversation) -> bool:
+        last = live_rows(conversation).last()
+        return last is not None and last.source_id == arrivals[0].source.pk
+
+    # After a fork, both branches have the file among their sources.
+    found = [arrival.conversation for arrival in arrivals]
+    return next(filter(is_its_end, found), found[0])
+
+
+def is_current(conversation: Conversation, path: Path | str) -> bool:
+    """Whether a client's file shows the present cuts. It may have later turns as well."""
+    return _shows(conversation, Path(path), passages_to_write(conversation), exactly=False)
+
+
+def _client(conversation: Conversation) -> Client:
+    if conversation.format not in CLIENTS:
+        raise Refusal(
+            f"A chat read from {FORMATS[conversation.format].label} cannot be resumed: only the"
+            " session files of Claude Code, Codex and Gemini CLI can. Use Reincarnate"
+            " (`aim reincarnate`) to start a fresh chat, or Download (`aim export`)."
+        )
+    if conversation.parent_session:
+        raise Refusal("A subagent's chat cannot be resumed. Resume the chat that started it.")
+    return CLIENTS[conversation.format]
+
+
+def _shows(
+    conversation: Conversation, path: Path, passages: Sequence[Passage], *, exactly: bool
+) -> bool:
+    try:
+        with next(files_at(path)).open() as stream, open_document(stream, str(path)) as document:
+            messages = read_document(document).transcripts[0].messages
+    except (Refusal, StopIteration):
+        return False
+    found, wanted = (
+        [each.content for each in shown(_sent(conversation, side))]
+        for side in ([Passage(message) for message in messages], passages)
+    )
+    return wanted == (found if exactly else found[: len(wanted)])
+
+
+def _sent(conversation: Conversation, passages: Sequence[Passage]) -> Sequence[Passage]:
+    if conversation.format in CLIENTS:
+        passages = CLIENTS[conversation.format].held(passages)
+    return passages[context_start([passage.message for passage in passages]) :]
+
+
+def _files(conversation: Conversation) -> Iterator[Path]:
+    """Its files on this machine, first the one that it last grew in."""
+    client, last = CLIENTS[conversation.format], live_rows(conversation).last()
+    names = [last.source.path] if last else []
+    names += conversation.sources.order_by("-id").values_list("path", flat=True)
+    names += conversation.copies.values_list("path", flat=True)
+    paths = [*map(Path, names), *client.files_of(conversation.session)]
+    # An upload has only a name, which says nothing about this machine.
+    yield from (p for p in dict.fromkeys(paths) if p.is_absolute() and os.path.isfile(p))  # noqa: PTH113
+
+
+def _catch_up(conversation: Conversation) -> None:
+    sources = Source.objects.filter(conversations=conversation)
+    known = {*sources.values_list("path", "size"), *conversation.copies.values_list("path", "size")}
+    for path in list(_files(conversation)):
+        try:
+            if (str(path), path.stat().st_size) not in known:
+                import_file(conversation.owner, next(files_at(path)))
+        except (NotATranscript, FileNotFoundError, StopIteration):
+            continue
+        except Refusal as refusal:
+            raise Refusal(f"The copy could lack recent turns of {path}. {refusal}") from refusal
+    conversation.refresh_from_db()
+
+
+def _clients_folder(conversation: Conversation, now: datetime) -> Path | None:
+    client = CLIENTS[conversation.format]
+    for file in _files(conversation):
+        if not file.is_relative_to(settings.AIM_HOME / "inbox") and (
+            folder := client.folder_beside(file, now)
+        ):
+            return folder
+    return client.folder_in(root, conversation.folder, now) if (root := client.root) else None
+
+
+def _spare_folder() -> Path:
+    return settings.AIM_HOME / "copies"
+
+
+def _written(conversation: Conversation, passages: Sequence[Passage], session: str) -> bytes:
+    write = FORMATS[conversation.format].write
+    assert write is not None
+    return CLIENTS[conversation.format].with_session(write(draft_of(passages)), session)
+
+
+def _new_copy(
+    conversation: Conversation, passages: Sequence[Passage], now: datetime
+) -> tuple[Copy, bytes]:
+    session, held = str(uuid4()), CLIENTS[conversation.format].held(passages)
+    data = _written(conversation, passages, session)
+    written = read_back(FORMATS[conversation.format], data, held, session)
+    messages = [passage.message for passage in passages]
+    copy = Copy(conversation=conversation, session=session, created_at=now)
+    copy.size, copy.digest = len(data), sha256(data).hexdigest()
+    copy.message_ids = [message.id for message in messages]
+    copy.manifest = manifest_of(written.messages, held, messages)
+    return copy, data

@@ -127,4 +127,4 @@ class GeminiCli(Writer):
         return call | {"result": result, "resultDisplay": tool.output}
 
 
-WRITERS = {"claude_code": ClaudeCode()}
+WRITERS = {"claude_code": ClaudeCode(), "codex": Codex(), "gemini_cli": GeminiCli()}

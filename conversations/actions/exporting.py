@@ -45,7 +45,8 @@ def export(conversation: Conversation, form: Form) -> Export:
     if form is Form.ORIGINAL or (form is Form.ACTIVE and uncut and is_one_file):
         return Export(original(newest), suffix)
     if form is Form.ACTIVE and format.write:
-        return Export([format.write(draft_of(passages_to_write(conversation)))], suffix)
+        written = format.write(draft_of(passages_to_write(conversation)))
+        return Export([written], format.suffix if format.name in CLIENTS else suffix)
     passages = active_passages(conversation, load_all(conversation))
     in_context = passages[conversation.context_start :]
     if form is Form.MESSAGES:

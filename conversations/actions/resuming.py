@@ -89,7 +89,7 @@ def offer_copy(conversation: Conversation) -> Copy:
 
 def content_of_copy(copy: Copy) -> bytes:
     """No text is stored twice, so it is written again."""
-    data = _written(copy.conversation, passages_to_write(copy.conversation), copy.session)
+    data = _written(copy, passages_to_write(copy.conversation))
     if sha256(data).hexdigest() != copy.digest:
         raise Refusal("The conversation has changed since that copy was made. Resume it again.")
     return data
@@ -165,9 +165,9 @@ def _shows(
 
 
 def _sent(conversation: Conversation, passages: Sequence[Passage]) -> Sequence[Passage]:
-    if conversation.format in CLIENTS:
-        passages = CLIENTS[conversation.format].held(passages)
-    return passages[context_start([passage.message for passage in passages]) :]
+    passages = passages[context_start([passage.message for passage in passages]) :]
+    client = CLIENTS.get(conversation.format)
+    return client.held(passages) if client else passages
 
 
 def _files(conversation: Conversation) -> Iterator[Path]:
@@ -209,20 +209,20 @@ def _spare_folder() -> Path:
     return settings.AIM_HOME / "copies"
 
 
-def _written(conversation: Conversation, passages: Sequence[Passage], session: str) -> bytes:
-    write = FORMATS[conversation.format].write
-    assert write is not None
-    return CLIENTS[conversation.format].with_session(write(draft_of(passages)), session)
+def _written(copy: Copy, passages: Sequence[Passage]) -> bytes:
+    format = FORMATS[copy.conversation.format]
+    assert format.write is not None
+    data = format.write(draft_of(passages))
+    return CLIENTS[format.name].with_session(data, copy.session, copy.created_at)
 
 
 def _new_copy(
     conversation: Conversation, passages: Sequence[Passage], now: datetime
 ) -> tuple[Copy, bytes]:
-    session, held = str(uuid4()), CLIENTS[conversation.format].held(passages)
-    data = _written(conversation, passages, session)
-    written = read_back(FORMATS[conversation.format], data, held, session)
+    copy = Copy(conversation=conversation, session=str(uuid4()), created_at=now)
+    data, held = _written(copy, passages), CLIENTS[conversation.format].held(passages)
+    written = read_back(FORMATS[conversation.format], data, held, copy.session)
     messages = [passage.message for passage in passages]
-    copy = Copy(conversation=conversation, session=session, created_at=now)
     copy.size, copy.digest = len(data), sha256(data).hexdigest()
     copy.message_ids = [message.id for message in messages]
     copy.manifest = manifest_of(written.messages, held, messages)

@@ -55,7 +55,10 @@ def continuation(
     if not next_entry:
         return None
     end = manifest[next_entry][1] if next_entry < len(manifest) else len(whole)
-    return [*whole[:end], *found[added_from:]]
+    # Gemini CLI's summary comes before turns that are older than it.
+    summary = sorted({position for _, position, _ in manifest[:next_entry] if position > end})
+    kept = [*whole[:end], *(whole[position] for position in summary if position < len(whole))]
+    return [*kept, *found[added_from:]]
 
 
 def settle(

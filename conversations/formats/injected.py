@@ -23,9 +23,9 @@ _CLAUDE_CODE_ELEMENT = re.compile(
 )
 
 GEMINI_FILES = "--- Content from referenced files ---"
+GEMINI_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _GEMINI = (
     "<session_context>",
-    "<hook_context>",
     "This is the Gemini CLI. We are setting up the context",
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
@@ -62,7 +62,7 @@ def is_gemini_summary(content: str) -> bool:
 
 
 def typed_in_gemini(content: str) -> str:
-    text = content.strip()
+    text = blocks.without_injected(content)
     if text.startswith(_GEMINI_STEERING):
         return text.partition("<user_input>")[2].rpartition("</user_input>")[0]
     if text.startswith(_GEMINI) or is_gemini_summary(text):
@@ -70,12 +70,20 @@ def typed_in_gemini(content: str) -> str:
     if text.startswith(_GEMINI_SHELL_ESCAPE):
         command = text.partition("```sh\n")[2].partition("\n```")[0]
         return command and f"!{command}"
-    return text.partition(GEMINI_FILES)[0].partition("<hook_context>")[0]
+    return text.partition(GEMINI_FILES)[0]
+
+
+def hook_context_last(content: str) -> str:
+    """The same words, with what a hook put before them moved to their end."""
+    hooks, closing, rest = content.rpartition("</hook_context>")
+    if not (content.lstrip().startswith("<hook_context>") and rest.strip()):
+        return content
+    return f"{rest.strip()}\n\n{hooks}{closing}"
 
 
 def user_text(content: str) -> Block:
     """A user turn of a text export: a prompt, unless a client or the press of a button wrote it."""
-    words = _CURSOR_WRAPPER.sub("", without_reminders(content)).strip()
+    words = _CURSOR_WRAPPER.sub("", blocks.without_injected(without_reminders(content))).strip()
     if words.startswith(_IN_TEXT) or _COPILOT_BUTTON.fullmatch(words):
         return blocks.text(content)
     return blocks.prompt(content, words)

@@ -2,6 +2,7 @@
 
 from conversations.formats.base import Format
 from conversations.formats.codex.reader import read, read_record, recognise
+from conversations.formats.codex.writer import write
 
 FORMAT = Format(
     name="codex",
@@ -10,5 +11,7 @@ FORMAT = Format(
     recognise=recognise,
     read=read,
     read_record=read_record,
+    write=write,
+    suffix=".jsonl",
     reads_tail=True,
 )

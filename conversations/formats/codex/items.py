@@ -9,6 +9,7 @@ from conversations.formats.content import flatten, read_content
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps
 from conversations.transcript import Block, BlockKind, Message, Role
 
+METADATA = "internal_chat_message_metadata_passthrough"
 _INJECTED = re.compile(
     r"\s*+(?:</?(?:environment_context|user_instructions|turn_aborted|user_shell_command|skill"
     r"|subagent_notification|recommended_plugins|codex_internal_context|goal_context|hook_prompt"
@@ -29,6 +30,14 @@ _ENCRYPTED_SUMMARIES = ("compaction", "compaction_summary", "context_compaction"
 def item_of(row: Json) -> Json:
     """Early versions wrote items without a wrapper."""
     return as_dict(row.get("payload")) if row.get("type") == "response_item" else row
+
+
+def is_header(row: Json) -> bool:
+    return row.get("type") == "session_meta" or is_legacy_header(row)
+
+
+def is_legacy_header(row: Json) -> bool:
+    return "type" not in row and row.keys() >= {"id", "timestamp", "instructions"}
 
 
 def messages_of(row: Json) -> list[Message]:
@@ -76,7 +85,7 @@ def _read_item(item: Json) -> tuple[Role, list[Block]]:
 
 def _origins(item: Json) -> list[str]:
     """Where each entry of the content came from, in versions that say."""
-    metadata = as_dict(item.get("internal_chat_message_metadata_passthrough"))
+    metadata = as_dict(item.get(METADATA))
     given = [as_str(kind) for kind in as_list(metadata.get("content_item_kinds"))]
     count = len(as_list(item.get("content"))) or 1
     return given if len(given) == count else [""] * count

@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 
 from conversations.formats import injected
 from conversations.formats.base import located
-from conversations.formats.codex.items import item_of, messages_of, opens_turn
+from conversations.formats.codex.items import (
+    is_header,
+    is_legacy_header,
+    item_of,
+    messages_of,
+    opens_turn,
+)
 from conversations.formats.codex.tools import is_script_output
 from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent
@@ -26,7 +32,7 @@ def recognise(document: Document) -> bool:
     rows = document.sample
     if any(map(_is_wrapped, rows)):
         return True
-    is_legacy = any(_is_legacy_header(row) or row == {"record_type": "state"} for row in rows)
+    is_legacy = any(is_legacy_header(row) or row == {"record_type": "state"} for row in rows)
     return is_legacy and any(row.get("type") == "message" and "role" in row for row in rows)
 
 
@@ -35,10 +41,6 @@ def _is_wrapped(row: Json) -> bool:
     return (kind == "session_meta" and "id" in payload) or (
         kind == "response_item" and "type" in payload
     )
-
-
-def _is_legacy_header(row: Json) -> bool:
-    return "type" not in row and row.keys() >= {"id", "timestamp", "instructions"}
 
 
 @dataclass(slots=True)
@@ -57,7 +59,7 @@ class _Rollout:
         payload = as_dict(row.get("payload"))
         if row.get("type") == "event_msg":
             self._add_event(payload, record)
-        elif row.get("type") == "session_meta" or _is_legacy_header(row):
+        elif is_header(row):
             # A fork replays its parent's header after its own.
             self.header = self.header or payload or row
         elif found := messages_of(row):

@@ -3,6 +3,7 @@
 from conversations.formats.base import Format
 from conversations.formats.gemini_cli.reader import read, recognise
 from conversations.formats.gemini_cli.rows import read_record
+from conversations.formats.gemini_cli.writer import write
 
 FORMAT = Format(
     name="gemini_cli",
@@ -11,4 +12,6 @@ FORMAT = Format(
     recognise=recognise,
     read=read,
     read_record=read_record,
+    write=write,
+    suffix=".jsonl",
 )

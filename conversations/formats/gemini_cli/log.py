@@ -11,13 +11,15 @@ from itertools import pairwise
 from conversations.formats.base import located
 from conversations.formats.gemini_cli.rows import entries_of, is_message
 from conversations.formats.identity import untype
+from conversations.formats.injected import GEMINI_AFTER_SUMMARY
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str
 from conversations.formats.outline import Record
 from conversations.transcript import BlockKind, Message, Role
 
 Entry = list[Message]
 
-_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
+# On resuming, the client drops a prompt that begins so from the context. It was still said.
+_UNRESUMED = ("/", "?", "<hook_context>")
 
 
 class Log:
@@ -91,12 +93,24 @@ class Log:
             gone = self._drop_from_context(removed)
             if len(self._kept) == compactions:
                 for key in gone:
-                    self._history.pop(key, None)
-        for key in map(as_str, as_list(patch.get("orderIds"))):
+                    if not _is_unresumed(self._history.get(key, [])):
+                        self._history.pop(key, None)
+        if order := [as_str(key) for key in as_list(patch.get("orderIds"))]:
+            self._reorder(order)
+
+    def _reorder(self, order: list[str]) -> None:
+        """A prompt that is no longer in the context moves with the message after it."""
+        in_context, waiting = set(self._context.values()), []
+        moving: dict[str, list[str]] = {}
+        for key in self._history:
+            waiting.append(key)
+            if key in in_context:
+                moving[key], waiting = waiting, []
+        for key in order:
             if key in self._context:
                 original = self._context[key] = self._context.pop(key)
-                if not self._kept and original in self._history:
-                    self._history[original] = self._history.pop(original)
+                for each in () if self._kept else moving.get(original, ()):
+                    self._history[each] = self._history.pop(each)
 
     def _reword(self, key: str, update: Entry) -> None:
         """Most updates restate a message, or mask its tool output. There the first form stays."""
@@ -138,7 +152,7 @@ class Log:
     def _summary_among(self, keys: list[str]) -> str:
         for key, following in pairwise([*keys, ""]):
             flagged = any(message.compacts for message in self._history.get(key, []))
-            if flagged or _words(self._history.get(following, [])) == _AFTER_SUMMARY:
+            if flagged or _words(self._history.get(following, [])) == GEMINI_AFTER_SUMMARY:
                 return key
         return ""
 
@@ -151,7 +165,7 @@ class Log:
         # From the end, since people repeat themselves and a compaction keeps the latest turns.
         for key in reversed(newer):
             entry = self._history.get(key, [])
-            if _words(entry) == _AFTER_SUMMARY:
+            if _words(entry) == GEMINI_AFTER_SUMMARY:
                 continue
             if matches := next(filter(None, map(originals.get, _signs(entry))), None):
                 self._context[key] = matches.pop()
@@ -167,6 +181,10 @@ def _words(entry: Entry) -> str:
 
 def _call_ids(entry: Entry) -> list[str]:
     return [block.call_id for message in entry for block in message.blocks if block.call_id]
+
+
+def _is_unresumed(entry: Entry) -> bool:
+    return any(message.is_prompt for message in entry) and _words(entry).startswith(_UNRESUMED)
 
 
 def _is_turn(entry: Entry) -> bool:

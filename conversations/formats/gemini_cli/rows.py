@@ -24,24 +24,26 @@ def read_record(raw: bytes) -> list[Message]:
 
 def entries_of(row: Json) -> list[tuple[str, list[Message]]]:
     """The messages that a row of the log holds, by their ids."""
+    return [(as_str(entry.get("id")), messages_of(entry)) for entry in rows_of(row)]
+
+
+def rows_of(row: Json) -> list[Json]:
     if "$patch" in row:
         patch = as_dict(row["$patch"])
         updates = map(as_dict, [patch, *as_list(patch.get("updates"))])
         # An update does not say whose message it changes.
-        rows = [update | {"type": "user"} for update in updates if "content" in update]
-    elif is_message(row):
-        rows = [row]
-    else:
-        rows = list(filter(is_message, as_list(as_dict(row.get("$set", row)).get("messages"))))
-    return [(as_str(entry.get("id")), messages_of(entry)) for entry in rows]
+        return [update | {"type": "user"} for update in updates if "content" in update]
+    if is_message(row):
+        return [row]
+    return list(filter(is_message, as_list(as_dict(row.get("$set", row)).get("messages"))))
 
 
 def messages_of(row: Json) -> list[Message]:
     found = []
     if row.get("type") == "gemini":
-        found = [Message(Role.ASSISTANT, _reply_blocks(row))]
+        found = [Message(Role.ASSISTANT, [block for block, _ in reply_of(row)])]
     elif row.get("type") == "user":
-        found = _user_messages(_parts(row.get("content")))
+        found = _user_messages(parts_of(row.get("content")))
     found = [message for message in found if message.blocks]
     for message in found:
         message.at = as_time(row.get("timestamp"))
@@ -51,12 +53,12 @@ def messages_of(row: Json) -> list[Message]:
     return found
 
 
-def _parts(content: Any) -> list[Json]:
+def parts_of(content: Any) -> list[Json]:
     entries = content if isinstance(content, list) else [content]
     return [{"text": entry} if isinstance(entry, str) else as_dict(entry) for entry in entries]
 
 
-def _block(part: Json) -> Block | None:
+def block_of(part: Json) -> Block | None:
     if text := as_str(part.get("text")):
         return blocks.thinking(text) if part.get("thought") else blocks.text(text)
     if call := as_dict(part.get("functionCall")):
@@ -70,18 +72,19 @@ def _call(call: Json) -> Block:
     return blocks.call(as_str(call.get("name")), call.get("args"), as_str(call.get("id")))
 
 
-def _reply_blocks(row: Json) -> list[Block]:
-    found = [block for part in _parts(row.get("content")) if (block := _block(part))]
-    if not any(block.kind is BlockKind.THINKING for block in found):
-        thoughts = (_thought(as_dict(thought)) for thought in as_list(row.get("thoughts")))
-        found[:0] = [blocks.thinking(thought) for thought in thoughts if thought]
+def reply_of(row: Json) -> list[tuple[Block, Json]]:
+    """Each block of a reply, with the part, thought or call that it was read from."""
+    found = [(block, part) for part in parts_of(row.get("content")) if (block := block_of(part))]
+    if not any(block.kind is BlockKind.THINKING for block, _ in found):
+        thoughts = ((_thought(each), each) for each in map(as_dict, as_list(row.get("thoughts"))))
+        found[:0] = [(blocks.thinking(text), each) for text, each in thoughts if text]
     calls = [call for call in map(as_dict, as_list(row.get("toolCalls"))) if call]
     if calls:  # a resumed chat has them among its parts as well
-        found = [block for block in found if block.kind is not BlockKind.CALL]
+        found = [pair for pair in found if pair[0].kind is not BlockKind.CALL]
     for call in calls:
-        found.append(_call(call))
+        found.append((_call(call), call))
         if call.get("result") or call.get("status") == "error":
-            found.append(_outcome(call))
+            found.append((_outcome(call), call))
     return found
 
 
@@ -89,13 +92,16 @@ def _thought(thought: Json) -> str:
     return f"{as_str(thought.get('subject'))}\n{as_str(thought.get('description'))}".strip()
 
 
-def _outcome(call: Json) -> Block:
-    call_id, parts = as_str(call.get("id")), _parts(call.get("result"))
-    # After masking, each of several parallel calls holds the responses to all of them.
+def own_result(call: Json) -> list[Json]:
+    """After masking, each of several parallel calls holds the responses to all of them."""
+    call_id, parts = as_str(call.get("id")), parts_of(call.get("result"))
     own = [part for part in parts if as_dict(part.get("functionResponse")).get("id") == call_id]
-    if own and sum("functionResponse" in part for part in parts) > 1:
-        parts = own
-    pieces = [_response(part) if "functionResponse" in part else _block(part) for part in parts]
+    return own if own and sum("functionResponse" in part for part in parts) > 1 else parts
+
+
+def _outcome(call: Json) -> Block:
+    call_id, parts = as_str(call.get("id")), own_result(call)
+    pieces = [_response(part) if "functionResponse" in part else block_of(part) for part in parts]
     text = "\n".join(piece.text for piece in pieces if piece) or as_str(call.get("resultDisplay"))
     failed = call.get("status") in ("error", "cancelled") or any(p and p.failed for p in pieces)
     return blocks.result(text, call_id, failed=failed)
@@ -118,7 +124,7 @@ def _user_messages(parts: list[Json]) -> list[Message]:
     """Each result is a message of its own, so that a repeated one can be left out."""
     results = [Message(Role.USER, [_response(p)]) for p in parts if "functionResponse" in p]
     found, injected = [], bool(results)
-    for block in filter(None, map(_block, parts)):
+    for block in filter(None, map(block_of, parts)):
         if block.kind is BlockKind.TEXT:
             found.append(blocks.prompt(block.text, "" if injected else typed_in_gemini(block.text)))
             injected |= GEMINI_FILES in block.text

@@ -1,27 +1,41 @@
-"""The data folder. No Django here, so that light commands can find it too."""
+"""The data folder. Libraries are imported late, as a hook has no time for them."""
 
 import os
-import secrets
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import FileLock
-from platformdirs import user_data_path
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 DATABASE = "aim.sqlite3"
 
 
 def aim_home() -> Path:
-    given = os.environ.get("AIM_HOME")
-    return Path(given).expanduser().absolute() if given else user_data_path("aim", appauthor=False)
+    if given := os.environ.get("AIM_HOME"):
+        return Path(given).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("aim", appauthor=False)
 
 
-def setup_lock(home: Path) -> FileLock:
+def aim_program() -> list[str]:
+    """What starts this very installation, from any folder and with any PATH."""
+    script = Path(sys.executable).with_name("aim")
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "aim_site"]
+
+
+def setup_lock(home: Path) -> "FileLock":
     """Two commands may be the first to use a folder at the same time."""
+    from filelock import FileLock
+
     return FileLock(home / "setup.lock")
 
 
 def prepare_home() -> tuple[Path, str]:
     """The folder, made private on first use, and its secret key."""
+    import secrets
+
     home = aim_home()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     key_file = home / "secret_key"

@@ -30,6 +30,7 @@ INSTALLED_APPS = [
     "django_q",
     "conversations",
     "aim_site.accounts",
+    "aim_site.hooks",
 ]
 
 MIDDLEWARE = [

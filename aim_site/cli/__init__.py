@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from aim_site.cli import chats, detecting, graveyard, history, resuming, serving
+from aim_site.cli import chats, detecting, graveyard, history, init, resuming, serving
 from aim_site.cli.output import complain
 from conversations.errors import Refusal
 
@@ -41,6 +41,8 @@ for command in (
     history.search,
     history.watch,
     history.project,
+    init.init,
+    init.hook,
 ):
     main.add_command(command)
 history.project.add_command(detecting.project_mode)

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from platformdirs import user_downloads_path
 
 from aim_site.cli import lookup
 from aim_site.cli.output import (
     complain,
+    home_option,
     json_option,
     print_bytes,
     print_json,
@@ -18,6 +20,7 @@ from aim_site.cli.output import (
     say,
     status_line,
 )
+from aim_site.home import aim_home
 from conversations.errors import NotATranscript, Refusal
 from conversations.files import File, files_at, printable
 from conversations.formats import read_document
@@ -179,15 +182,23 @@ def export(id: int, form: str) -> None:
 @click.command()
 @click.argument("id", type=int, required=False)
 @click.option("--intent", default="", help="What the fresh chat is to do.")
+@click.option("--newest-export", is_flag=True, help="Of the chat just exported from Antigravity.")
+@home_option
 @json_option
-def reincarnate(id: int | None, intent: str, as_json: bool) -> None:
+def reincarnate(id: int | None, intent: str, newest_export: bool, as_json: bool) -> None:
     """Write the pulse and the flight recorder, by default of the latest conversation."""
     owner = lookup.owner()
     from conversations.actions import handoff
+    from conversations.actions.newest_export import import_newest_export
     from conversations.models import Conversation
 
+    if id is not None and newest_export:
+        raise click.UsageError("Give an id or --newest-export, not both.")
     if id is not None:
         conversation = lookup.conversation(owner, id)
+    elif newest_export:
+        folders = [user_downloads_path(), Path.cwd(), aim_home() / "inbox"]
+        conversation = import_newest_export(owner, folders, Path.cwd())
     elif latest := Conversation.objects.filter(owner=owner, parent=None).first():
         conversation = latest
     else:
@@ -199,4 +210,4 @@ def reincarnate(id: int | None, intent: str, as_json: bool) -> None:
         return
     say(f"Conversation {conversation.pk}: {conversation.title}")
     say(f"Pulse:           {files.pulse}\nFlight recorder: {files.flight_recorder}")
-    say("Open a fresh chat, and give it the pulse.")
+    say("Open a fresh chat. Unless `aim init` has set its client up, give it the pulse yourself.")

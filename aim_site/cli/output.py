@@ -1,5 +1,6 @@
 """Standard output carries results; everything else goes to standard error."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,12 @@ import click
 from conversations.formats.jsontext import Json, dumps
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+home_option = click.option(
+    "--home",
+    expose_value=False,
+    callback=lambda context, option, folder: folder and os.environ.update(AIM_HOME=folder),
+    help="The data folder, in place of AIM_HOME.",
+)
 # Transcript text must not drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -79,6 +79,19 @@ def restore_all(
     mirror_graveyard(conversation)
 
 
+def restore_named(conversation: Conversation, which: str = "") -> list[Cut]:
+    """Restore its latest entry, the entry with this number, or "all"."""
+    held = list(conversation.cuts.filter(restored_at=None).select_related("span"))
+    if not held:
+        raise Refusal("Nothing of this chat is in the graveyard.")
+    cuts = [cut for cut in held if which.lstrip("-") in ("all", str(cut.pk))] if which else held[:1]
+    if not cuts:
+        entries = "; ".join(f"{cut.pk}, {cut.span.topic}" for cut in held)
+        raise Refusal(f"Give nothing, “all”, or one of this chat's entries: {entries}.")
+    restore_all(conversation, cuts)
+    return cuts
+
+
 def mirror_graveyard(conversation: Conversation) -> None:
     try:
         write_graveyard(workspace_of(conversation))

@@ -7,6 +7,7 @@ from conversations.actions.graveyard import changing
 from conversations.models import Conversation, Pulse, Span
 from conversations.pulse import Lesson, compose_pulse
 from conversations.renditions import as_markdown
+from conversations.signals import pulse_written
 from conversations.storage.covers import positions_of, spots_of
 from conversations.storage.messages import load_all
 from conversations.storage.workspaces import FLIGHT_RECORDER, PULSE, replace_file, workspace_of
@@ -36,10 +37,16 @@ def reincarnate(conversation: Conversation, intent: str = "") -> Handoff:
     replace_file(files.flight_recorder, [flight_recorder(conversation, messages).encode()])
     replace_file(files.pulse, [text.encode()])
     with changing(conversation):
-        Pulse.objects.update_or_create(
+        pulse, _ = Pulse.objects.update_or_create(
             conversation=conversation, defaults={"intent": intent, "text": text.replace("\0", "")}
         )
+    pulse_written.send(Pulse, pulse=pulse)
     return files
+
+
+def save_flight_recorder(conversation: Conversation) -> None:
+    text = flight_recorder(conversation, load_all(conversation))
+    replace_file(handoff_files(conversation).flight_recorder, [text.encode()])
 
 
 def flight_recorder(conversation: Conversation, messages: list[Message]) -> str:

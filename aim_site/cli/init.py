@@ -1,0 +1,126 @@
+"""`aim init`: link a repository and set its clients up."""
+
+import difflib
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from aim_site.cli import lookup
+from aim_site.cli.output import home_option, say
+from aim_site.clients import changes, repository
+from aim_site.clients.additions import Addition
+from aim_site.clients.catalogue import CLIENTS, Launcher
+from aim_site.home import aim_home, aim_program
+from aim_site.hooks import answer
+from conversations.errors import Refusal
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+_ALIASES = {"claude-code": "claude", "gemini-cli": "gemini"}
+
+
+@click.command()
+@click.option(
+    "--client",
+    "given",
+    multiple=True,
+    type=click.Choice([*CLIENTS, *_ALIASES], case_sensitive=False),
+    help="Repeat for several. By default, those found on this machine.",
+)
+@click.option("--project", default="", help="The project to link, if not the repository's own.")
+@click.option("--remove", is_flag=True, help="Take out what was added: all, or for these clients.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+def init(given: tuple[str, ...], project: str, remove: bool, yes: bool) -> None:
+    """Link this repository as its project's workspace, and set up its agents' clients."""
+    root = repository.repository_around(Path.cwd().resolve())
+    owner = lookup.owner()
+    named = {_ALIASES.get(name, name) for name in given}
+    earlier = set(changes.read_receipt(root).clients)
+    if remove and not (named and earlier - named):
+        _undo(owner, root, named, yes)
+    else:
+        found = {name for name, client in CLIENTS.items() if client.is_installed}
+        names = earlier - named if remove else earlier | (named or found)
+        _set_up(owner, root, [name for name in CLIENTS if name in names], project, yes)
+
+
+@click.command()
+@click.option("--client", type=click.Choice(["claude", "codex", "gemini"]), help="Who is calling.")
+@click.option("--commands", is_flag=True, help="Carry out /reincarnate and /unprune.")
+@home_option
+def hook(client: str | None, commands: bool) -> None:
+    """Answer a client's hook event, given on standard input. `aim init` installs the calls."""
+    # The program answers before it loads these commands; this is for whoever calls them directly.
+    answer.main([*(["--client", client] if client else []), *["--commands"] * commands])
+
+
+def _set_up(owner: "User", root: Path, names: list[str], project: str, yes: bool) -> None:
+    from conversations.actions import linking
+
+    if exposed := repository.tracked(root, (path.as_posix() for path in linking.FILES)):
+        raise Refusal(
+            f"Git tracks {exposed[0]}, where A.I.M. would write conversation text. "
+            "Run `git rm --cached` on it first."
+        )
+    additions, local = _additions(root, names)
+    plan = changes.plan(root, names, additions)
+    plan.notes += [
+        f"Git tracks {path}, and the lines added to it name paths of this machine."
+        for path in repository.tracked(root, local)
+    ]
+    if not names:
+        plan.notes.append("No client was found on this machine. Name one with --client.")
+    if _agreed(plan, linking.describe_link(owner, root, project), yes):
+        # The ignore rules come first, as linking moves conversation text into the repository.
+        changes.carry_out(plan)
+        linking.link(owner, root, project)
+        say("Done. `aim init --remove` takes it all out again.")
+        for name in names:
+            say(f"{CLIENTS[name].label}: {CLIENTS[name].advice}")
+
+
+def _undo(owner: "User", root: Path, named: set[str], yes: bool) -> None:
+    from conversations.actions import linking
+
+    earlier = changes.read_receipt(root).clients
+    if named and earlier and named.isdisjoint(earlier):
+        say("There is nothing to change.")
+        return
+    plan = changes.plan(root, [], _additions(root, list(CLIENTS))[0], remove=True)
+    if _agreed(plan, linking.describe_unlink(owner, root), yes):
+        linking.unlink(owner, root)
+        changes.carry_out(plan)
+        say("Done. Your conversations and the graveyard are as they were.")
+
+
+def _additions(root: Path, names: list[str]) -> tuple[list[Addition], list[str]]:
+    """All that these clients need, and the files among it that name paths of this machine."""
+    launcher = Launcher(aim_program(), aim_home(), root)
+    additions = [each for name in names for each in CLIENTS[name].additions(launcher)]
+    local = sorted({each.path for each in additions if re.search("--home|AIM_HOME", repr(each))})
+    return [*repository.ignore_rules(root, local), *additions], local
+
+
+def _agreed(plan: changes.Plan, linking: str, yes: bool) -> bool:
+    for change in plan.changes:
+        verb = "Create" if change.before is None else "Delete" if change.after is None else "Change"
+        say(f"{verb} {change.path.relative_to(plan.root)}")
+        before, after = ((text or "").splitlines() for text in (change.before, change.after))
+        for line in list(difflib.unified_diff(before, after, n=0))[2:] * (verb != "Delete"):
+            if not line.startswith("@@"):
+                say(f"  {line}".encode(errors="replace").decode())
+    for line in filter(None, [linking, *plan.notes]):
+        say(line)
+    if not (plan.changes or linking):
+        say("There is nothing to change.")
+        return False
+    if yes:
+        return True
+    click.echo("Go ahead? [y/N] ", nl=False)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise Refusal("Nothing was changed. Answer y, or pass --yes.")
+    return True

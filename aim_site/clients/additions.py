@@ -1,0 +1,82 @@
+"""The three ways in which `aim init` adds to a file. A file that does not exist is None."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+from aim_site.clients import jsonc
+
+
+class Taken(Exception):
+    """The person has something of their own in that place, which stays."""
+
+
+@dataclass(frozen=True, slots=True)
+class WholeFile:
+    path: str
+    content: str
+
+    def add_to(self, text: str | None) -> str:
+        if text not in (None, self.content):
+            raise Taken(f"{self.path} is your own, and stays as it is.")
+        return self.content
+
+    def take_from(self, text: str) -> str | None:
+        return None if text == self.content else text
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """Lines between two comments, at the end of a Markdown, TOML or git-ignore file."""
+
+    path: str
+    content: str
+
+    @property
+    def _ends(self) -> tuple[str, str]:
+        comment = "<!-- {} -->" if self.path.endswith(".md") else "# {}"
+        return comment.format("A.I.M. begin: `aim init` wrote this"), comment.format("A.I.M. end")
+
+    def add_to(self, text: str | None) -> str:
+        text = self.take_from(text or "") or ""
+        begin, end = self._ends
+        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+        added = f"{text}{gap}{begin}\n{self.content.strip()}\n{end}\n"
+        if self.path.endswith(".toml"):
+            tomllib.loads(text)
+            try:
+                tomllib.loads(added)
+            except tomllib.TOMLDecodeError:
+                raise Taken(f"{self.path} already sets this, and stays as it is.") from None
+        return added
+
+    def take_from(self, text: str) -> str | None:
+        begin, end = map(re.escape, self._ends)
+        section = rf"(?:(?<=\n)\n)?^{begin}\n(?:(?!{begin}).)*?^{end}$\n?"
+        return re.sub(section, "", text, flags=re.M | re.S)
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """A value in a JSON file or, `listed`, an item of the list there."""
+
+    path: str
+    keys: list[str]
+    value: Any
+    listed: bool = False
+
+    def add_to(self, text: str | None) -> str:
+        text = text if text and text.strip() else "{}\n"
+        if not self.listed and jsonc.value_at(text, self.keys) not in (None, self.value):
+            raise Taken(f"{self.path} already sets {'.'.join(self.keys)}, which stays as it is.")
+        return jsonc.add(text, self.keys, self.value, listed=self.listed)
+
+    def take_from(self, text: str) -> str | None:
+        if not text.strip():
+            return text
+        return jsonc.remove(text, self.keys, self.value, listed=self.listed)
+
+
+Addition = WholeFile | Section | Setting
+KINDS: dict[str, type[Addition]] = {kind.__name__: kind for kind in (WholeFile, Section, Setting)}

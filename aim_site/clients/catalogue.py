@@ -1,0 +1,128 @@
+"""What each client needs. Nothing goes outside the repository."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from aim_site.clients import wording
+from aim_site.clients.additions import Addition, Section, Setting, WholeFile
+
+# In seconds. Only a typed command ever takes more than a moment.
+_TIMEOUT, _COMMAND_TIMEOUT = 10, 120
+
+
+@dataclass(frozen=True, slots=True)
+class Launcher:
+    """How a client starts this `aim`, whatever its own PATH and environment hold."""
+
+    program: Sequence[str]
+    home: Path
+    repository: Path
+
+    def line(self, *arguments: str) -> str:
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        return join([*self.program, *arguments, "--home", str(self.home)])
+
+    @property
+    def mcp_server(self) -> dict[str, Any]:
+        command, *arguments = *self.program, "mcp"
+        return {"command": command, "args": arguments, "env": {"AIM_HOME": str(self.home)}}
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    name: str
+    label: str
+    # Where it keeps its own files, under the home folder.
+    folder: str
+    additions: Callable[[Launcher], Iterator[Addition]]
+    # What the person still has to do.
+    advice: str
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(shutil.which(self.name)) or (Path.home() / self.folder).exists()
+
+
+def _hooks(
+    launcher: Launcher, client: str, path: str, events: Mapping[str, str], per_second: int = 1
+) -> Iterator[Setting]:
+    """`events` has the client's names for those that it calls otherwise than Claude Code."""
+    for event in ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact"):
+        typed = event == "UserPromptSubmit"
+        handler = {
+            "type": "command",
+            "command": launcher.line("hook", "--client", client, *["--commands"] * typed),
+            "timeout": (_COMMAND_TIMEOUT if typed else _TIMEOUT) * per_second,
+        }
+        yield Setting(path, ["hooks", events.get(event, event)], {"hooks": [handler]}, listed=True)
+
+
+def _claude(launcher: Launcher) -> Iterator[Addition]:
+    yield Section("CLAUDE.md", wording.MANDATE)
+    yield from _hooks(launcher, "claude", ".claude/settings.local.json", {})
+    yield Setting(".mcp.json", ["mcpServers", "aim"], launcher.mcp_server)
+    yield Setting(".claude/settings.local.json", ["enabledMcpjsonServers"], "aim", listed=True)
+    for name, purpose in wording.COMMANDS.items():
+        head = f"---\ndescription: {purpose}\ndisable-model-invocation: true\n---\n"
+        yield WholeFile(f".claude/commands/{name}.md", head + wording.command(name, "$ARGUMENTS"))
+
+
+def _codex(launcher: Launcher) -> Iterator[Addition]:
+    yield Section("AGENTS.md", wording.MANDATE)
+    yield from _hooks(launcher, "codex", ".codex/hooks.json", {})
+    server = launcher.mcp_server
+    values = {"command": server["command"], "args": server["args"], "env.AIM_HOME": launcher.home}
+    lines = (f"{k} = {json.dumps(v, ensure_ascii=False, default=str)}" for k, v in values.items())
+    yield Section(".codex/config.toml", "\n".join(["[mcp_servers.aim]", *lines]))
+    for name, purpose in wording.COMMANDS.items():
+        head = f"---\nname: {name}\ndescription: {purpose}. Only when the person types it.\n---\n"
+        yield WholeFile(f".codex/skills/{name}/SKILL.md", head + wording.command(name, ""))
+
+
+def _gemini(launcher: Launcher) -> Iterator[Addition]:
+    settings = ".gemini/settings.json"
+    events = {"UserPromptSubmit": "BeforeAgent", "Stop": "AfterAgent", "PreCompact": "PreCompress"}
+    yield Section("GEMINI.md", wording.MANDATE)
+    yield from _hooks(launcher, "gemini", settings, events, per_second=1000)
+    yield Setting(settings, ["mcpServers", "aim"], launcher.mcp_server)
+    for name, purpose in wording.COMMANDS.items():
+        prompt = json.dumps(wording.command(name, "{{args}}"))
+        yield WholeFile(
+            f".gemini/commands/{name}.toml", f'description = "{purpose}"\nprompt = {prompt}\n'
+        )
+
+
+def _antigravity(launcher: Launcher) -> Iterator[Addition]:
+    yield Section("GEMINI.md", wording.MANDATE)
+    workflow = wording.workflow(launcher.line("reincarnate", "--newest-export"))
+    yield WholeFile(".agents/workflows/reincarnate.md", workflow)
+
+
+CLIENTS = {
+    client.name: client
+    for client in (
+        Client("claude", "Claude Code", ".claude", _claude, "Start a new chat."),
+        Client(
+            "codex",
+            "Codex",
+            ".codex",
+            _codex,
+            "Trust this folder and its hooks when asked. Type $reincarnate and $unprune there.",
+        ),
+        Client("gemini", "Gemini CLI", ".gemini/tmp", _gemini, "Trust this folder when asked."),
+        Client(
+            "antigravity",
+            "Antigravity",
+            ".gemini/antigravity",
+            _antigravity,
+            "/reincarnate asks you to press Export first.",
+        ),
+    )
+}

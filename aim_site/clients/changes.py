@@ -1,0 +1,173 @@
+"""Work out what `aim init` changes in a repository, and carry it out.
+
+A receipt in the data folder says what was added to each file, and what the file held before.
+"""
+
+import codecs
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aim_site.clients.additions import KINDS, Addition, Taken
+from aim_site.hooks.mailbox import receipt_path, write
+from conversations.errors import Refusal
+
+_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """None stands for no file."""
+
+    path: Path
+    before: str | None
+    after: str | None
+
+
+@dataclass(slots=True)
+class Receipt:
+    clients: list[str] = field(default_factory=list)
+    # By path: the additions, and the file without and with them.
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Plan:
+    root: Path
+    receipt: Receipt
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_receipt(root: Path) -> Receipt:
+    try:
+        return Receipt(**json.loads(receipt_path(root).read_text()))
+    except (OSError, ValueError):
+        return Receipt()
+
+
+def plan(root: Path, clients: list[str], wanted: Iterable[Addition], remove: bool = False) -> Plan:
+    """Take out what was added last time. Unless `remove`, then add what is wanted."""
+    earlier = read_receipt(root)
+    result = Plan(root, Receipt(clients, folders=earlier.folders))
+    by_name: defaultdict[str, list[Addition]] = defaultdict(list, {n: [] for n in earlier.files})
+    for addition in wanted:
+        # CLAUDE.md is often a link to AGENTS.md.
+        path = (root / addition.path).resolve()
+        if path.is_relative_to(root):
+            by_name[path.relative_to(root).as_posix()].append(addition)
+        elif not remove:
+            result.notes.append(f"{addition.path} leads out of the repository, and is left alone.")
+    for name, additions in by_name.items():
+        try:
+            now = _read(root / name)
+            record = earlier.files.get(name)
+            bare = _without(now, record, () if record else additions)
+            after = bare if remove else _with(bare, name, additions, result)
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise Refusal(f"{name} cannot be read: {cause}. Nothing was changed.") from error
+        if after != now:
+            result.changes.append(Change(root / name, now, after))
+    result.notes = list(dict.fromkeys(result.notes))
+    return result
+
+
+def _without(
+    text: str | None, record: dict[str, Any] | None, ours: Sequence[Addition]
+) -> str | None:
+    if record and text == record["with"]:
+        return record["without"]  # type: ignore[no-any-return]
+    recorded = [KINDS[kind](**fields) for kind, fields in record["additions"]] if record else []
+    before = text
+    for addition in [*recorded, *ours]:
+        text = text if text is None else addition.take_from(text)
+    was_made = record["without"] is None if record else text != before
+    return None if was_made and "".join((text or "").split()) in ("", "{}") else text
+
+
+def _with(bare: str | None, name: str, additions: Sequence[Addition], result: Plan) -> str | None:
+    text, added = bare, []
+    for addition in additions:
+        try:
+            before, text = text, addition.add_to(text)
+        except Taken as taken:
+            result.notes.append(str(taken))
+        else:
+            added += [(type(addition).__name__, asdict(addition))] * (text != before)
+    if added:
+        result.receipt.files[name] = {"additions": added, "without": bare, "with": text}
+    return text
+
+
+def carry_out(planned: Plan) -> None:
+    root, receipt = planned.root, planned.receipt
+    parents = {parent for change in planned.changes for parent in change.path.parents}
+    made = (parent.relative_to(root).as_posix() for parent in parents if not parent.exists())
+    receipt.folders = sorted({*receipt.folders, *made}, reverse=True)
+    done: list[Change] = []
+    try:
+        for change in planned.changes:
+            _write(change.path, change.after)
+            done.append(change)
+        if receipt.files:
+            write(receipt_path(root), json.dumps(asdict(receipt)))
+        else:
+            receipt_path(root).unlink(missing_ok=True)
+    except OSError as error:
+        for change in done:
+            _write(change.path, change.before)
+        raise Refusal(
+            f"{error.filename} cannot be written: {error.strerror}. Nothing was changed."
+        ) from error
+    finally:
+        for folder in receipt.folders:
+            with suppress(OSError):  # it is in use
+                (root / folder).rmdir()
+
+
+def _layout(data: bytes) -> tuple[bytes, str, bool]:
+    """A file's byte order mark, its encoding, and whether all of its lines end in CRLF."""
+    mark = next((mark for mark in _ENCODINGS if data.startswith(mark)), b"")
+    encoding = _ENCODINGS.get(mark, "utf-8")
+    text = data.decode(encoding, "ignore")
+    return mark, encoding, 0 < text.count("\n") == text.count("\r\n")
+
+
+def _read(path: Path) -> str | None:
+    if not path.exists():
+        return None
+    data = path.read_bytes()
+    mark, encoding, is_crlf = _layout(data)
+    text = data.removeprefix(mark).decode(encoding, "surrogateescape")
+    return text.replace("\r\n", "\n") if is_crlf else text
+
+
+def _write(path: Path, text: str | None) -> None:
+    """In the encoding, line ends and mode that the file has."""
+    if text is None:
+        path.unlink(missing_ok=True)
+        return
+    mark, encoding, is_crlf = _layout(path.read_bytes() if path.exists() else b"")
+    text = text.replace("\n", "\r\n") if is_crlf else text
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.touch()
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.write_bytes(mark + text.encode(encoding, "surrogateescape"))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,53 @@
+"""Carry out /reincarnate or /unprune for the chat that it was typed in. The prompt hook waits."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aim_site.bootstrap import start_django
+from conversations.errors import Refusal
+
+if TYPE_CHECKING:
+    from conversations.models import Conversation
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    try:
+        said = carry_out(job["name"], job["argument"].strip(), job["path"])
+    except Refusal as refusal:
+        said = str(refusal)
+    sys.stdout.buffer.write(f"A.I.M.: {said}".encode(errors="replace"))
+
+
+def carry_out(name: str, argument: str, path: str | None) -> str:
+    if not (path and Path(path).is_file()):
+        raise Refusal(f"This chat has no saved turns, so there is nothing to {name}.")
+    start_django()
+    from conversations.actions.resuming import conversation_of
+
+    from aim_site.accounts.owner import the_owner
+
+    conversation = conversation_of(the_owner(), Path(path))
+    return (_reincarnate if name == "reincarnate" else _unprune)(conversation, argument)
+
+
+def _reincarnate(conversation: "Conversation", intent: str) -> str:
+    from conversations.actions.handoff import reincarnate
+
+    files = reincarnate(conversation, intent)
+    return f"The pulse is in {files.pulse}. Open a fresh chat in this folder, and it is given it."
+
+
+def _unprune(conversation: "Conversation", which: str) -> str:
+    from aim_site.hooks.advice import switch_advice
+    from conversations.actions.graveyard import restore_named
+
+    cuts = restore_named(conversation, which)
+    topics = ", ".join(cut.span.topic for cut in cuts)
+    return f"Restored {topics}. To go on with those turns, {switch_advice(conversation)}"
+
+
+if __name__ == "__main__":
+    main()

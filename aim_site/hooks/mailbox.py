@@ -1,0 +1,87 @@
+"""Files through which a hook, which has no time for the database, and the rest of A.I.M. talk."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from aim_site.home import aim_home
+
+DAY = 24 * 3600
+# In days. Later than that, a fresh chat is about something else.
+_LIFETIMES = {"pulses": 1, "notices": 1, "jobs": 7, "told": 30}
+
+
+def _name(path: str | Path) -> str:
+    return sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
+
+
+def receipt_path(repository: Path) -> Path:
+    """It exists while `aim init` has set that repository up."""
+    return aim_home() / "links" / f"{_name(repository)}.json"
+
+
+def box(kind: str, about: str | Path, name: str = "") -> Path:
+    """The place for one letter about a folder or a transcript."""
+    return aim_home() / "hooks" / kind / f"{_name(about)}.{name}.json"
+
+
+def write(path: Path, text: str) -> None:
+    for folder in (aim_home(), path.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
+    draft.touch(mode=0o600)
+    draft.write_text(text)
+    draft.replace(path)
+
+
+def post(path: Path, letter: dict[str, Any]) -> None:
+    write(path, json.dumps(letter))
+
+
+def read(path: Path) -> dict[str, Any]:
+    try:
+        return {} if _is_old(path) else dict(json.loads(path.read_text()))
+    except (OSError, ValueError):
+        return {}
+
+
+def take(path: Path) -> dict[str, Any]:
+    """Empty if there is none, or if another process took it first."""
+    mine = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        path.rename(mine)
+        return read(mine)
+    except OSError:
+        return {}
+    finally:
+        with suppress(OSError):
+            mine.unlink()
+
+
+def waiting(kind: str, about: str | Path | None = None) -> list[Path]:
+    """The newest first."""
+    paths = (aim_home() / "hooks" / kind).glob(f"{_name(about) if about else ''}*.json")
+    return [path for _, path in sorted(_dated(paths), reverse=True)]
+
+
+def sweep() -> None:
+    for kind in _LIFETIMES:
+        for path in (aim_home() / "hooks" / kind).glob("*"):
+            with suppress(OSError):
+                if _is_old(path):
+                    path.unlink()
+
+
+def _dated(paths: Iterator[Path]) -> Iterator[tuple[int, Path]]:
+    for path in paths:
+        with suppress(OSError):
+            yield path.stat().st_mtime_ns, path
+
+
+def _is_old(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > _LIFETIMES[path.parent.name] * DAY

@@ -12,6 +12,7 @@ from typing import Any
 
 from aim_site.clients import wording
 from aim_site.clients.additions import Addition, Section, Setting, WholeFile
+from aim_site.live import plugin_files
 
 # In seconds. Only a typed command ever takes more than a moment.
 _TIMEOUT, _COMMAND_TIMEOUT = 10, 120
@@ -72,6 +73,8 @@ def _claude(launcher: Launcher) -> Iterator[Addition]:
     for name, purpose in wording.COMMANDS.items():
         head = f"---\ndescription: {purpose}\ndisable-model-invocation: true\n---\n"
         yield WholeFile(f".claude/commands/{name}.md", head + wording.command(name, "$ARGUMENTS"))
+    plugin = plugin_files(launcher.program, {"AIM_HOME": str(launcher.home)}, launcher.repository)
+    yield from (WholeFile(path, content) for path, content in plugin.items())
 
 
 def _codex(launcher: Launcher) -> Iterator[Addition]:

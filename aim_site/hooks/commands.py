@@ -25,9 +25,8 @@ def carry_out(name: str, argument: str, path: str | None) -> str:
     if not (path and Path(path).is_file()):
         raise Refusal(f"This chat has no saved turns, so there is nothing to {name}.")
     start_django()
-    from conversations.actions.resuming import conversation_of
-
     from aim_site.accounts.owner import the_owner
+    from conversations.actions.resuming import conversation_of
 
     conversation = conversation_of(the_owner(), Path(path))
     return (_reincarnate if name == "reincarnate" else _unprune)(conversation, argument)

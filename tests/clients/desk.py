@@ -58,10 +58,12 @@ class Desk:
         (self.root / "tmp").mkdir()
         self.run("git", "init", "--quiet", "--initial-branch=main")
 
-    def say(self, prompt, resume=None, flags=()):
+    def say(self, prompt, resume=None, flags=(), status=0):
         """Run one headless turn, in a new chat or in the one whose id is `resume`."""
         known, start = self.sessions(), len(self.model.requests)
-        done = self.run(*self.command(), *self.client.headless(prompt, resume, flags))
+        done = self.run(
+            *self.command(), *self.client.headless(prompt, resume, flags), status=status
+        )
         if resume:
             session = self.session(resume)
         else:
@@ -103,7 +105,7 @@ class Desk:
     def run(self, *command, stdin="", status=0):
         with self.start(*command) as process:
             output, errors = process.communicate(stdin, timeout=180)
-        assert process.returncode == status, output + errors
+        assert status in (None, process.returncode), output + errors
         return subprocess.CompletedProcess(command, status, output, errors)
 
     @contextmanager

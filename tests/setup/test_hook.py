@@ -106,8 +106,12 @@ def test_memory_is_given_only_in_a_linked_repository(tmp_path):
 
 
 @pytest.mark.parametrize("letter", ["a", "语", "🙂"])
-@pytest.mark.parametrize(("client", "encoding", "limit"), [("claude", "utf-16-le", 20_000), ("codex", "utf-8", 10_000)])
-def test_what_is_given_fits_the_client_and_says_where_the_rest_is(tmp_path, client, encoding, limit, letter):
+@pytest.mark.parametrize(
+    ("client", "encoding", "limit"), [("claude", "utf-16-le", 20_000), ("codex", "utf-8", 10_000)]
+)
+def test_what_is_given_fits_the_client_and_says_where_the_rest_is(
+    tmp_path, client, encoding, limit, letter
+):
     (tmp_path / "memory").mkdir()
     (tmp_path / waking.MEMORY).write_text(f"{letter * 49}\n" * 400)
     mailbox.write(mailbox.receipt_path(tmp_path), "{}")

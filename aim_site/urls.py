@@ -3,6 +3,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from aim_site.accounts import views as accounts
+from aim_site.mcp_server.views import endpoint
 
 admin.site.site_header = admin.site.site_title = "A.I.M. admin"
 
@@ -11,5 +12,8 @@ urlpatterns = [
     path("login/", accounts.Login.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("welcome/<str:token>/", accounts.welcome, name="welcome"),
+    path("tokens/", accounts.tokens, name="tokens"),
+    path("tokens/<int:id>/revoke/", accounts.revoke, name="revoke_token"),
+    path("mcp", endpoint, name="mcp"),
     path("admin/", admin.site.urls),
 ]

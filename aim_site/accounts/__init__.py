@@ -1,1 +1,1 @@
-"""People: the owner, and signing in."""
+"""People: the owner, signing in, and API tokens."""

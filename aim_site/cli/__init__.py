@@ -5,7 +5,17 @@ from typing import Any
 
 import click
 
-from aim_site.cli import chats, detecting, graveyard, history, init, resuming, serving
+from aim_site.cli import (
+    chats,
+    detecting,
+    graveyard,
+    history,
+    init,
+    mcp_server,
+    resuming,
+    serving,
+    tokens,
+)
 from aim_site.cli.output import complain
 from conversations.errors import Refusal
 
@@ -43,6 +53,8 @@ for command in (
     history.project,
     init.init,
     init.hook,
+    mcp_server.mcp,
+    tokens.token,
 ):
     main.add_command(command)
 history.project.add_command(detecting.project_mode)

@@ -6,6 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import URLResolver, get_resolver
 
+from aim_site.accounts.tokens import create_token
 from conversations.actions.graveyard import quarantine
 from conversations.actions.handoff import reincarnate
 from conversations.actions.uploads import receive
@@ -15,6 +16,8 @@ from tests.stored import span_of
 from tests.stories import EVERYTHING, antigravity
 
 PUBLIC = {"login/", "welcome/<str:token>/"}
+# These take a token, and no login.
+FOR_PROGRAMS = {"mcp"}
 
 
 def routes(patterns=None, prefix=""):
@@ -40,6 +43,7 @@ def address(owner):
         "messages": cut.span.first_id,
         "folders": ensure_inbox(owner).pk,
         "spans": span_of(conversation, "eureka").pk,
+        "tokens": create_token(owner, "licence checker")[0].pk,
         "uploads": upload.pk,
     }
 
@@ -55,7 +59,7 @@ def address(owner):
     return address
 
 
-@pytest.mark.parametrize("route", sorted(set(routes()) - PUBLIC))
+@pytest.mark.parametrize("route", sorted(set(routes()) - PUBLIC - FOR_PROGRAMS))
 def test_a_visitor_is_sent_to_log_in(client, address, route):
     for send in (client.get, client.post):
         assert send(address(route)).url.startswith("/login/")

@@ -1,0 +1,65 @@
+"""API tokens: create, revoke, and tell whose a request is."""
+
+import hashlib
+import secrets
+from contextlib import suppress
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import OperationalError
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from aim_site.accounts.models import ApiToken
+from conversations.errors import Refusal
+from conversations.files import printable
+
+# A fixed beginning lets people and secret scanners know one when they see it.
+PREFIX = "aim_"
+NAME_LENGTH = 100
+# Otherwise every read would take the database's write lock.
+_LAST_USE_STEP = timedelta(minutes=1)
+
+
+def tokens_of(user: User) -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(user=user)
+
+
+def create_token(user: User, name: str) -> tuple[ApiToken, str]:
+    """The token and its secret, which cannot be had again."""
+    name = " ".join(printable(name).split())
+    if not name or len(name) > NAME_LENGTH:
+        raise Refusal(f"A token's name has 1 to {NAME_LENGTH} characters.")
+    secret = PREFIX + secrets.token_urlsafe(32)
+    token, is_new = ApiToken.objects.get_or_create(
+        user=user, name=name, defaults={"digest": _digest(secret)}
+    )
+    if not is_new:
+        raise Refusal(f"You have a token called {name}. Revoke it, or choose another name.")
+    return token, secret
+
+
+def revoke_token(token: ApiToken) -> None:
+    ApiToken.objects.filter(pk=token.pk).delete()
+
+
+def bearer_of(request: HttpRequest) -> User | None:
+    """The person whose token is in the Authorization header. Cookies count for nothing."""
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return None
+    matching = ApiToken.objects.filter(digest=_digest(secret.strip()), user__is_active=True)
+    if (token := matching.select_related("user").first()) is None:
+        return None
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > _LAST_USE_STEP:
+        # A full disk is no reason to refuse a read.
+        with suppress(OperationalError):
+            ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token.user
+
+
+def _digest(secret: str) -> str:
+    # 256 random bits cannot be guessed, so a slow password hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

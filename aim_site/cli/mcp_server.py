@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import click
+
+from aim_site.cli import lookup
+
+
+@click.command()
+def mcp() -> None:
+    """Serve MCP on standard input and output. An agent's client starts this."""
+    owner = lookup.owner()
+    from aim_site.mcp_server.caller import Caller
+    from aim_site.mcp_server.protocol import serve_stdio
+
+    # Claude Code names its chat only here. Codex does so with each call.
+    serve_stdio(Caller(owner, str(Path.cwd()), os.environ.get("CLAUDE_CODE_SESSION_ID", "")))

@@ -1,0 +1,1 @@
+"""The MCP server. Only `protocol` imports the SDK, which is slow to load."""

@@ -1,0 +1,101 @@
+"""Who calls, and from where. Every object is fetched through here, among that person's own."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from conversations.actions.projects import projects_of
+from conversations.errors import Refusal
+from conversations.models import Conversation, Cut, Message, Project, ProjectAlias, Span, Workspace
+from conversations.repositories import plain_folder, repository_of
+
+EVERY_PROJECT = "*"
+_MOST_NAMES = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    conversations: QuerySet[Conversation]
+    name: str
+    # A sentence on how to look further, where that is possible.
+    wider: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    user: User
+    # The client's working folder, if it is on this machine.
+    folder: str = ""
+    # The client's id for the chat that calls, if it tells.
+    session: str = ""
+
+    @property
+    def conversations(self) -> QuerySet[Conversation]:
+        return Conversation.objects.filter(owner=self.user).select_related("project")
+
+    def this_chat(self) -> Conversation | None:
+        if not self.session:
+            return None
+        named = self.conversations.filter(session=self.session)
+        return named.first() or self.conversations.filter(copies__session=self.session).first()
+
+    def scope(self, project: str = "", conversation: int | None = None) -> Scope:
+        if conversation is not None:
+            one = self.conversations.filter(pk=self.conversation(conversation).pk)
+            return Scope(one, f"conversation {conversation}", "Omit conversation to look further.")
+        found = self._project(project.strip())
+        if found is None:
+            return Scope(self.conversations, "any project")
+        wider = f'Pass project="{EVERY_PROJECT}" to look in all projects.'
+        return Scope(self.conversations.filter(project=found), f"project {found}", wider)
+
+    def conversation(self, id: int) -> Conversation:
+        if found := self.conversations.filter(pk=id).first():
+            return found
+        raise Refusal(f"There is no conversation {id}. search_history gives the ids.")
+
+    def message(self, id: int) -> Message:
+        if found := Message.objects.filter(conversation__owner=self.user, pk=id).first():
+            return found
+        raise Refusal(f"There is no message {id}. search_history gives the ids.")
+
+    def span(self, id: int) -> Span:
+        if found := Span.objects.filter(conversation__owner=self.user, pk=id).first():
+            return found
+        raise Refusal(f"There is no span {id}. list_spans gives the ids.")
+
+    def entry(self, id: int) -> Cut:
+        if found := Cut.objects.filter(conversation__owner=self.user, pk=id).first():
+            return found
+        raise Refusal(f"There is no entry {id}. search_graveyard gives the ids.")
+
+    def _project(self, name: str) -> Project | None:
+        if name == EVERY_PROJECT:
+            return None
+        if not name:
+            chat = self.this_chat()
+            return chat.project if chat else self._project_of_folder()
+        projects = projects_of(self.user)
+        if found := projects.filter(name=name).first():
+            return found
+        known = ", ".join([*(each.name for each in projects[:_MOST_NAMES]), EVERY_PROJECT])
+        raise Refusal(f"There is no project called {name}. Choose from: {known}.")
+
+    def _project_of_folder(self) -> Project | None:
+        """As an import would choose it, but without creating one."""
+        if not self.folder:
+            return None
+        here = PurePosixPath(plain_folder(self.folder))
+        above = [str(path) for path in (here, *here.parents)]
+        linked = Workspace.objects.filter(owner=self.user, repository__in=above)
+        if workspace := linked.order_by("-repository").first():
+            return workspace.project
+        repository = repository_of(self.folder, look_on_disk=True)
+        aliases = ProjectAlias.objects.filter(
+            Q(kind=ProjectAlias.Kind.REMOTE, value=repository.remote)
+            | Q(kind=ProjectAlias.Kind.FOLDER, value=repository.root)
+        )
+        found = aliases.order_by("-kind").first() or self.conversations.filter(folder=here).first()
+        return found.project if found else None

@@ -1,0 +1,106 @@
+"""Tools that show spans, quarantine them and restore them."""
+
+from pydantic import Field
+
+from aim_site.mcp_server.answers import answer, cite_conversation, cite_entry, one_line, page
+from aim_site.mcp_server.caller import Caller
+from aim_site.mcp_server.tool import Id, Offset, OptionalId, ProjectName, Tool
+from conversations.actions import graveyard
+from conversations.errors import Refusal
+from conversations.models import Conversation, Span
+
+_RECENT_CHATS = 3
+
+
+class ListSpans(Tool):
+    """List the stretches of a conversation that could be quarantined, or are: withdrawn work
+    (flip-flop), trial and error before a fix (Eureka), and stale tool output."""
+
+    name = "list_spans"
+
+    conversation: OptionalId = Field(None, description="Omit it for this chat.")
+    project: ProjectName = ""
+    offset: Offset = 0
+
+    def run(self, caller: Caller) -> str:
+        conversation, how = self._meant(caller)
+        held = dict(conversation.cuts.filter(restored_at=None).values_list("span", "pk"))
+        spans = conversation.spans.on_the_page().defer("blocks")
+        items = [_described(span, held.get(span.pk)) for span in spans]
+        heading = (
+            f"Spans of {cite_conversation(conversation)}. Its active context is about"
+            f" {conversation.active_tokens:,} tokens."
+        )
+        shown = page(items, self.offset, "spans") or ["No dead ends were found in it."]
+        return answer(f"conversation {conversation.pk}", heading, how, *shown)
+
+    def _meant(self, caller: Caller) -> tuple[Conversation, str]:
+        if self.conversation is not None:
+            return caller.conversation(self.conversation), ""
+        scope = caller.scope(self.project)
+        latest = list(scope.conversations.filter(parent_session="")[:_RECENT_CHATS])
+        named = None if self.project else caller.this_chat()
+        if (meant := named or next(iter(latest), None)) is None:
+            raise Refusal(f"Nothing has been imported yet in {scope.name}. {scope.wider}")
+        # Neither is sure: people run several agents at a time, and /clear keeps a server running.
+        why = "the one that the client named" if named else f"the latest in {scope.name}"
+        lines = [f"That is {why}, as last imported. Check by its title that it is this chat."]
+        lines += (f"Also recent: {cite_conversation(other)}." for other in latest if other != meant)
+        return meant, "\n".join(lines)
+
+
+def _described(span: Span, entry: int | None) -> str:
+    state = f"a DEAD END, quarantined as entry {entry}" if entry else span.status
+    if span.withdrawn:
+        state += ", but the chat went on to contradict it"
+    if not span.in_context:
+        state += ", already out of context"
+    return (
+        f"span {span.pk}: {span.get_kind_display()} ({span.confidence}), {state}."
+        f" Messages {span.first_id} to {span.last_id}, about {span.saving:,} tokens.\n"
+        f"{one_line(span.topic)}: {one_line(span.reason, 200)}"
+    )
+
+
+class Quarantine(Tool):
+    """Set a span aside in the graveyard. Nothing is deleted, and restore undoes it. The running
+    chat changes only through `aim resume` or live quarantine."""
+
+    name = "quarantine"
+    read_only = False
+
+    span: Id = Field(description="From list_spans.")
+
+    def run(self, caller: Caller) -> str:
+        span = caller.span(self.span)
+        if span.state == Span.State.DISMISSED:
+            raise Refusal(f"The person dismissed span {span.pk}. They can reopen it in A.I.M.")
+        cut = graveyard.quarantine(span)
+        return _done(span.conversation, f"Span {span.pk} is quarantined as {cite_entry(cut)}")
+
+
+class Restore(Tool):
+    """Put a graveyard entry back in its place. The running chat changes only through `aim resume`
+    or live quarantine. For a detail from an entry, use search_graveyard instead."""
+
+    name = "restore"
+    read_only = False
+
+    entry: Id = Field(description="From search_graveyard or list_spans.")
+
+    def run(self, caller: Caller) -> str:
+        cut = caller.entry(self.entry)
+        graveyard.restore(cut)
+        if again := cut.span.cuts.filter(restored_at=None).first():
+            raise Refusal(f"Entry {cut.pk} was restored, but its span is now entry {again.pk}.")
+        return _done(cut.conversation, f"Restored {cite_entry(cut)}")
+
+
+def _done(conversation: Conversation, what: str) -> str:
+    return answer(
+        f"conversation {conversation.pk}",
+        f"{what}, in {cite_conversation(conversation)}. Its active context is now about"
+        f" {conversation.active_tokens:,} tokens.",
+        "This changed A.I.M.'s copy. A running chat changes only when the person runs"
+        f" `aim resume {conversation.pk}`, or through live quarantine where that is on.",
+    )

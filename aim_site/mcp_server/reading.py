@@ -1,0 +1,133 @@
+"""Tools that read: a message among its neighbours, and the pulse."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from aim_site.mcp_server.answers import (
+    ROOM,
+    answer,
+    cite_conversation,
+    cite_message,
+    clip,
+    dead_end,
+    moment,
+    said,
+)
+from aim_site.mcp_server.caller import Caller
+from aim_site.mcp_server.tool import Id, Offset, OptionalId, ProjectName, Tool
+from conversations import transcript
+from conversations.actions.recalling import is_echo
+from conversations.models import Cut, Message, Pulse
+from conversations.pulse import LIMIT
+from conversations.snippets import speaker_of
+from conversations.storage.messages import live_rows, load
+from conversations.transcript import BlockKind
+
+_MOST_NEIGHBOURS = 10
+# For a message's citation, and the note on what it lacks.
+_FRAME = 130
+
+
+class ReadMessage(Tool):
+    """Read a message that a search found, in full, with the messages before and after it."""
+
+    name = "read_message"
+
+    message: Id
+    before: int = Field(2, ge=0, le=_MOST_NEIGHBOURS, description="How many earlier messages.")
+    after: int = Field(4, ge=0, le=_MOST_NEIGHBOURS, description="How many later messages.")
+    offset: Offset = 0
+
+    def run(self, caller: Caller) -> str:
+        target = caller.message(self.message)
+        conversation, rows = target.conversation, self._window(target)
+        cuts = list(conversation.cuts.filter(restored_at=None).select_related("span"))
+        # Only the entry that was asked for is opened. Another one stays a note.
+        opened = next((cut for cut in cuts if target.pk in cut.message_ids), None)
+        buried = {block: cut for cut in [*cuts, *filter(None, [opened])] for block in cut.covered}
+        messages = load(rows)
+        texts = {m.id: "\n".join(_lines(m, buried, opened)) for m in messages}
+        own = texts.pop(target.pk)[self.offset :] or "[No text from here on.]"
+        room = ROOM - _FRAME * len(rows)
+        share = max(room // 2, room - len(own)) // max(1, sum(map(bool, texts.values())))
+        room -= sum(min(share, len(text)) for text in texts.values())
+        items = [
+            _item(m, own, room, self.offset) if m.id == target.pk else _item(m, texts[m.id], share)
+            for m in messages
+            if m.id == target.pk or texts[m.id]
+        ]
+        heading = f"In {cite_conversation(conversation)}."
+        if opened:
+            heading += f" Lines marked (dead end) are a {dead_end(opened)}."
+        if target.position is None:
+            heading += " The chat was rewound or retold since, and no longer has this message."
+        return answer(f"conversation {conversation.pk}", heading, *items, _further(rows))
+
+    def _window(self, target: Message) -> list[Message]:
+        # Whoever goes on in a long message has seen its neighbours.
+        if target.position is None or self.offset:
+            return [target]
+        ends = target.position - self.before, target.position + self.after
+        return list(live_rows(target.conversation).filter(position__range=ends))
+
+
+def _lines(
+    message: transcript.Message, buried: dict[tuple[int, int], Cut], opened: Cut | None
+) -> Iterator[str]:
+    noted = set()
+    for index, block in enumerate(message.blocks):
+        cut = buried.get((message.id or 0, index))
+        if not block.text or block.kind is BlockKind.THINKING or cut in noted:
+            continue
+        if cut and cut != opened:
+            noted.add(cut)
+            yield f"[Quarantined as entry {cut.pk}.]"
+        elif is_echo(block):
+            yield "[An exchange with A.I.M.]"
+        else:
+            line = said(speaker_of(message, block), block.typed or block.text)
+            yield f"(dead end) {line}" if cut else line
+
+
+def _item(message: transcript.Message, text: str, room: int, offset: int = 0) -> str:
+    item = f"[{cite_message(message)}] {text[:room]}"
+    if len(text) > room:
+        item += (
+            f"\n[{len(text) - room:,} more characters:"
+            f" read_message with message={message.id}, offset={offset + room}.]"
+        )
+    return item
+
+
+def _further(rows: list[Message]) -> str:
+    first, last = rows[0].position, rows[-1].position
+    if first is None or last is None:
+        return ""
+    beside = live_rows(rows[0].conversation).filter(position__in=[first - 1, last + 1])
+    return " ".join(
+        f"{'Before' if row.position == first - 1 else 'After'} these comes message {row.pk}."
+        for row in beside
+    )
+
+
+class ReadPulse(Tool):
+    """Read the pulse: the short hand-off from an earlier chat, with its intent, the problems that
+    it solved and its last turns. By default, the project's latest."""
+
+    name = "read_pulse"
+
+    project: ProjectName = ""
+    conversation: OptionalId = Field(None, description="The pulse of this conversation.")
+
+    def run(self, caller: Caller) -> str:
+        scope = caller.scope(self.project, self.conversation)
+        pulses = Pulse.objects.filter(conversation__in=scope.conversations)
+        if (pulse := pulses.order_by("-written_at").first()) is None:
+            absent = f"There is no pulse in {scope.name}. `aim reincarnate` writes one."
+            return answer(f"pulse of {scope.name}", f"{absent} {scope.wider}")
+        conversation = pulse.conversation
+        heading = f"Written on {moment(pulse.written_at)} from {cite_conversation(conversation)}."
+        if conversation.cuts.filter(restored_at=None, quarantined_at__gt=pulse.written_at).exists():
+            heading += " Turns were quarantined after that, so it may tell of a DEAD END."
+        return answer(f"pulse of conversation {conversation.pk}", heading, clip(pulse.text, LIMIT))

@@ -1,0 +1,119 @@
+"""Tools that search: the history, and the graveyard."""
+
+from pydantic import Field
+
+from aim_site.mcp_server.answers import (
+    answer,
+    cite_conversation,
+    cite_message,
+    dead_end,
+    page,
+    said,
+)
+from aim_site.mcp_server.caller import Caller, Scope
+from aim_site.mcp_server.tool import Offset, OptionalId, ProjectName, Tool
+from conversations.actions.entries import find_entries
+from conversations.actions.recalling import Excerpt, entries_in, recall, recall_entries
+from conversations.models import Cut, Message
+
+_ENTRIES_A_PAGE = 6
+_EXCERPTS_AN_ENTRY = 5
+_READ_ON = "read_message shows any of these messages in full, with those around it."
+
+
+class SearchHistory(Tool):
+    """Search the person's chats with coding agents, best match first. Use it to learn what was
+    decided, or how an error was solved before. Quarantined dead ends are left out."""
+
+    name = "search_history"
+
+    query: str = Field(
+        min_length=1,
+        max_length=4000,
+        description='Keywords, an error message or a plain question. "Quotes" require a phrase.',
+    )
+    project: ProjectName = ""
+    conversation: OptionalId = Field(None, description="Search only this conversation.")
+    limit: int = Field(8, ge=1, le=20)
+    offset: Offset = Field(0, le=200)
+
+    def run(self, caller: Caller) -> str:
+        scope = caller.scope(self.project, self.conversation)
+        # One more than is shown tells whether there are more.
+        hits = recall(scope.conversations, self.query, self.offset + self.limit + 1)
+        source = f"history of {scope.name}"
+        if not hits:
+            hint = "What was quarantined is found by search_graveyard."
+            return answer(source, f"Nothing in {scope.name} matches. {hint} {scope.wider}")
+        rows = Message.objects.select_related("conversation__project").in_bulk(
+            [hit.message.id for hit in hits]
+        )
+        items = [
+            f"In {cite_conversation(rows[hit.message.id].conversation)}:\n{_line(hit)}"
+            for hit in hits
+        ]
+        shown = page(items, self.offset, "matches", self.limit)
+        return answer(source, *shown, f"{_READ_ON} {scope.wider}")
+
+
+class SearchGraveyard(Tool):
+    """Look inside the turns that were quarantined from a chat, without restoring them. Use it when
+    a SYSTEM NOTE says that turns were quarantined and you need a detail from them, as in "what
+    was the hex code we tried?". All of it is a dead end: withdrawn work or failed attempts."""
+
+    name = "search_graveyard"
+
+    question: str = Field(
+        "", max_length=4000, description="A plain question or keywords. Omit it to list entries."
+    )
+    project: ProjectName = ""
+    conversation: OptionalId = Field(None, description="Look only in this conversation.")
+    offset: Offset = 0
+
+    def run(self, caller: Caller) -> str:
+        scope = caller.scope(self.project, self.conversation)
+        source = f"graveyard of {scope.name}"
+        if not entries_in(scope.conversations).exists():
+            return answer(source, f"Nothing is quarantined in {scope.name}. {scope.wider}")
+        chat = caller.this_chat()
+        if found := recall_entries(scope.conversations, self.question):
+            # "We" are this chat before any other. The sort keeps the ranking otherwise.
+            cuts = sorted(found, key=lambda cut: cut.conversation != chat)
+            items = [_matching(cut, found[cut]) for cut in cuts]
+            lead = "These entries match. They stay quarantined."
+        else:
+            items = self._latest(scope)
+            missed = "No entry has those words. " if self.question.strip() else ""
+            lead = f"{missed}These are the latest entries, by how each begins."
+        shown = page(items, self.offset, "entries", _ENTRIES_A_PAGE)
+        return answer(source, lead, *shown, f"{_READ_ON} {scope.wider}")
+
+    def _latest(self, scope: Scope) -> list[str]:
+        cuts = entries_in(scope.conversations)[: self.offset + _ENTRIES_A_PAGE + 1]
+        return [
+            "\n".join(
+                [
+                    f"{_heading(entry.cut)}, from message {entry.cut.message_ids[0]} on:",
+                    *(said(speaker, text) for speaker, text in entry.snippets),
+                ]
+            )
+            for entry in find_entries(cuts)
+        ]
+
+
+def _matching(cut: Cut, excerpts: list[Excerpt]) -> str:
+    order = {id: place for place, id in enumerate(cut.message_ids)}
+    best = sorted(excerpts[:_EXCERPTS_AN_ENTRY], key=lambda each: order[each.message.id or 0])
+    lines = [f"{_heading(cut)}:", *map(_line, best)]
+    if others := excerpts[_EXCERPTS_AN_ENTRY:]:
+        ids = ", ".join(str(each.message.id) for each in others[:10])
+        lines.append(f"Left out: {len(others)} more matching, such as message {ids}.")
+    return "\n".join(lines)
+
+
+def _heading(cut: Cut) -> str:
+    return f"{dead_end(cut)}, in {cite_conversation(cut.conversation)}"
+
+
+def _line(excerpt: Excerpt) -> str:
+    return f"[{cite_message(excerpt.message)}] {said(excerpt.speaker, excerpt.snippet)}"

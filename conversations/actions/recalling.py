@@ -1,0 +1,154 @@
+"""Search on an agent's behalf. Unlike a person's search, it keeps history and graveyard apart."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from conversations import transcript
+from conversations.actions.entries import contents
+from conversations.injection import TAG
+from conversations.models import Conversation, Cut, Message
+from conversations.search.fts import matches_in
+from conversations.search.index import the_index
+from conversations.search.query import Query, parse
+from conversations.search.ranking import ranked, widened
+from conversations.search.texts import searchable
+from conversations.snippets import Snippet, snippet, speaker_of
+from conversations.storage.messages import load
+from conversations.transcript import Block, BlockKind
+from conversations.values import kinds_asked_for, values_in
+
+_WIDTH = 400
+# Each round ranks again, without the messages that the round before had to pass over.
+_ROUNDS = (40, 200, 1000)
+_GRAVEYARD_HITS = 30
+# Values are not in the index, so they are sought by reading this many of the latest entries.
+ENTRIES_READ = 100
+# Clients pass a tool's answer on with a header before it, or inside a JSON string.
+_OUR_ANSWER = re.compile(rf'{TAG} source=\\*"')
+_OUR_CALL = re.compile(r"\bmcp_{1,2}aim_|^aim(?:__|[./])")
+
+# Whether a block, by message id and index, may be shown.
+Filter = Callable[[int, int], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    message: transcript.Message
+    index: int
+    snippet: Snippet
+
+    @property
+    def speaker(self) -> str:
+        return speaker_of(self.message, self.message.blocks[self.index])
+
+
+def is_echo(block: Block) -> bool:
+    """A call to A.I.M., or what it gave the agent: a copy of history, not more of it."""
+    if block.kind is BlockKind.CALL:
+        # Codex calls its tools from a script.
+        return bool(_OUR_CALL.search(block.text if block.tool == "exec" else block.tool))
+    return not block.typed and bool(_OUR_ANSWER.search(block.text))
+
+
+def entries_in(conversations: QuerySet[Conversation]) -> QuerySet[Cut]:
+    cuts = Cut.objects.filter(conversation__in=conversations, restored_at=None)
+    return cuts.select_related("span", "conversation__project")
+
+
+def recall(conversations: QuerySet[Conversation], text: str, limit: int) -> list[Excerpt]:
+    """The best messages that are not quarantined."""
+    buried = _entries_by_block(entries_in(conversations))
+    scope = Message.objects.filter(conversation__in=conversations, position__isnull=False)
+    return _best(scope, parse(text), limit, lambda *block: block not in buried)
+
+
+def recall_entries(
+    conversations: QuerySet[Conversation], question: str
+) -> dict[Cut, list[Excerpt]]:
+    """The entries that answer a question, and where they do so. Both have the best first."""
+    cuts = entries_in(conversations)
+    buried = _entries_by_block(cuts)
+    around = cuts.filter(
+        conversation=OuterRef("conversation"),
+        span__first__position__lte=OuterRef("position"),
+        span__last__position__gte=OuterRef("position"),
+    )
+    scope = Message.objects.filter(Exists(around))
+    by_words: dict[Cut, list[Excerpt]] = {}
+    for hit in _best(scope, parse(question), _GRAVEYARD_HITS, lambda *block: block in buried):
+        by_words.setdefault(buried[hit.message.id or 0, hit.index], []).append(hit)
+    kinds = kinds_asked_for(question)
+    to_read = dict.fromkeys([*by_words, *cuts[:ENTRIES_READ]] if kinds else [])
+    by_values = {cut: found for cut in to_read if (found := list(_values(cut, kinds)))}
+    return {
+        cut: _one_a_message([*by_values.get(cut, []), *by_words.get(cut, [])])
+        for cut in by_values | by_words
+    }
+
+
+def _entries_by_block(cuts: QuerySet[Cut]) -> dict[tuple[int, int], Cut]:
+    return {block: cut for cut in cuts for block in cut.covered}
+
+
+def _best(scope: QuerySet[Message], query: Query, limit: int, allowed: Filter) -> list[Excerpt]:
+    if not query.terms:
+        return []
+    index = the_index()
+    for extra in _ROUNDS:
+        wider = widened(index, query, scope)
+        ids = ranked(index, wider, scope, limit + extra)
+        rows = Message.objects.in_bulk(ids)
+        found = _excerpts(load(rows[id] for id in ids), wider, allowed)
+        kept = {excerpt.message.id for excerpt in found}
+        # What was passed over also lent its score to its neighbours.
+        if kept.issuperset(ids[:limit]):
+            break
+        scope = scope.exclude(pk__in=set(ids) - kept)
+    return found[:limit]
+
+
+def _excerpts(messages: list[transcript.Message], query: Query, allowed: Filter) -> list[Excerpt]:
+    blocks = [list(searchable(message)) for message in messages]
+    matches = iter(matches_in([text for each in blocks for _, text, _ in each], query.terms))
+    found = []
+    for message, candidates in zip(messages, blocks, strict=True):
+        matched = [(next(matches), is_prose, index, text) for index, text, is_prose in candidates]
+        # A message can also rank with no match of its own, as the answer to one that has.
+        options = [
+            (len({text[a:b].casefold() for a, b in extents}), is_prose, index, text, extents)
+            for extents, is_prose, index, text in matched
+            if (extents or not any(other[0] for other in matched))
+            and allowed(message.id or 0, index)
+            and not is_echo(message.blocks[index])
+        ]
+        if options:
+            *_, index, text, extents = max(options)
+            found.append(Excerpt(message, index, snippet(text, extents, _WIDTH)))
+    return found
+
+
+def _values(cut: Cut, kinds: Sequence[re.Pattern[str]]) -> Iterator[Excerpt]:
+    """Each value once: from what was said, else from what was done, else from its output."""
+    (passages,) = contents([(cut, cut.message_ids)])
+    blocks = [
+        (not is_prose, passage.message.blocks[index].kind is BlockKind.RESULT, passage, index, text)
+        for passage in passages
+        for index, text, is_prose in searchable(passage.message)
+        if index not in passage.hidden and not is_echo(passage.message.blocks[index])
+    ]
+    seen: set[str] = set()
+    for *_, passage, index, text in sorted(blocks, key=lambda block: block[:2]):
+        if new := [(a, b) for a, b in values_in(text, kinds) if text[a:b].casefold() not in seen]:
+            shown = snippet(text, new, _WIDTH)
+            seen.update(part.casefold() for part, is_match in shown.parts if is_match)
+            yield Excerpt(passage.message, index, shown)
+
+
+def _one_a_message(excerpts: list[Excerpt]) -> list[Excerpt]:
+    first: dict[int | None, Excerpt] = {}
+    for excerpt in excerpts:
+        first.setdefault(excerpt.message.id, excerpt)
+    return list(first.values())

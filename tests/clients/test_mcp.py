@@ -1,0 +1,43 @@
+import pytest
+
+from tests.clients.model.script import Step, Use
+
+QUESTION = "what was the hex code we tried?"
+FLAGS = {
+    "claude": ["--allowedTools", "mcp__aim"],
+    # Otherwise Codex begins its turn without waiting for the server to start.
+    "codex": ["-c", "mcp_servers.aim.required=true"],
+    "gemini": [],
+}
+
+
+def requests_around(desk, tool, arguments, resume=None):
+    """Have the client call a tool."""
+    prefix = "mcp_aim_" if desk.client.name == "gemini" else "mcp__aim__"
+    desk.model.script["Look it up"] = [Step("Looking.", Use(prefix + tool, arguments))]
+    return desk.say("Look it up", resume, FLAGS[desk.client.name]).requests
+
+
+@pytest.fixture
+def resumed(desk, story):
+    """The id of the story's pruned copy, in a repository that is set up."""
+    desk.aim("init", "--yes", "--client", desk.client.name)
+    (imported,) = desk.aim_json("import", story.path)
+    desk.aim("prune", imported["id"])
+    return desk.aim_json("resume", imported["id"])[0]["session_id"]
+
+
+def test_a_pruned_chat_gets_the_hex_code_from_the_graveyard(desk, resumed):
+    before, after = requests_around(desk, "search_graveyard", {"question": QUESTION}, resumed)
+
+    assert "#1e6fff" not in before.text
+    assert all(words in after.results[-1].text for words in ("#ff0000", "#1e6fff", "DEAD END"))
+    assert len(desk.aim_json("graveyard")) == 2
+
+
+@pytest.mark.clients("claude", "codex")
+def test_the_client_names_this_chat(desk, resumed):
+    _, after = requests_around(desk, "list_spans", {}, resumed)
+
+    assert "the one that the client named" in after.results[-1].text
+    assert "Flip-flop (sure), a DEAD END" in after.results[-1].text

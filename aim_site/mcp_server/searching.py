@@ -35,7 +35,7 @@ class SearchHistory(Tool):
     project: ProjectName = ""
     conversation: OptionalId = Field(None, description="Search only this conversation.")
     limit: int = Field(8, ge=1, le=20)
-    offset: Offset = Field(0, le=200)
+    offset: Offset = Field(0, le=1000)
 
     def run(self, caller: Caller) -> str:
         scope = caller.scope(self.project, self.conversation)

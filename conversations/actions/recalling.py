@@ -1,7 +1,7 @@
 """Search on an agent's behalf. Unlike a person's search, it keeps history and graveyard apart."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -9,15 +9,15 @@ from django.db.models import Exists, OuterRef, QuerySet
 from conversations import transcript
 from conversations.actions.entries import contents
 from conversations.injection import TAG
-from conversations.models import Conversation, Cut, Message
+from conversations.models import Conversation, Cut, Message, Span
 from conversations.search.fts import matches_in
 from conversations.search.index import the_index
 from conversations.search.query import Query, parse
 from conversations.search.ranking import ranked, widened
 from conversations.search.texts import searchable
 from conversations.snippets import Snippet, snippet, speaker_of
-from conversations.storage.messages import load
-from conversations.transcript import Block, BlockKind
+from conversations.storage.messages import load, load_by_id
+from conversations.transcript import Block, BlockKind, SpanKind
 from conversations.values import kinds_asked_for, values_in
 
 _WIDTH = 400
@@ -62,7 +62,8 @@ def recall(conversations: QuerySet[Conversation], text: str, limit: int) -> list
     """The best messages that are not quarantined."""
     buried = _entries_by_block(entries_in(conversations))
     scope = Message.objects.filter(conversation__in=conversations, position__isnull=False)
-    return _best(scope, parse(text), limit, lambda *block: block not in buried)
+    hits = _best(scope, parse(text), limit, lambda *block: block not in buried)
+    return _one_a_message(list(_with_solutions(hits, buried)))[:limit]
 
 
 def recall_entries(
@@ -87,6 +88,25 @@ def recall_entries(
         cut: _one_a_message([*by_values.get(cut, []), *by_words.get(cut, [])])
         for cut in by_values | by_words
     }
+
+
+def _with_solutions(hits: list[Excerpt], buried: Container[tuple[int, int]]) -> Iterator[Excerpt]:
+    """A problem is followed by its Eureka, which seldom repeats the problem's words."""
+    solved = Span.objects.standing() | Span.objects.filter(
+        state=Span.State.QUARANTINED, withdrawn=False
+    )
+    eurekas = solved.filter(kind=SpanKind.EUREKA, first__in=[hit.message.id for hit in hits])
+    solutions = {
+        problem: blocks[-1]
+        for problem, blocks in eurekas.values_list("first", "solution")
+        if blocks and tuple(blocks[-1]) not in buried
+    }
+    messages = load_by_id(id for id, _ in solutions.values())
+    for hit in hits:
+        yield hit
+        if hit.message.id in solutions:
+            id, index = solutions[hit.message.id]
+            yield Excerpt(messages[id], index, snippet(messages[id].blocks[index].text, [], _WIDTH))
 
 
 def _entries_by_block(cuts: QuerySet[Cut]) -> dict[tuple[int, int], Cut]:

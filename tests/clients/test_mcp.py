@@ -5,8 +5,11 @@ from tests.clients.model.script import Step, Use
 QUESTION = "what was the hex code we tried?"
 FLAGS = {
     "claude": ["--allowedTools", "mcp__aim"],
-    # Otherwise Codex begins its turn without waiting for the server to start.
-    "codex": ["-c", "mcp_servers.aim.required=true"],
+    # Codex neither waits for a server to start, nor passes its environment on, unless told to.
+    "codex": [
+        *("-c", "mcp_servers.aim.required=true"),
+        *("-c", 'mcp_servers.aim.env_vars=["PYTHONPATH"]'),
+    ],
     "gemini": [],
 }
 

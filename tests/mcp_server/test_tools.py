@@ -70,7 +70,7 @@ def pages(ask, tool, **arguments):
         offset = numbers("offset=", text)
 
 
-def test_a_match_names_its_source(ask, pruned):
+def test_a_problem_comes_with_its_solution_and_each_names_its_source(ask, pruned):
     text = ask("search_history", query="why did the export crash?", limit=2)
     row = pruned.messages.get(pk=re.search(rf"message (\d+).*Agent: {SOLUTION}", text)[1])
     assert f"conversation {pruned.pk} “Write a licence file” (project shop," in text

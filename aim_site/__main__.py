@@ -1,4 +1,4 @@
-"""The `aim` program. A hook is answered before anything slow is imported."""
+"""The `aim` program. A hook or the plugin is answered before anything slow is imported."""
 
 import sys
 
@@ -8,6 +8,10 @@ def main() -> None:
         from aim_site.hooks import answer
 
         answer.main(sys.argv[2:])
+    elif sys.argv[1:] == ["live"]:
+        from aim_site.live import asking
+
+        asking.main()
     else:
         from aim_site import cli
 

@@ -44,7 +44,8 @@ def _ends_at(transcript: Path, last: str) -> bool:
         for row in map(json.loads, _lines_backward(transcript)):
             if row.get("uuid") == last:
                 return True
-            if row.get("type") == "assistant" and not row.get("isSidechain"):
+            is_aside = row.get("isSidechain") or row.get("isMeta")
+            if row.get("type") in ("user", "assistant") and not is_aside:
                 break
     return False
 

@@ -19,7 +19,7 @@ _LATER = "This chat catches up when the next turn ends."
 
 
 def decide(owner: User, question: Question) -> Answer:
-    if question.missed:
+    if question.missed and question.memo.copy:
         _discard(owner, question.memo.copy)
     try:
         if question.unprune is None:
@@ -96,7 +96,7 @@ def _unsettled(question: Question) -> Memo:
     return Memo(asked_in=question.asked_in, problem=question.memo.problem)
 
 
-def _discard(owner: User, copy_id: int | None) -> None:
+def _discard(owner: User, copy_id: int) -> None:
     """A copy that was never opened would only mislead in the client's list of chats."""
     if copy := Copy.objects.filter(conversation__owner=owner, pk=copy_id).first():
         with suppress(OSError):

@@ -79,6 +79,14 @@ def test_no_copy_is_made_of_a_file_that_ends_elsewhere(owner, chat, held):
     assert list(chat.parent.iterdir()) == [chat]
 
 
+def test_a_prompt_that_was_taken_back_does_not_return_in_a_copy(owner, chat):
+    unanswered = ROWS[: len(EARLY) + 2]
+    write(chat, unanswered)
+
+    assert not decide(owner, standing_at(chat, EARLY)).session
+    assert decide(owner, standing_at(chat, unanswered)).session
+
+
 @pytest.mark.parametrize("used", [False, True])
 def test_a_missed_copy_is_deleted_unless_a_client_wrote_to_it(owner, chat, used):
     first = decide(owner, standing_at(chat))

@@ -1,6 +1,7 @@
 """A scripted stand-in for the vendors' APIs. What it accepts, a real one may still refuse."""
 
 import json
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -26,6 +27,10 @@ class Model(ThreadingHTTPServer):
         self.script = dict(script)  # words in a prompt → the steps that answer it
         self.bind_thinking = False  # answer 400 to a thinking block that a cut invalidated
         self.requests = []  # of the conversation itself: no titles, routing or token counts
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), ConnectionError):  # an interrupted client hangs up
+            super().handle_error(request, address)
 
     @contextmanager
     def running(self):

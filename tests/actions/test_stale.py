@@ -13,7 +13,7 @@ from conversations.errors import Refusal
 from conversations.marker import is_mask, mask_text
 from conversations.models import Conversation, StaleScan
 from conversations.storage import stale
-from conversations.storage.costs import Costs
+from conversations.storage.costs import costs_in
 from conversations.storage.messages import load_all
 from tests.reading import calls, jsonl, read_one, results
 from tests.stored import exported, graveyard_lines, span_of
@@ -88,6 +88,19 @@ def test_a_rewound_prompt_outlives_the_thinking_that_it_hung_off(bring):
     prune(conversation, everything=True)
     data = exported(conversation)
     assert b"On second thought" in data and thought["uuid"].encode() not in data
+
+
+def test_what_was_given_up_is_not_live_in_the_masked_log(bring):
+    rows = claude_rows(CHAT + CLOSING)
+    resumed = next(row for row in rows if CLOSING[0].prompt in json.dumps(row))
+    resumed["parentUuid"] = parent = rows[rows.index(resumed) - 2]["uuid"]
+    caveat = resumed | {"uuid": "c", "parentUuid": parent, "isMeta": True}
+    leaving = resumed | {"uuid": "x", "parentUuid": "c", "message": {"content": "/exit"}}
+    at = rows.index(resumed)
+    rows[at:at] = [caveat | {"message": {"content": "Caveat"}}, leaving]
+    conversation = bring(jsonl(*rows)).conversation
+    prune(conversation, everything=True)
+    assert bring(exported(conversation), "copy").status == "unchanged"
 
 
 def test_the_output_waits_in_the_graveyard_and_the_flight_recorder(bring, owner):
@@ -264,9 +277,9 @@ def test_a_span_saves_what_cutting_it_takes_off_the_total(bring):
     quarantine_range(conversation, 0, 5)
     spans = list(conversation.spans.open())
     assert len(spans) == 2
-    assert Costs([conversation.pk]).of(*spans).saves == conversation.tokens_to_win
+    assert costs_in([conversation.pk]).of(*spans).saves == conversation.tokens_to_win
     for span in spans:
-        before, payback = conversation.active_tokens, Costs([conversation.pk]).of(span)
+        before, payback = conversation.active_tokens, costs_in([conversation.pk]).of(span)
         old = read_one(exported(conversation)).messages
         quarantine(span)
         new = read_one(exported(conversation)).messages

@@ -44,6 +44,9 @@ class _Log:
         # Rows that leave alone, each with the row that takes over its children.
         self.heirs: dict[str, str | None] = {}
         self.masked_rows: set[str] = set()
+        # The messages since the last call, result or cut, and whether a rewound one came next.
+        self.talk: set[str] = set()
+        self.rewound = False
 
     def add_other_rows(self, data: bytes) -> None:
         for record in Document.of(data).records():
@@ -64,6 +67,7 @@ class _Log:
                 self.heirs[uid] = parent
             elif not _is_echo(row):
                 self.lines.append(raw)
+                self.rewound |= row.get("type") == "user" and not row.get("isSidechain")
                 if uid and self._leads_on(parent):
                     self.after_last.add(uid)
 
@@ -75,6 +79,7 @@ class _Log:
         if not passage.blocks:
             spoke = any(block.kind is not BlockKind.THINKING for block in passage.message.blocks)
             self.in_cut |= spoke or bool(passage.markers)
+            self.talk = set() if self.in_cut else self.talk
             if uid and self.in_cut:
                 self.left.add(uid)
             elif uid:
@@ -90,8 +95,14 @@ class _Log:
             self.masked_rows.add(uid)
         parent = as_str(row.get("parentUuid")) or None
         restarts = passage.message.compacts and parent is None
-        if uid and not restarts and not self._leads_on(parent):
+        # Where the person went back, the fork is what tells a reader that the rest was given up.
+        goes_back = self.rewound and parent in self.talk
+        if uid and not restarts and not goes_back and not self._leads_on(parent):
             changes["parentUuid"] = self.last
+        if any(block.call_id for block in passage.message.blocks):
+            self.talk.clear()
+        self.talk.add(uid)
+        self.rewound = False
         self._link(uid, dumps(row | changes) if changes else piece.record)
 
     def _add_marker(self, text: str, row: Json) -> None:
@@ -102,6 +113,7 @@ class _Log:
         message = {"role": "user", "content": text}
         marker = {"parentUuid": parent, **fields, "type": "user", "message": message, "uuid": uid}
         self._link(uid, dumps(marker))
+        self.talk.clear()
 
     def _repeats_masked_output(self, row: Json) -> bool:
         call = as_str(row.get("parentToolUseID"))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from conversations.edits import standing_edits
 from conversations.marker import marker_text, mask_text
@@ -96,6 +97,7 @@ def mask_of(result: Block) -> Block:
     return replace(result, text=mask_text(result.tokens, result.text))
 
 
+@lru_cache(maxsize=8192)
 def mask_tokens(tokens: int) -> int:
     """What is left of a result of this size once it is masked."""
     return min(tokens, estimate_tokens(mask_text(tokens)))

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 def spans(id: int, as_json: bool) -> None:
     """List a conversation's spans and their state."""
     conversation = lookup.conversation(lookup.owner(), id)
-    from conversations.storage.costs import Costs, saved_by
+    from conversations.storage.costs import costs_in, saved_by
     from conversations.storage.messages import prompt_rows
 
-    costs = Costs([conversation.pk])
+    costs = costs_in([conversation.pk])
     together = costs.of(*conversation.spans.open())
     prompts = list(prompt_rows(conversation).values_list("position", "id"))
     starts = [position or 0 for position, _ in prompts]

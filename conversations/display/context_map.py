@@ -1,11 +1,11 @@
 """The context map: how the context grew along a conversation, with its spans drawn on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 
-from conversations.models import Conversation, Cut, Span
-from conversations.storage.costs import saved_by
+from conversations.display.window import Marks
+from conversations.models import Span
 from conversations.storage.messages import live_rows
 
 WIDTH, HEIGHT = 1000, 100
@@ -56,11 +56,8 @@ def bars_of(spans: Iterable[Span], message_count: int, narrowest: int = _NARROWE
     return bars
 
 
-def context_map(
-    conversation: Conversation, spans: Sequence[Span], cuts: Sequence[Cut]
-) -> ContextMap:
-    saved = saved_by(cuts)
-    rows = list(live_rows(conversation).values_list("id", "tokens"))
+def context_map(marks: Marks) -> ContextMap:
+    conversation, rows, saved = marks.conversation, marks.sizes, marks.costs.saved
     restarts = set(live_rows(conversation).filter(compacts=True).values_list("position", flat=True))
     unit, step = WIDTH / len(rows), ceil(len(rows) / _COLUMNS)
     points, columns = [(0.0, 0, 0)], []
@@ -82,7 +79,7 @@ def context_map(
         _polygon([(x, active) for x, _, active in points], peak),
         peak,
         columns,
-        bars_of(spans, len(rows)),
+        bars_of(marks.spans, len(rows)),
         [round((position or 0) * unit, 1) for position in restarts],
     )
 

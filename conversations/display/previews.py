@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from conversations.detect.prose import outside_code
 from conversations.models import Span
 from conversations.payback import Payback
-from conversations.storage.costs import Costs
+from conversations.storage.costs import costs_in
 from conversations.storage.messages import load, load_by_id, prompt_rows
 
 _EXCERPT = 320
@@ -41,7 +41,7 @@ def previews(spans: Sequence[Span]) -> list[Preview]:
     closers = [span.solution[0] if span.solution else [span.anchor_id, None] for span in spans]
     ids = {span.first_id for span in spans} | {id for id, _ in closers if id}
     messages = load_by_id(ids)
-    costs = Costs(span.conversation_id for span in spans)
+    costs = costs_in(span.conversation_id for span in spans)
     found = []
     for span, (id, index) in zip(spans, closers, strict=True):
         closing = (

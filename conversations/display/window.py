@@ -10,7 +10,7 @@ from conversations.cuts import outermost, passage_of
 from conversations.display.rows import Row, rows_of
 from conversations.models import Conversation, Cut, Message, Span
 from conversations.payback import Payback
-from conversations.storage.costs import Costs
+from conversations.storage.costs import Costs, Sizes
 from conversations.storage.messages import live_rows, load
 from conversations.transcript import BlockKind, SpanKind
 
@@ -70,8 +70,12 @@ class Marks:
         return [span for span in self.spans if span.state not in settled and not span.withdrawn]
 
     @cached_property
+    def sizes(self) -> Sizes:
+        return list(live_rows(self.conversation).values_list("id", "tokens"))
+
+    @cached_property
     def costs(self) -> Costs:
-        return Costs([self.conversation.pk])
+        return Costs(self.cuts, [self.sizes[self.conversation.context_start :]])
 
     def passage(self, message: transcript.Message) -> transcript.Passage:
         id = message.id or 0

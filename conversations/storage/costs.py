@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, groupby
+from operator import itemgetter
 
 from django.db.models import F
 
@@ -9,6 +11,9 @@ from conversations.cuts import mask_tokens, outermost
 from conversations.models import Cover, Cut, Message, Span
 from conversations.payback import Payback
 from conversations.transcript import estimate_tokens
+
+# The id and the tokens of each of a conversation's messages, in order.
+Sizes = Sequence[tuple[int, int]]
 
 
 def saved_by(covers: Sequence[Cover]) -> Counter[int | None]:
@@ -30,32 +35,44 @@ def saved_by(covers: Sequence[Cover]) -> Counter[int | None]:
 
 
 class Costs:
-    """The active contexts of some conversations, read in two queries however many they are."""
+    """What is cut already, and how many tokens follow each message."""
 
-    def __init__(self, conversation_ids: Iterable[int]) -> None:
-        ids = set(conversation_ids)
-        held = Cut.objects.filter(conversation__in=ids, restored_at=None, span__in_context=True)
-        cuts = list(held)
-        self._cuts_at: defaultdict[int, list[Cut]] = defaultdict(list)
+    def __init__(self, cuts: Sequence[Cut], contexts: Iterable[Sizes]) -> None:
+        self._hiding: defaultdict[int, list[Cut]] = defaultdict(list)
+        self._masked: defaultdict[int, list[list[int]]] = defaultdict(list)
         for cut in cuts:
-            for message_id in cut.message_ids:
-                self._cuts_at[message_id].append(cut)
-        rows = Message.objects.filter(
-            conversation__in=ids, position__gte=F("conversation__context_start")
-        ).order_by("-conversation_id", "-position")
-        saved, totals = saved_by(cuts), Counter[int]()
+            for block in cut.blocks:
+                if cut.masks:
+                    self._masked[block[0]].append(block)
+                else:
+                    self._hiding[block[0]].append(cut)
+        self.saved = saved = saved_by(cuts)
         # For each message, the active tokens from there to the end.
         self._rest: dict[int | None, int] = {}
-        for id, conversation_id, tokens in rows.values_list("id", "conversation_id", "tokens"):
-            totals[conversation_id] += tokens - saved.get(id, 0)
-            self._rest[id] = totals[conversation_id]
+        for sizes in contexts:
+            ids = [id for id, _ in reversed(sizes)]
+            active = [tokens - saved.get(id, 0) for id, tokens in reversed(sizes)]
+            self._rest.update(zip(ids, accumulate(active), strict=True))
 
     def of(self, *spans: Span) -> Payback:
         """Cutting these spans of one conversation together, on top of its present cuts."""
         spans = tuple(span for span in spans if span.in_context)
-        touched = (self._cuts_at.get(id, ()) for span in spans for id in span.message_ids)
-        cuts = list({cut for found in touched for cut in found})
+        ids = {block[0] for span in spans for block in span.blocks}
+        masked = [block for id in ids & self._masked.keys() for block in self._masked[id]]
+        hiding = {cut for id in ids & self._hiding.keys() for cut in self._hiding[id]}
+        cuts = [*hiding, Cut(masks=True, blocks=masked)]
         change = saved_by([*cuts, *spans])
         change.subtract(saved_by(cuts))
         rest = max((self._rest.get(id, 0) for id, tokens in change.items() if tokens), default=0)
         return Payback(change.total(), max(0, rest - change.total()))
+
+
+def costs_in(conversation_ids: Iterable[int]) -> Costs:
+    """Two queries, however many conversations and spans there are."""
+    ids = set(conversation_ids)
+    cuts = Cut.objects.filter(conversation__in=ids, restored_at=None, span__in_context=True)
+    rows = Message.objects.filter(
+        conversation__in=ids, position__gte=F("conversation__context_start")
+    ).order_by("conversation_id", "position")
+    found = groupby(rows.values_list("conversation_id", "id", "tokens"), itemgetter(0))
+    return Costs(list(cuts), ([row[1:] for row in group] for _, group in found))

@@ -49,13 +49,14 @@ def conversation(request: Request, id: int) -> HttpResponse:
 def overview(shown: Conversation, marks: Marks) -> dict[str, Any]:
     """What the parts of the page around the transcript need."""
     states = [(s.pk, s.status, s.withdrawn, s.marker, s.tokens, s.positions) for s in marks.spans]
+    suggested = set(shown.spans.open().values_list("id", flat=True))
     automatic = [cut for cut in marks.cuts if cut.automatic and cut.span.in_context]
     return {
         "conversation": shown,
-        "payback": marks.costs.of(*shown.spans.open()) if shown.tokens_to_win else None,
+        "payback": marks.costs.of(*(span for span in marks.spans if span.pk in suggested)),
         "automatic": automatic[::-1][:_MOST_NOTICES],
         "spans": [span for span in marks.spans if span.state != span.State.DISMISSED],
-        "map": context_map(shown, marks.spans, marks.cuts),
+        "map": context_map(marks),
         "marks": crc32(repr((states, shown.context_start)).encode()),
         "tip": live_rows(shown).values_list("id", flat=True).last(),
     }

@@ -8,6 +8,7 @@ from conversations.actions.graveyard import prune, quarantine, quarantine_range,
 from conversations.actions.handoff import reincarnate
 from conversations.actions.review import adjust, dismiss
 from conversations.actions.searching import search
+from conversations.cuts import mask_tokens
 from conversations.detect.finding import AFTERMATH, LOOKBACK
 from conversations.errors import Refusal
 from conversations.marker import is_mask, mask_text
@@ -132,6 +133,29 @@ def test_a_further_span_holds_only_what_is_new(bring, decide):
     conversation = bring(claude_code(survey(24))).conversation
     further = conversation.spans.exclude(pk=first.pk).get()
     assert len(further.blocks) == 10 and further.covered.isdisjoint(first.covered)
+
+
+def test_masks_follow_their_results_when_an_answer_is_told_again(bring):
+    def history(count):
+        inline = [
+            block
+            for message in anthropic(survey(count))
+            if isinstance(message["content"], list)
+            for block in message["content"]
+        ]
+        return json.dumps(
+            [{"role": "user", "content": "Look"}, {"role": "assistant", "content": inline}]
+        )
+
+    conversation = bring(history(14)).conversation
+    before = {id for cut in prune(conversation, everything=True) for id in cut.message_ids}
+    bring(history(15))
+    assert before.isdisjoint(message.id for message in load_all(conversation))
+    data = exported(conversation)
+    assert (masks(data), data.count(b'"tool_use"'), conversation.spans.count()) == (4, 15, 1)
+    assert conversation.active_tokens == conversation.tokens - sum(
+        tokens - mask_tokens(tokens) for _, _, tokens in conversation.cuts.get().blocks[4:]
+    )
 
 
 def test_a_fork_keeps_the_decision_on_what_it_shares(bring):

@@ -1,10 +1,12 @@
 """Search on an agent's behalf. Unlike a person's search, it keeps history and graveyard apart."""
 
+import json
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
 
 from conversations import transcript
 from conversations.actions.entries import contents
@@ -22,16 +24,16 @@ from conversations.values import kinds_asked_for, values_in
 
 _WIDTH = 400
 # Each round ranks again, without the messages that the round before had to pass over.
-_ROUNDS = (40, 200, 1000)
+_ROUNDS = (10, 100, 1000)
 _GRAVEYARD_HITS = 30
 # Values are not in the index, so they are sought by reading this many of the latest entries.
-ENTRIES_READ = 100
+_ENTRIES_READ = 100
 # Clients pass a tool's answer on with a header before it, or inside a JSON string.
 _OUR_ANSWER = re.compile(rf'{TAG} source=\\*"')
 _OUR_CALL = re.compile(r"\bmcp_{1,2}aim_|^aim(?:__|[./])")
 
-# Whether a block, by message id and index, may be shown.
-Filter = Callable[[int, int], bool]
+# The id of the entry that holds a block, by its message id and index.
+Buried = dict[tuple[int, int], int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ class Excerpt:
     message: transcript.Message
     index: int
     snippet: Snippet
+    # The id of the graveyard entry that holds it, if one does.
+    entry: int | None = None
 
     @property
     def speaker(self) -> str:
@@ -60,10 +64,9 @@ def entries_in(conversations: QuerySet[Conversation]) -> QuerySet[Cut]:
 
 def recall(conversations: QuerySet[Conversation], text: str, limit: int) -> list[Excerpt]:
     """The best messages that are not quarantined."""
-    buried = _entries_by_block(entries_in(conversations))
     scope = Message.objects.filter(conversation__in=conversations, position__isnull=False)
-    hits = _best(scope, parse(text), limit, lambda *block: block not in buried)
-    return _one_a_message(list(_with_solutions(hits, buried)))[:limit]
+    hits = _best(scope, parse(text), limit, quarantined=False)
+    return _one_a_message(list(_with_solutions(hits)))[:limit]
 
 
 def recall_entries(
@@ -71,31 +74,34 @@ def recall_entries(
 ) -> dict[Cut, list[Excerpt]]:
     """The entries that answer a question, and where they do so. Both have the best first."""
     cuts = entries_in(conversations)
-    buried = _entries_by_block(cuts)
-    around = cuts.filter(
-        conversation=OuterRef("conversation"),
-        span__first__position__lte=OuterRef("position"),
-        span__last__position__gte=OuterRef("position"),
-    )
-    scope = Message.objects.filter(Exists(around))
+    held = {block[0] for blocks in cuts.values_list("blocks", flat=True) for block in blocks}
+    # As one parameter, since SQLite limits their number. The plus makes it a test of each match.
+    among = f"+{Message._meta.db_table}.id IN (SELECT value FROM json_each(%s))"
+    scope = Message.objects.filter(RawSQL(among, [json.dumps([*held])], BooleanField()))
+    hits = _best(scope, parse(question), _GRAVEYARD_HITS, quarantined=True)
+    entries = cuts.in_bulk({hit.entry for hit in hits})
     by_words: dict[Cut, list[Excerpt]] = {}
-    for hit in _best(scope, parse(question), _GRAVEYARD_HITS, lambda *block: block in buried):
-        by_words.setdefault(buried[hit.message.id or 0, hit.index], []).append(hit)
-    kinds = kinds_asked_for(question)
-    to_read = dict.fromkeys([*by_words, *cuts[:ENTRIES_READ]] if kinds else [])
-    by_values = {cut: found for cut in to_read if (found := list(_values(cut, kinds)))}
+    for hit in hits:
+        if hit.entry in entries:
+            by_words.setdefault(entries[hit.entry], []).append(hit)
+    by_values = {}
+    if kinds := kinds_asked_for(question):
+        # Stale output is long and full of values, none of which anybody tried.
+        to_read = dict.fromkeys([*by_words, *cuts.filter(masks=False)[:_ENTRIES_READ]])
+        by_values = {c: found for c in to_read if not c.masks and (found := [*_values(c, kinds)])}
     return {
         cut: _one_a_message([*by_values.get(cut, []), *by_words.get(cut, [])])
         for cut in by_values | by_words
     }
 
 
-def _with_solutions(hits: list[Excerpt], buried: Container[tuple[int, int]]) -> Iterator[Excerpt]:
+def _with_solutions(hits: list[Excerpt]) -> Iterator[Excerpt]:
     """A problem is followed by its Eureka, which seldom repeats the problem's words."""
     solved = Span.objects.standing() | Span.objects.filter(
         state=Span.State.QUARANTINED, withdrawn=False
     )
     eurekas = solved.filter(kind=SpanKind.EUREKA, first__in=[hit.message.id for hit in hits])
+    buried = _entries_by_block(eurekas.values_list("conversation", flat=True))
     solutions = {
         problem: blocks[-1]
         for problem, blocks in eurekas.values_list("first", "solution")
@@ -109,11 +115,12 @@ def _with_solutions(hits: list[Excerpt], buried: Container[tuple[int, int]]) -> 
             yield Excerpt(messages[id], index, snippet(messages[id].blocks[index].text, [], _WIDTH))
 
 
-def _entries_by_block(cuts: QuerySet[Cut]) -> dict[tuple[int, int], Cut]:
-    return {block: cut for cut in cuts for block in cut.covered}
+def _entries_by_block(conversations: Iterable[int]) -> Buried:
+    cuts = Cut.objects.filter(conversation__in=set(conversations), restored_at=None)
+    return {(b[0], b[1]): id for id, blocks in cuts.values_list("id", "blocks") for b in blocks}
 
 
-def _best(scope: QuerySet[Message], query: Query, limit: int, allowed: Filter) -> list[Excerpt]:
+def _best(scope: QuerySet[Message], query: Query, limit: int, quarantined: bool) -> list[Excerpt]:
     if not query.terms:
         return []
     index = the_index()
@@ -121,32 +128,37 @@ def _best(scope: QuerySet[Message], query: Query, limit: int, allowed: Filter) -
         wider = widened(index, query, scope)
         ids = ranked(index, wider, scope, limit + extra)
         rows = Message.objects.in_bulk(ids)
-        found = _excerpts(load(rows[id] for id in ids), wider, allowed)
-        kept = {excerpt.message.id for excerpt in found}
+        buried = _entries_by_block(row.conversation_id for row in rows.values())
+        found = _excerpts(load(rows[id] for id in ids), wider, buried, quarantined)
+        unfit = set(ids) - {excerpt.message.id for excerpt in found}
         # What was passed over also lent its score to its neighbours.
-        if kept.issuperset(ids[:limit]):
+        if unfit.isdisjoint(ids[:limit]):
             break
-        scope = scope.exclude(pk__in=set(ids) - kept)
+        scope = scope.exclude(pk__in=unfit)
     return found[:limit]
 
 
-def _excerpts(messages: list[transcript.Message], query: Query, allowed: Filter) -> list[Excerpt]:
+def _excerpts(
+    messages: list[transcript.Message], query: Query, buried: Buried, quarantined: bool
+) -> list[Excerpt]:
     blocks = [list(searchable(message)) for message in messages]
     matches = iter(matches_in([text for each in blocks for _, text, _ in each], query.terms))
     found = []
     for message, candidates in zip(messages, blocks, strict=True):
+        id = message.id or 0
         matched = [(next(matches), is_prose, index, text) for index, text, is_prose in candidates]
         # A message can also rank with no match of its own, as the answer to one that has.
         options = [
             (len({text[a:b].casefold() for a, b in extents}), is_prose, index, text, extents)
             for extents, is_prose, index, text in matched
             if (extents or not any(other[0] for other in matched))
-            and allowed(message.id or 0, index)
+            and ((id, index) in buried) == quarantined
             and not is_echo(message.blocks[index])
         ]
         if options:
             *_, index, text, extents = max(options)
-            found.append(Excerpt(message, index, snippet(text, extents, _WIDTH)))
+            shown = snippet(text, extents, _WIDTH)
+            found.append(Excerpt(message, index, shown, buried.get((id, index))))
     return found
 
 
@@ -164,7 +176,7 @@ def _values(cut: Cut, kinds: Sequence[re.Pattern[str]]) -> Iterator[Excerpt]:
         if new := [(a, b) for a, b in values_in(text, kinds) if text[a:b].casefold() not in seen]:
             shown = snippet(text, new, _WIDTH)
             seen.update(part.casefold() for part, is_match in shown.parts if is_match)
-            yield Excerpt(passage.message, index, shown)
+            yield Excerpt(passage.message, index, shown, cut.pk)
 
 
 def _one_a_message(excerpts: list[Excerpt]) -> list[Excerpt]:

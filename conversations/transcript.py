@@ -1,7 +1,7 @@
 """The dataclasses that readers produce and everything above them speaks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -162,6 +162,11 @@ class Passage:
     @property
     def is_untouched(self) -> bool:
         return not self.hidden and not self.masks
+
+    def without_thinking(self) -> "Passage":
+        found = enumerate(self.message.blocks)
+        thoughts = {index for index, block in found if block.kind is BlockKind.THINKING}
+        return replace(self, hidden=self.hidden | thoughts)
 
 
 def exchanges(messages: Sequence[Message]) -> list[Exchange]:

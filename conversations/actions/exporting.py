@@ -1,9 +1,9 @@
 """A conversation as a file: the original, or the active context in one of three forms."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import PurePath
 
 import orjson
@@ -11,14 +11,16 @@ import orjson
 from conversations import signature
 from conversations.copies.clients import CLIENTS
 from conversations.formats import FORMATS
-from conversations.formats.base import Draft, Piece
+from conversations.formats.base import Draft, Format, Piece
 from conversations.marker import OPENING
 from conversations.models import Conversation, Source
 from conversations.renditions import as_markdown, as_messages
 from conversations.storage.covers import active_passages
 from conversations.storage.messages import live_rows, load_all
 from conversations.storage.sources import original, raw_stretches
-from conversations.transcript import BlockKind, Message, Passage
+from conversations.transcript import Message, Passage
+
+_LONGEST_LEAD_IN = 256 * 1024
 
 
 class Form(StrEnum):
@@ -65,12 +67,7 @@ def passages_to_write(conversation: Conversation) -> list[Passage]:
     first = passages[0].message.source_id
     elsewhere = (n for n, passage in enumerate(passages) if passage.message.source_id != first)
     start = next(elsewhere, len(passages))
-    return [*passages[:start], *map(_without_thinking, passages[start:])]
-
-
-def _without_thinking(passage: Passage) -> Passage:
-    thoughts = {i for i, b in enumerate(passage.message.blocks) if b.kind is BlockKind.THINKING}
-    return replace(passage, hidden=passage.hidden | thoughts)
+    return [*passages[:start], *map(Passage.without_thinking, passages[start:])]
 
 
 def draft_of(passages: Sequence[Passage], frame: Sequence[Message] = ()) -> Draft:
@@ -89,5 +86,20 @@ def draft_of(passages: Sequence[Passage], frame: Sequence[Message] = ()) -> Draf
     # Between two messages of a pruned copy, a marker may stand whose cut is now restored.
     gaps = {0: b""} | {index: gap for index, gap in found if OPENING.encode() not in gap}
     records = raw_stretches([(m.source_id, m.start, m.end) for m in messages])
-    pieces = [Piece(passage, records[i], gaps.get(i)) for i, passage in enumerate(passages)]
+    format = FORMATS[Source.objects.get(pk=first.source_id or 0).format]
+    pieces = [
+        Piece(passage, records[i], None, _lead_in(format, passage.message))
+        if i not in gaps and format.reads_tail
+        else Piece(passage, records[i], gaps.get(i))
+        for i, passage in enumerate(passages)
+    ]
     return Draft(head, pieces, tail)
+
+
+def _lead_in(format: Format, message: Message) -> bytes:
+    """A log can open a turn, or mark a compaction, in rows that are no messages."""
+    start = max(0, message.start - _LONGEST_LEAD_IN)
+    (data,) = raw_stretches([(message.source_id, start, message.start)])
+    lines = data.split(b"\n")[bool(start) :]
+    rows = takewhile(lambda line: not format.read_record(line), filter(None, reversed(lines)))
+    return b"\n".join(reversed(list(rows)))

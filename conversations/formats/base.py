@@ -17,6 +17,8 @@ class Piece:
     record: bytes
     # What lay between the previous piece and this one; None where they come from two sources.
     gap: bytes | None
+    # Where a log has no gap: the rows that its own file has between it and the message before.
+    lead_in: bytes = b""
 
 
 @dataclass(frozen=True, slots=True)

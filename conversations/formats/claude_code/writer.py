@@ -1,8 +1,15 @@
 """Write a session log with cuts applied and every parent link whole."""
 
+from dataclasses import replace
 from uuid import NAMESPACE_OID, uuid5
 
 from conversations.formats.base import Draft, Piece
+from conversations.formats.claude_code.compaction import (
+    is_boundary,
+    spoils_thinking,
+    with_preserved,
+)
+from conversations.formats.claude_code.rows import messages_of
 from conversations.formats.content import with_cuts
 from conversations.formats.document import Document
 from conversations.formats.jsontext import Json, as_dict, as_str, dumps, loads
@@ -18,9 +25,14 @@ _INHERITED = ("isSidechain", "userType", "cwd", "sessionId", "version", "gitBran
 def write(draft: Draft) -> bytes:
     log = _Log({mask.call_id for piece in draft.pieces for mask in piece.passage.masks.values()})
     log.add_other_rows(draft.head)
+    is_spoilt = any(spoils_thinking(piece.gap or piece.lead_in) for piece in draft.pieces)
     for piece in draft.pieces:
         log.add_other_rows(piece.gap or b"")
-        log.add_piece(piece)
+        for record in Document.of(piece.lead_in).records():
+            if is_boundary(record.value):
+                log.add_boundary(record.value)
+        passage = piece.passage.without_thinking() if is_spoilt else piece.passage
+        log.add_piece(replace(piece, passage=passage))
     log.add_other_rows(draft.tail)
     return b"".join(line + b"\n" for line in log.lines)
 
@@ -43,10 +55,8 @@ class _Log:
         self.in_cut = False
         # Rows that leave alone, each with the row that takes over its children.
         self.heirs: dict[str, str | None] = {}
-        self.masked_rows: set[str] = set()
-        # The messages since the last call, result or cut, and whether a rewound one came next.
-        self.talk: set[str] = set()
-        self.rewound = False
+        # Every row so far, and whether it stayed.
+        self.written: dict[str, bool] = {}
 
     def add_other_rows(self, data: bytes) -> None:
         for record in Document.of(data).records():
@@ -55,31 +65,35 @@ class _Log:
             if parent in self.heirs:
                 parent = self.heirs[parent]
                 raw = dumps(row | {"parentUuid": parent})
-            if uid in self.masked_rows or uid in self.heirs:
+            if uid and uid in self.written:
                 continue  # the client wrote that row twice
-            if row.get("subtype") == "compact_boundary":
-                before = as_str(row.get("logicalParentUuid"))
-                moved = before in self.left or before in self.heirs
-                self._link(uid, dumps(row | {"logicalParentUuid": self.last}) if moved else raw)
-            elif uid and parent in self.left:
+            self.written[uid] = False
+            if is_boundary(row):
+                self.add_boundary(row)
+            elif uid and (parent in self.left or self._is_not_sent(row)):
                 self.left.add(uid)
             elif uid and self._repeats_masked_output(row):
                 self.heirs[uid] = parent
             elif not _is_echo(row):
                 self.lines.append(raw)
-                self.rewound |= row.get("type") == "user" and not row.get("isSidechain")
+                self.written[uid] = bool(uid)
                 if uid and self._leads_on(parent):
                     self.after_last.add(uid)
+
+    def add_boundary(self, row: Json) -> None:
+        if not self.written.get(as_str(row.get("logicalParentUuid"))):
+            row = row | {"logicalParentUuid": self.last}
+        self._link(as_str(row.get("uuid")), dumps(with_preserved(row, self.written)))
 
     def add_piece(self, piece: Piece) -> None:
         row, passage = as_dict(loads(piece.record)), piece.passage
         uid = as_str(row.get("uuid"))
         for marker in passage.markers:
             self._add_marker(marker, row)
+        self.written.setdefault(uid, False)
         if not passage.blocks:
             spoke = any(block.kind is not BlockKind.THINKING for block in passage.message.blocks)
             self.in_cut |= spoke or bool(passage.markers)
-            self.talk = set() if self.in_cut else self.talk
             if uid and self.in_cut:
                 self.left.add(uid)
             elif uid:
@@ -91,18 +105,10 @@ class _Log:
             content = with_cuts(row["message"]["content"], passage)
             changes["message"] = row["message"] | {"content": content}
             row = {key: value for key, value in row.items() if key not in _COPIES}
-        if uid and passage.masks:
-            self.masked_rows.add(uid)
         parent = as_str(row.get("parentUuid")) or None
         restarts = passage.message.compacts and parent is None
-        # Where the person went back, the fork is what tells a reader that the rest was given up.
-        goes_back = self.rewound and parent in self.talk
-        if uid and not restarts and not goes_back and not self._leads_on(parent):
+        if uid and not restarts and not self._leads_on(parent):
             changes["parentUuid"] = self.last
-        if any(block.call_id for block in passage.message.blocks):
-            self.talk.clear()
-        self.talk.add(uid)
-        self.rewound = False
         self._link(uid, dumps(row | changes) if changes else piece.record)
 
     def _add_marker(self, text: str, row: Json) -> None:
@@ -113,7 +119,10 @@ class _Log:
         message = {"role": "user", "content": text}
         marker = {"parentUuid": parent, **fields, "type": "user", "message": message, "uuid": uid}
         self._link(uid, dumps(marker))
-        self.talk.clear()
+
+    def _is_not_sent(self, row: Json) -> bool:
+        """A message between the pieces was rewound, or is a subagent's."""
+        return self.in_cut if row.get("isSidechain") else bool(messages_of(row))
 
     def _repeats_masked_output(self, row: Json) -> bool:
         call = as_str(row.get("parentToolUseID"))
@@ -125,7 +134,7 @@ class _Log:
     def _link(self, uid: str, line: bytes) -> None:
         self.lines.append(line)
         if uid:
-            self.last, self.after_last = uid, set()
+            self.last, self.after_last, self.written[uid] = uid, set(), True
 
 
 def _is_echo(row: Json) -> bool:

@@ -6,9 +6,9 @@ from conversations.formats.content import flatten
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str
 from conversations.transcript import BlockKind, Passage
 
-TURN_STARTS = ("task_started", "turn_started")
+_TURN_STARTS = ("task_started", "turn_started")
 _TURN_ENDS = ("task_complete", "turn_complete")
-_WORDLESS = (*TURN_STARTS, "turn_aborted", "thread_settings_applied", "context_compacted")
+_WORDLESS = (*_TURN_STARTS, "turn_aborted", "thread_settings_applied", "context_compacted")
 _MESSAGES = ("user_message", "agent_message", "UserMessage", "AgentMessage")
 
 
@@ -34,8 +34,12 @@ def _event(payload: Json) -> Json:
     return {"type": "event_msg", "payload": payload}
 
 
-def turn_edge(kind: str, turn: str) -> Json:
-    return _event({"type": kind, "turn_id": turn})
+def starts_turn(row: Json) -> bool:
+    return kind_of(row) in _TURN_STARTS
+
+
+def turn_end(turn: str) -> Json:
+    return _event({"type": "task_complete", "turn_id": turn, "last_agent_message": None})
 
 
 def user_message(header: Json, text: str, turn: str, id: str) -> Json:

@@ -29,9 +29,8 @@ class _Row(NamedTuple):
 @dataclass(slots=True)
 class _Turn:
     rows: list[_Row] = field(default_factory=list)
-    # It goes on in another file, or comes from one, so the rows at that edge are not at hand.
-    lacks_start: bool = False
-    lacks_end: bool = False
+    # The chat went on in another file, so the rows that close this turn are not at hand.
+    ends_elsewhere: bool = False
 
     @property
     def passages(self) -> list[Passage]:
@@ -80,18 +79,18 @@ def _turns(draft: Draft) -> list[_Turn]:
 
     def add(rows: list[Json]) -> None:
         for row in rows:
-            if screen.kind_of(row) in screen.TURN_STARTS:
+            if screen.starts_turn(row):
                 turns.append(_Turn())
             if not is_header(row) and "record_type" not in row:
                 turns[-1].rows.append(_Row(row))
 
     add(_values(draft.head))
     for piece in draft.pieces:
-        message = piece.passage.message
-        is_input = message.role is not Role.ASSISTANT and not message.blocks[0].call_id
-        if piece.gap is None and is_input:
-            turns[-1].lacks_end = True
-            turns.append(_Turn(lacks_start=True))
+        if piece.gap is None:
+            turns[-1].ends_elsewhere = True
+            lead_in = _values(piece.lead_in)
+            starts = [n for n, row in enumerate(lead_in) if screen.starts_turn(row)]
+            add(lead_in[max(starts, default=len(lead_in)) :])
         *before, own = _values(piece.record)
         add([*_values(piece.gap or b""), *before])
         turns[-1].rows.append(_Row(own, piece.passage))
@@ -119,10 +118,7 @@ class _Rollout:
             self.has_changed = True
             self.rows += [row.value for row in turn.rows if row.value.get("type") in _SETTINGS]
             return
-        self.has_changed |= turn.lacks_start
         shown = screen.Screen(turn.passages) if turn.is_changed else None
-        if turn.lacks_start and turn.id:
-            self._put(screen.turn_edge("task_started", turn.id))
         for index, row in enumerate(turn.rows):
             if item_of(row.value).get("type") == "reasoning":
                 self._add_reasoning(turn, index)
@@ -133,8 +129,9 @@ class _Rollout:
             if shown and row.passage:
                 shown.pass_by(row.passage)
         has_end = any(screen.kind_of(row.value) in _WHOLE_TURN_ENDS for row in turn.rows)
-        if turn.lacks_end and turn.id and not has_end:
-            self._put(screen.turn_edge("task_complete", turn.id))
+        if turn.ends_elsewhere and turn.id and not has_end:
+            self._put(screen.turn_end(turn.id))
+        self.has_changed |= turn.ends_elsewhere
 
     def _add_reasoning(self, turn: _Turn, index: int) -> None:
         """The API refuses reasoning that is parted from the item which it led to."""

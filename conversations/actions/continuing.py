@@ -27,12 +27,13 @@ def standings_of_copy(
     if found is None:
         return
     once_held = holder(base, [source.pk, *grown_from])
+    is_as_written = len(found) == len(base) and found[-1].source_id != source.pk
     forks = mine.filter(session=copy.session).order_by("-id").values_list("id", flat=True)
     for id in [*forks, copy.conversation_id]:
         conversation = Conversation.objects.select_for_update().get(pk=id)
         stored = load_all(conversation)
-        if source.size == copy.size:
-            # The client has not added to it, so it has nothing to say, however old it is.
+        if is_as_written:
+            # It has nothing to say, however far the conversation has moved since.
             yield conversation, stored, Match(stored)
         else:
             yield conversation, stored, settle(stored, [*map(replace, found)], once_held)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from hashlib import blake2b
 
 from conversations.copies.checking import says_something, shown
-from conversations.injection import TAG
 from conversations.matching import Match, adopt_ids, content_of
 from conversations.transcript import BlockKind, Message, Passage, Role
 
@@ -84,14 +83,11 @@ def settle(
 def _has_grown(messages: Sequence[Message], is_new: Callable[[Message], bool]) -> bool:
     """Whether the agent worked, or answered a person. Leaving a chat writes to its file too."""
     asked = False
-    for previous, message in zip([None, *messages], messages, strict=False):
+    for message in messages:
         if message.is_prompt:
             asked = not message.typed.startswith(("/", "!"))
-        elif message.role is not Role.ASSISTANT:
-            is_our_command = any(f"<{TAG}" in block.text[:200] for block in message.blocks[:1])
-            if is_our_command and previous and previous.role is Role.ASSISTANT:
-                asked = False
-        elif is_new(message) and (asked or any(b.kind is BlockKind.CALL for b in message.blocks)):
+        works = any(block.kind is BlockKind.CALL for block in message.blocks)
+        if message.role is Role.ASSISTANT and (asked or works) and is_new(message):
             return True
     return False
 

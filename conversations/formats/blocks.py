@@ -5,7 +5,7 @@ from typing import Any
 
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads
 from conversations.formats.patches import patch_edits
-from conversations.injection import TAG
+from conversations.injection import without_injected
 from conversations.marker import is_marker
 from conversations.transcript import Block, BlockKind, Edit
 
@@ -19,14 +19,6 @@ _PATCH_KEYS = ("input", "patch", "patchText")
 _EDITING_TOOL = re.compile(
     r"edit|write|replace|patch|create_?file|insert|apply_diff|^delete(?:_?file)?$", re.I
 )
-# Gemini CLI escapes a hook's brackets. An element that begins a line may have lost its end to
-# a client's size limit; inside a line, a lone tag is only being talked about.
-_INJECTED = re.compile(
-    rf"(?:<|&lt;)({TAG}|hook_context)(?:\s[^\n<>]{{0,300}}?)?(?:>|&gt;)"
-    r"(?:(?!(?:<|&lt;)\1[\s>&]).)*?(?:<|&lt;)/\1(?:>|&gt;)"
-    rf"|^(?:<|&lt;){TAG} source=.*|\A\s*<hook_context>.*",
-    re.DOTALL | re.MULTILINE,
-)
 
 
 def text(content: str) -> Block:
@@ -38,11 +30,6 @@ def prompt(content: str, typed: str | None = None) -> Block:
     """Text that a person typed. Give `typed` where the client wrapped it in more."""
     words = without_injected(content if typed is None else typed)
     return Block(BlockKind.TEXT, content, typed="" if is_marker(words) else words)
-
-
-def without_injected(content: str) -> str:
-    """The text less what A.I.M. or a hook put into it."""
-    return _INJECTED.sub("", content).strip()
 
 
 def thinking(content: str) -> Block:

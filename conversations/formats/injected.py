@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from conversations.formats import blocks
+from conversations.injection import without_injected
 from conversations.transcript import Block, Message
 
 CLAUDE_CODE_SUMMARY = "This session is being continued from a previous conversation"
@@ -62,7 +63,7 @@ def is_gemini_summary(content: str) -> bool:
 
 
 def typed_in_gemini(content: str) -> str:
-    text = blocks.without_injected(content)
+    text = without_injected(content)
     if text.startswith(_GEMINI_STEERING):
         return text.partition("<user_input>")[2].rpartition("</user_input>")[0]
     if text.startswith(_GEMINI) or is_gemini_summary(text):
@@ -83,7 +84,7 @@ def hook_context_last(content: str) -> str:
 
 def user_text(content: str) -> Block:
     """A user turn of a text export: a prompt, unless a client or the press of a button wrote it."""
-    words = _CURSOR_WRAPPER.sub("", blocks.without_injected(without_reminders(content))).strip()
+    words = _CURSOR_WRAPPER.sub("", without_injected(without_reminders(content))).strip()
     if words.startswith(_IN_TEXT) or _COPILOT_BUTTON.fullmatch(words):
         return blocks.text(content)
     return blocks.prompt(content, words)

@@ -93,6 +93,8 @@ def test_a_compaction_in_the_copy_outlasts_unpruning(desk, story):
     desk.aim("prune", chat["id"])
     copy = desk.session(desk.aim_json("resume", chat["id"])[0]["session_id"])
     compact(desk, copy)
+    desk.aim("import", copy.path)
+    copy.path.unlink()  # or it would be used again
     desk.aim("unprune", "--all")
     desk.model.bind_thinking = True
 

@@ -26,6 +26,7 @@ format: $(INSTALLED)
 	$(BIN)/ruff format .
 
 bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.serving
 
 # Pins the newest versions that pyproject.toml allows.

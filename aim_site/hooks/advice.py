@@ -17,6 +17,8 @@ _WORTH_A_WORD = 10_000
 def follow_up(job: dict[str, Any]) -> None:
     path, client = job["path"], job["client"]
     conversation = resuming.conversation_of(the_owner(), Path(path))
+    if job.get("copy"):
+        resuming.write_copy(conversation, job["copy"])
     told = mailbox.read(mailbox.box("told", path))
     # Only the transcript shows whether Gemini CLI went through with a compression.
     compacted = client == "gemini" and conversation.context_start > told.get("context_start", 0)
@@ -35,23 +37,21 @@ def notify_once(path: str, text: str) -> None:
         mailbox.post(mailbox.box("told", path), told | {"problem": text})
 
 
-def switch_advice(conversation: Conversation) -> str:
-    copy = resuming.resume(conversation)
+def switch_advice(copy: resuming.Resumed) -> str:
     in_place = f"type {copy.switch}, or " if copy.switch else ""
     return f"{in_place}leave this chat and run: {copy.command}"
 
 
 def _advise(conversation: Conversation, job: dict[str, Any], told: dict[str, Any]) -> None:
     """`told` is what this chat has heard already, and is brought up to date."""
-    path = job["path"]
     notices = {
-        "eureka": _reincarnation(conversation, job, told),
-        "suggestions": _suggestions(conversation, told),
+        "eureka": {"text": _reincarnation(conversation, job, told)},
+        "suggestions": {"text": _suggestions(conversation, told)},
         "cuts": _cuts(conversation, job, told),
     }
-    for subject, text in notices.items():
-        if text:
-            mailbox.post(mailbox.box("notices", path, subject), {"text": f"A.I.M.: {text}"})
+    for subject, notice in notices.items():
+        if notice.get("text"):
+            mailbox.post(mailbox.box("notices", job["path"], subject), notice)
 
 
 def _reincarnation(conversation: Conversation, job: dict[str, Any], told: dict[str, Any]) -> str:
@@ -77,16 +77,16 @@ def _suggestions(conversation: Conversation, told: dict[str, Any]) -> str:
     )
 
 
-def _cuts(conversation: Conversation, job: dict[str, Any], told: dict[str, Any]) -> str:
+def _cuts(conversation: Conversation, job: dict[str, Any], told: dict[str, Any]) -> dict[str, str]:
     cuts = list(conversation.cuts.filter(restored_at=None).values_list("id", flat=True))
-    is_auto = conversation.project.mode == Project.Mode.AUTO
+    is_news, told["cuts"] = cuts != told.get("cuts", []), cuts
     # In Claude Code the plugin switches by itself.
-    if job["client"] == "claude" or not (is_auto and cuts):
-        return ""
-    if resuming.is_current(conversation, Path(job["path"])):
-        return ""
-    # The copy is written again at every stop, so that it has each turn up to the switch.
-    advice = switch_advice(conversation)
-    is_news, told["cuts"] = cuts != told.get("cuts"), cuts
+    if job["client"] == "claude" or conversation.project.mode != Project.Mode.AUTO:
+        return {}
+    if not (cuts and is_news) or resuming.is_current(conversation, job["path"]):
+        return {}
+    # A copy written now would lack the turn after which the person reads this.
+    copy = resuming.promise_copy(conversation)
     saved = conversation.tokens - conversation.active_tokens
-    return f"about {saved:,} tokens are set aside. To go on without them, {advice}" * is_news
+    text = f"about {saved:,} tokens are set aside. To go on without them, {switch_advice(copy)}"
+    return {"text": text, "copy": copy.session_id}

@@ -80,12 +80,15 @@ def _stopped(event: Json, client: str) -> Json:
     if not event.get("transcript_path"):
         return {}
     reply = event.get("last_assistant_message") or event.get("prompt_response") or ""
-    notices = map(mailbox.take, reversed(mailbox.waiting("notices", event["transcript_path"])))
-    lines = [notice["text"] for notice in notices if notice]
+    letters = reversed(mailbox.waiting("notices", event["transcript_path"]))
+    notices = list(filter(None, map(mailbox.take, letters)))
     if is_eureka := _ENDS_IN_TAG.search(reply[-40:]) is not None:
-        lines.append(f"A.I.M.: {eureka_notice(client)}")
-    _hand_over("stop", event, {"client": client, "ending": reply[-60:], "eureka": is_eureka})
-    return {"systemMessage": "\n".join(lines)} if lines else {}
+        notices.append({"text": eureka_notice(client)})
+    copy = "".join(notice.get("copy", "") for notice in notices)
+    job = {"client": client, "ending": reply[-60:], "eureka": is_eureka, "copy": copy}
+    _hand_over("stop", event, job)
+    said = "\n".join(f"A.I.M.: {notice['text']}" for notice in notices)
+    return {"systemMessage": said} if said else {}
 
 
 def eureka_notice(client: str) -> str:
@@ -98,7 +101,9 @@ def _hand_over(kind: str, event: Json, job: Json) -> None:
     import subprocess
 
     if path := event.get("transcript_path"):
-        mailbox.post(mailbox.box("jobs", path, kind), {"kind": kind, "path": path, **job})
+        # A later job takes the place of one that still waits, unless that owes a copy.
+        letter = mailbox.box("jobs", path, kind + job.get("copy", ""))
+        mailbox.post(letter, {"kind": kind, "path": path, **job})
         quiet = subprocess.DEVNULL
         subprocess.Popen(
             _python("jobs"), stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True

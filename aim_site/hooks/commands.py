@@ -42,10 +42,11 @@ def _reincarnate(conversation: "Conversation", intent: str) -> str:
 def _unprune(conversation: "Conversation", which: str) -> str:
     from aim_site.hooks.advice import switch_advice
     from conversations.actions.graveyard import restore_named
+    from conversations.actions.resuming import resume
 
     cuts = restore_named(conversation, which)
     topics = ", ".join(cut.span.topic for cut in cuts)
-    return f"Restored {topics}. To go on with those turns, {switch_advice(conversation)}"
+    return f"Restored {topics}. To go on with those turns, {switch_advice(resume(conversation))}"
 
 
 if __name__ == "__main__":

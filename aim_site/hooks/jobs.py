@@ -43,7 +43,7 @@ def _attempt(job: dict[str, Any]) -> None:
     except Exception as error:
         if not isinstance(error, Refusal | OSError):
             logger.exception("A hook's job failed")
-        advice.notify_once(job["path"], f"A.I.M. could not take in this chat: {error}")
+        advice.notify_once(job["path"], f"this chat could not be kept up with. {error}")
 
 
 def _await_ending(path: Path, ending: str) -> None:

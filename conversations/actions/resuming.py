@@ -49,19 +49,25 @@ def resume(conversation: Conversation) -> Resumed:
     return opening(write_copy(conversation))
 
 
-def write_copy(conversation: Conversation) -> Copy:
+def promise_copy(conversation: Conversation) -> Resumed:
+    """How to open a copy that is yet to be written: pass its session to `write_copy`."""
+    _client(conversation)
+    return opening(Copy(conversation=conversation, session=str(uuid4()), created_at=timezone.now()))
+
+
+def write_copy(conversation: Conversation, promised: str = "") -> Copy:
     client = _client(conversation)
     if not owns_this_machine(conversation.owner):
         raise Refusal("Only this machine's owner can resume here. Use Resume in the dashboard.")
     _catch_up(conversation)
     passages, now = passages_to_write(conversation), timezone.now()
     folder = _clients_folder(conversation, now) or _spare_folder()
-    for copy in conversation.copies.exclude(path="")[:_REUSABLE]:
+    for copy in conversation.copies.exclude(path="")[: 0 if promised else _REUSABLE]:
         path = Path(copy.path)
         is_misplaced = path.parent == _spare_folder() != folder
         if not is_misplaced and _shows(conversation, path, passages, exactly=True):
             return copy
-    copy, data = _new_copy(conversation, passages, now)
+    copy, data = _new_copy(conversation, passages, now, promised)
     copy.path = str(folder / client.file_name(copy.session, now))
     # Recorded first, as the watcher may meet the file at once.
     copy.save()
@@ -217,9 +223,9 @@ def _written(copy: Copy, passages: Sequence[Passage]) -> bytes:
 
 
 def _new_copy(
-    conversation: Conversation, passages: Sequence[Passage], now: datetime
+    conversation: Conversation, passages: Sequence[Passage], now: datetime, session: str = ""
 ) -> tuple[Copy, bytes]:
-    copy = Copy(conversation=conversation, session=str(uuid4()), created_at=now)
+    copy = Copy(conversation=conversation, session=session or str(uuid4()), created_at=now)
     data, held = _written(copy, passages), CLIENTS[conversation.format].held(passages)
     written = read_back(FORMATS[conversation.format], data, held, copy.session)
     messages = [passage.message for passage in passages]

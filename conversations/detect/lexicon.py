@@ -2,7 +2,8 @@
 
 A table is one cue, and its keys are languages. Each entry is a regular expression in which a
 space stands for any white space and `{name}` for the same language's entries of another cue in
-that file. Case and accents do not count, and an entry matches whole words.
+that file. Case and accents do not count, and an entry matches whole words. In a look-behind,
+write a space as `\\s`.
 """
 
 import re

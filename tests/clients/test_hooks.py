@@ -1,0 +1,58 @@
+"""What `aim init` installs, as each client runs it."""
+
+import json
+
+import pytest
+
+from tests.clients import shop
+from tests.serving import eventually
+
+
+@pytest.fixture
+def flags(desk, story):
+    desk.aim("init", "--yes", "--client", desk.client.name)
+    # Without a terminal, Codex cannot ask whether the hooks are trusted.
+    return ["--dangerously-bypass-hook-trust"] if desk.client.name == "codex" else []
+
+
+def typed(desk, command):
+    return ("$" if desk.client.name == "codex" else "/") + command
+
+
+def test_a_fresh_chat_receives_the_pulse_once_and_it_is_no_prompt(desk, story, flags):
+    command = desk.say(typed(desk, "reincarnate Ship on Friday"), story.id, flags, status=None)
+    assert command.requests == []
+
+    fresh = desk.say("Hello again", flags=flags)
+    sent = fresh.requests[0].text
+    assert all(words in sent for words in (shop.CAUSE, "Ship on Friday", "On waking, read the"))
+    assert shop.FAILED_ATTEMPT not in sent
+    assert shop.BUTTON[0] not in sent
+    (report,) = desk.aim_json("inspect", fresh.session.path)
+    assert ([prompt["text"] for prompt in report["prompts"]], report["spans"]) == (
+        ["Hello again"],
+        [],
+    )
+
+    assert shop.CAUSE not in desk.say("And again", flags=flags).requests[0].text
+    eventually(lambda: len(desk.aim_json("list")) == 3)
+
+
+@pytest.mark.clients("codex", "gemini")
+def test_in_auto_mode_the_hook_prepares_a_copy_and_says_how_to_switch(desk, story, flags):
+    desk.aim("project", "mode", "shop", "auto")
+    notices = desk.aim_home / "hooks/notices"
+    desk.say("Thanks", story.id, flags)
+    (notice,) = eventually(lambda: list(notices.glob("*.cuts.json")))
+    promised = json.loads(notice.read_text())
+    assert promised["copy"] in promised["text"]
+
+    desk.say("One more thing", story.id, flags)
+    eventually(lambda: promised["copy"] in [session.id for session in desk.sessions()])
+    sent = desk.say("Go on", promised["copy"], flags).requests[0].text
+    assert ("One more thing" in sent, "quarantined" in sent) == (True, True)
+    assert shop.BUTTON[0] not in sent
+
+    desk.say(typed(desk, "unprune all"), promised["copy"], flags, status=None)
+    restored = desk.aim_json("resume", "1")[0]["session_id"]
+    assert shop.BUTTON[0] in desk.say("Go on", restored, flags).requests[0].text

@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from conversations.actions.graveyard import changing, reload_span
 from conversations.cuts import plan_range
-from conversations.detect.eureka import plan_eureka, solution
-from conversations.detect.fix import fix_of
-from conversations.detect.withdrawal import adjusted_flipflop
+from conversations.detect.eurekas.finder import plan_eureka, solution
+from conversations.detect.eurekas.fix import fix_of
+from conversations.detect.flipflops.withdrawal import adjusted_flipflop
 from conversations.errors import Refusal
 from conversations.inspection import fix_record
 from conversations.models import Span

@@ -1,8 +1,8 @@
 """Find the spans of a conversation. Local, deterministic and free of model calls."""
 
-from conversations.detect.eureka import find_eurekas
+from conversations.detect.eurekas.finder import find_eurekas
 from conversations.detect.finding import Finding
-from conversations.detect.flipflop import find_flipflops
+from conversations.detect.flipflops.finder import find_flipflops
 from conversations.detect.phrases import NO_PHRASES, Phrases
 from conversations.detect.stale import find_stale
 from conversations.timeline import Timeline

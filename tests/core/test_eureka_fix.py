@@ -1,9 +1,9 @@
 import pytest
 
 from conversations.detect.checks import checks_in
+from conversations.detect.eurekas.fix import fix_of
 from conversations.detect.failures import errors_in, same_error, signature
 from conversations.detect.finding import Fix
-from conversations.detect.fix import fix_of
 from tests.core.finding import timeline_of
 from tests.stories import EUREKA, PROBLEM, Exchange, Tool, edit, shell
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from conversations.detect import cues, trouble
 from conversations.detect.finding import LOOKBACK
+from conversations.detect.flipflops.reversal import Clause, Move, Reversal, cue, read_reversal
 from conversations.detect.prose import keywords
-from conversations.detect.reversal import Clause, Move, Reversal, cue, read_reversal
 from conversations.detect.topics import introduced, is_english_name, without_details
 from conversations.timeline import Timeline
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from conversations.detect import cues, trouble
+from conversations.detect.eurekas.problem import subjects
+from conversations.detect.eurekas.stance import Stance, Step
 from conversations.detect.failures import Signature, same_error
 from conversations.detect.finding import AFTERMATH
 from conversations.detect.lexicon import Cue
-from conversations.detect.problem import subjects
-from conversations.detect.stance import Stance, Step
 
 _AS_WELL = Cue("trouble", "as_well")
 # The share of a complaint's subject that must be the old problem's, with and without "again".

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from conversations.detect.checks import Run, runs_in
+from conversations.detect.eurekas.recovery import Recovery, files_edited, recovery_in
 from conversations.detect.failures import errors_in, same_error, signature
 from conversations.detect.finding import LOOKBACK, Fix
-from conversations.detect.recovery import Recovery, files_edited, recovery_in
 from conversations.timeline import Timeline
 
 _LONGEST_CHECK = 300

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from conversations.detect import trouble
+from conversations.detect.eurekas.stance import Stance, Step
 from conversations.detect.prose import sentences
-from conversations.detect.stance import Stance, Step
 
 # How many prompts may stand between two complaints of one trouble, and how many may be tasks.
 _LONGEST_GAP = 7

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from conversations.detect import cues, trouble
-from conversations.detect.deeds import Deeds, Undoing
+from conversations.detect.flipflops.deeds import Deeds, Undoing
+from conversations.detect.flipflops.reversal import Clause, Move, Reversal, cue
+from conversations.detect.flipflops.side_quest import SideQuest
 from conversations.detect.lexicon import Cue, table
 from conversations.detect.prose import outside_code
-from conversations.detect.reversal import Clause, Move, Reversal, cue
-from conversations.detect.side_quest import SideQuest
 from conversations.timeline import Timeline
 
 # An answer says in its first words what it is about to do, and in its last what it did.

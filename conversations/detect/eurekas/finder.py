@@ -11,16 +11,23 @@ from itertools import count, takewhile
 from conversations.cuts import Plan, plan_cut
 from conversations.detect import cues, trouble
 from conversations.detect.checks import runs_in
-from conversations.detect.ending import Ending, Sign, ending_after, is_borne_out, reason_for, times
+from conversations.detect.eurekas.ending import (
+    Ending,
+    Sign,
+    ending_after,
+    is_borne_out,
+    reason_for,
+    times,
+)
+from conversations.detect.eurekas.fix import fix_by, fix_of
+from conversations.detect.eurekas.problem import last_complaint, other_work, problem_prompt
+from conversations.detect.eurekas.recovery import recovery_in, trial_and_error
+from conversations.detect.eurekas.reopening import aftermath, is_reopened
+from conversations.detect.eurekas.stance import Stance, Step, stances_in
+from conversations.detect.eurekas.tag import carries_tag, is_only_tag
 from conversations.detect.failures import Signature, signature
 from conversations.detect.finding import LOOKBACK, Finding
-from conversations.detect.fix import fix_by, fix_of
 from conversations.detect.phrases import Phrases
-from conversations.detect.problem import last_complaint, other_work, problem_prompt
-from conversations.detect.recovery import recovery_in, trial_and_error
-from conversations.detect.reopening import aftermath, is_reopened
-from conversations.detect.stance import Stance, Step, stances_in
-from conversations.detect.tag import carries_tag, is_only_tag
 from conversations.detect.topics import topic_of
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind, Spot

@@ -1,18 +1,18 @@
-"""Flip-flops: work that the person later withdrew."""
+"""Find flip-flops: weigh each prompt, find where its work began, and plan the cut."""
 
 from collections.abc import Iterable, Iterator
 
 from conversations.cuts import Plan, plan_cut
 from conversations.detect import cues
-from conversations.detect.deeds import Deeds
 from conversations.detect.finding import AFTERMATH, Finding
+from conversations.detect.flipflops.deeds import Deeds
+from conversations.detect.flipflops.reversal import Move, Reversal, cue, read_reversal
+from conversations.detect.flipflops.side_quest import SideQuest, find_side_quest
+from conversations.detect.flipflops.signs import Scene, Signs, is_worth_weighing, signs_in
+from conversations.detect.flipflops.withdrawal import Withdrawal, asks_more, plan_flipflop
 from conversations.detect.phrases import Meaning, Phrases
 from conversations.detect.prose import own_words
-from conversations.detect.reversal import Move, Reversal, cue, read_reversal
-from conversations.detect.side_quest import SideQuest, find_side_quest
-from conversations.detect.signs import Scene, Signs, is_worth_weighing, signs_in
 from conversations.detect.topics import as_topic, is_english_name, topic_of
-from conversations.detect.withdrawal import Withdrawal, asks_more, plan_flipflop
 from conversations.edits import edits_in, file_name, undone_by
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind

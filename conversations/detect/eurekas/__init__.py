@@ -1,0 +1,1 @@
+"""Eurekas: trial and error that ended in a fix."""

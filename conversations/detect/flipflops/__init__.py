@@ -1,0 +1,1 @@
+"""Flip-flops: work that the person later withdrew."""

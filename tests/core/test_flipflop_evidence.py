@@ -107,6 +107,13 @@ def test_a_revert_of_only_some_files_is_not_sure():
     assert spans(work, Exchange("revert that", "Done.", [edit("a.py", "y", "x")]))[0][1] == "likely"
 
 
+def test_reverting_one_change_among_many_leaves_the_others_in():
+    edits = [edit(f"{name}.py", "x", name) for name in ("first", "second", "third")]
+    undo = Exchange("revert that", "Done.", [edit("third.py", "third", "x")])
+    left = "\n".join(left_after_cuts(Exchange("Go through the review", "All met.", edits), undo))
+    assert [f"new_string: {name}" in left for name in ("first", "second", "third")] == [1, 1, 0]
+
+
 def test_an_answer_that_does_new_work_stays():
     tools = [edit("mail.py", "memo()", "send()"), edit("queue.py", "", "Queue()")]
     left = left_after_cuts(CACHING, Exchange("revert that", "A queue instead.", tools))

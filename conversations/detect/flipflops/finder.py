@@ -91,7 +91,10 @@ def _withdrawal(scene: Scene, quest: SideQuest, signs: Signs) -> Withdrawal:
     gives_up = gives_up and signs.are_plain and "prompt.your_work" not in signs
     # Removing something that this chat never asked for is a request of its own.
     is_request = not quest.introduced and (Move.REMOVE in moves or reversal.named is not None)
-    partial = reversal.partial or not quest.whole
+    changed = {path for p in range(quest.first, scene.prompt) for path in scene.deeds.edits(p)}
+    put_back = changed & scene.undoing.files
+    # "That" was one change among many, if most files were left as they are.
+    partial = reversal.partial or not quest.whole or 0 < 2 * len(put_back) < len(changed)
     return Withdrawal(
         quest.first,
         scene.prompt,

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -102,3 +103,17 @@ def test_a_compaction_in_the_copy_outlasts_unpruning(desk, story):
 
     assert not request.calls and "#ff0000" not in request.text
     assert len(desk.aim_json("list")) == 1
+
+
+@pytest.mark.clients("claude", "codex")
+def test_a_chat_that_was_pruned_at_the_limit_is_not_compacted_all_the_same(desk, story):
+    text = story.path.read_text().replace("Added a red button", "red " * 950_000)
+    sizes = r'"(input_tokens|total_tokens)":\d{4,}'
+    start = text.index(shop.CAUSE)
+    story.path.write_text(text[:start] + re.sub(sizes, r'"\1":990000', text[start:]))
+    (chat,) = desk.aim_json("import", story.path)
+    desk.aim("prune", chat["id"])
+
+    (request,) = resume(desk, chat["id"], "Thanks").requests
+
+    assert "Writing it." in request.text

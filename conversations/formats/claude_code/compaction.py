@@ -1,4 +1,4 @@
-"""A compaction's boundary row names earlier messages that are still sent after the summary."""
+"""What a copy must get right for the client's compactions, past and to come."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ def spoils_thinking(rows: bytes) -> bool:
 
 
 def with_preserved(boundary: Json, written: Mapping[str, bool]) -> Json:
-    """The boundary, naming only rows that are there. With one missing, the client drops them all.
+    """A boundary names earlier rows that are still sent. Here it names only those that stayed.
 
     `written` has the rows before it in order, each with whether it stayed.
     """
@@ -43,3 +43,12 @@ def with_preserved(boundary: Json, written: Mapping[str, bool]) -> Json:
             lists = {key: staying(uids) for key, uids in listed.items() if isinstance(uids, list)}
             about["preservedMessages"] = listed | lists
     return boundary | {"compactMetadata": about}
+
+
+def with_smaller_usage(message: Json, saved: int) -> Json:
+    """The client compacts by the size that the latest reply reports, which a cut has outdated."""
+    usage = {key: value for key, value in as_dict(message["usage"]).items() if key != "iterations"}
+    for key in ("cache_read_input_tokens", "cache_creation_input_tokens", "input_tokens"):
+        if isinstance(tokens := usage.get(key), int):
+            usage[key], saved = max(0, tokens - saved), max(0, saved - tokens)
+    return message | {"usage": usage}

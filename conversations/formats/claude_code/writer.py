@@ -8,6 +8,7 @@ from conversations.formats.claude_code.compaction import (
     is_boundary,
     spoils_thinking,
     with_preserved,
+    with_smaller_usage,
 )
 from conversations.formats.claude_code.rows import messages_of
 from conversations.formats.content import with_cuts
@@ -57,6 +58,8 @@ class _Log:
         self.heirs: dict[str, str | None] = {}
         # Every row so far, and whether it stayed.
         self.written: dict[str, bool] = {}
+        # Tokens that the client counted in this context, and that have left.
+        self.saved = 0
 
     def add_other_rows(self, data: bytes) -> None:
         for record in Document.of(data).records():
@@ -91,6 +94,9 @@ class _Log:
         for marker in passage.markers:
             self._add_marker(marker, row)
         self.written.setdefault(uid, False)
+        if piece.gap is None or passage.message.compacts:
+            self.saved = 0
+        self.saved += passage.message.tokens - sum(block.tokens for block in passage.blocks)
         if not passage.blocks:
             spoke = any(block.kind is not BlockKind.THINKING for block in passage.message.blocks)
             self.in_cut |= spoke or bool(passage.markers)
@@ -105,6 +111,8 @@ class _Log:
             content = with_cuts(row["message"]["content"], passage)
             changes["message"] = row["message"] | {"content": content}
             row = {key: value for key, value in row.items() if key not in _COPIES}
+        if self.saved and "usage" in as_dict(row.get("message")):
+            changes["message"] = with_smaller_usage((row | changes)["message"], self.saved)
         parent = as_str(row.get("parentUuid")) or None
         restarts = passage.message.compacts and parent is None
         if uid and not restarts and not self._leads_on(parent):

@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	@exec $(BIN)/aim serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 clients: .clients/installed
 

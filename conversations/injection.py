@@ -10,12 +10,14 @@ _ELEMENT = re.compile(
     r"(?:(?!(?:<|&lt;)\1[\s>&]).)*?(?:<|&lt;)/\1(?:>|&gt;)",
     re.DOTALL,
 )
-# An element that lost its end to a size limit, or a pulse that a person pasted.
-_OPEN_ENDED = re.compile(
-    rf"^(?:<|&lt;){TAG} source=|\A\s*<hook_context>"
-    r"|^(?:(?:# )?Pulse\s+)?A\.I\.M\. wrote this hand-off from an earlier chat\.",
-    re.MULTILINE,
+# A pulse is also pasted by people, who may go on typing after it.
+PULSE_OPENING, PULSE_END = "A.I.M. wrote this hand-off from an earlier chat.", "End of the pulse."
+_PULSE = re.compile(
+    rf"^(?:(?:# )?Pulse\s+)?{re.escape(PULSE_OPENING)}(?:.*^{re.escape(PULSE_END)}|.*)",
+    re.MULTILINE | re.DOTALL,
 )
+# An element that lost its end to a size limit.
+_OPEN_ENDED = re.compile(rf"^(?:<|&lt;){TAG} source=|\A\s*<hook_context>", re.MULTILINE)
 
 
 def wrap(source: str, text: str) -> str:
@@ -26,4 +28,4 @@ def wrap(source: str, text: str) -> str:
 
 def without_injected(text: str) -> str:
     """What is left for a person to have typed."""
-    return _OPEN_ENDED.split(_ELEMENT.sub("", text), maxsplit=1)[0].strip()
+    return _OPEN_ENDED.split(_PULSE.sub("", _ELEMENT.sub("", text)), maxsplit=1)[0].strip()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from conversations.edits import standing_edits
+from conversations.injection import PULSE_END, PULSE_OPENING
 from conversations.timeline import Timeline
 from conversations.transcript import Spot, blocks_in
 
@@ -38,7 +39,7 @@ def compose_pulse(
     # No title: one made from the first prompt could name withdrawn work.
     head = (
         "# Pulse\n\n"
-        "A.I.M. wrote this hand-off from an earlier chat. Each list has the newest first. "
+        f"{PULSE_OPENING} Each list has the newest first. "
         f"What is shortened or missing here is in the flight recorder, {recorder}"
     )
     aim = "## Intent\n\n" + _clip(
@@ -50,8 +51,8 @@ def compose_pulse(
     parts += _files(timeline, lessons, left_out, min(_FILES_LIMIT, LIMIT - _length(parts) - 150))
     told = {spot for lesson in lessons for spot in lesson.solution}
     told.update(spot for lesson in lessons for spot in timeline.request(lesson.prompt))
-    parts += _latest_turns(timeline, left_out | told, LIMIT - _length(parts))
-    return "\n\n".join(parts) + "\n"
+    parts += _latest_turns(timeline, left_out | told, LIMIT - _length([*parts, PULSE_END]))
+    return "\n\n".join([*parts, PULSE_END]) + "\n"
 
 
 def _length(parts: Sequence[str]) -> int:

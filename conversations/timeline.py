@@ -55,7 +55,10 @@ class Timeline:
         """False while the agent is still at work: it has said nothing, or is amid its calls."""
         answer = self.answer(prompt)
         moved_on = prompt + 1 < len(self.exchanges)
-        return bool(answer) and (moved_on or not self.block(max(answer)).call_id)
+        if moved_on or not answer:
+            return bool(answer)
+        last, message = self.block(max(answer)), self.messages[max(answer)[0]]
+        return not (last.call_id or last.kind is BlockKind.THINKING or message.continues)
 
     def edited(self, prompt: int) -> set[str]:
         found = blocks_in(self.messages, self.exchanges[prompt].answer)

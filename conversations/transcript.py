@@ -97,6 +97,8 @@ class Message:
     end: int = 0
     part: int = 0
     line: int | None = None
+    # The client says that the agent goes on after these words.
+    continues: bool = False
     # Set once the message is stored.
     id: int | None = None
     source_id: int | None = None

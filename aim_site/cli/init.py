@@ -1,6 +1,7 @@
 """`aim init`: link a repository and set its clients up."""
 
 import difflib
+import os
 import re
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from aim_site.clients.additions import Addition
 from aim_site.clients.catalogue import CLIENTS, Launcher
 from aim_site.home import aim_home, aim_program
 from aim_site.hooks import answer
+from conversations import git
 from conversations.errors import Refusal
 
 if TYPE_CHECKING:
@@ -39,9 +41,16 @@ def init(given: tuple[str, ...], project: str, remove: bool, yes: bool) -> None:
     root = repository.repository_around(Path.cwd().resolve())
     owner = lookup.owner()
     named = {_ALIASES.get(name, name) for name in given}
-    earlier = set(changes.read_receipt(root).clients)
-    if remove and not (named and earlier - named):
-        _undo(owner, root, named, yes)
+    receipt = changes.read_receipt(root)
+    earlier = set(receipt.clients)
+    if receipt.root not in ("", str(root)):
+        from conversations.actions.linking import follow
+
+        follow(owner, Path(receipt.root), root)
+    if remove and named and named.isdisjoint(earlier):
+        say("There is nothing to change.")
+    elif remove and not (named and earlier - named):
+        _undo(owner, root, yes)
     else:
         found = {name for name, client in CLIENTS.items() if client.is_installed}
         names = earlier - named if remove else earlier | (named or found)
@@ -60,8 +69,9 @@ def hook(client: str | None, commands: bool) -> None:
 
 def _set_up(owner: "User", root: Path, names: list[str], project: str, yes: bool) -> None:
     from conversations.actions import linking
+    from conversations.storage.workspaces import FILES
 
-    if exposed := repository.tracked(root, (path.as_posix() for path in linking.FILES)):
+    if exposed := git.tracked(root, (path.as_posix() for path in FILES)):
         raise Refusal(
             f"Git tracks {exposed[0]}, where A.I.M. would write conversation text. "
             "Run `git rm --cached` on it first."
@@ -70,7 +80,7 @@ def _set_up(owner: "User", root: Path, names: list[str], project: str, yes: bool
     plan = changes.plan(root, names, additions)
     plan.notes += [
         f"Git tracks {path}, and the lines added to it name paths of this machine."
-        for path in repository.tracked(root, local)
+        for path in git.tracked(root, local)
     ]
     if not names:
         plan.notes.append("No client was found on this machine. Name one with --client.")
@@ -78,23 +88,24 @@ def _set_up(owner: "User", root: Path, names: list[str], project: str, yes: bool
         # The ignore rules come first, as linking moves conversation text into the repository.
         changes.carry_out(plan)
         linking.link(owner, root, project)
+        if git.would_see(root, FILES):
+            say("Git would still see continuity/, so conversation text stays in the data folder.")
         say("Done. `aim init --remove` takes it all out again.")
         for name in names:
             say(f"{CLIENTS[name].label}: {CLIENTS[name].advice}")
 
 
-def _undo(owner: "User", root: Path, named: set[str], yes: bool) -> None:
+def _undo(owner: "User", root: Path, yes: bool) -> None:
     from conversations.actions import linking
+    from conversations.storage.workspaces import FILES
 
-    earlier = changes.read_receipt(root).clients
-    if named and earlier and named.isdisjoint(earlier):
-        say("There is nothing to change.")
-        return
-    plan = changes.plan(root, [], _additions(root, list(CLIENTS))[0], remove=True)
+    plan = changes.plan(root, [], [])
     if _agreed(plan, linking.describe_unlink(owner, root), yes):
         linking.unlink(owner, root)
         changes.carry_out(plan)
         say("Done. Your conversations and the graveyard are as they were.")
+        for file in (file for file in FILES if (root / file).exists()):
+            say(f"{file} is not this data folder's. It stays, and git no longer ignores it.")
 
 
 def _additions(root: Path, names: list[str]) -> tuple[list[Addition], list[str]]:
@@ -108,7 +119,7 @@ def _additions(root: Path, names: list[str]) -> tuple[list[Addition], list[str]]
 def _agreed(plan: changes.Plan, linking: str, yes: bool) -> bool:
     for change in plan.changes:
         verb = "Create" if change.before is None else "Delete" if change.after is None else "Change"
-        say(f"{verb} {change.path.relative_to(plan.root)}")
+        say(f"{verb} {os.path.relpath(change.path, plan.root)}")
         before, after = ((text or "").splitlines() for text in (change.before, change.after))
         for line in list(difflib.unified_diff(before, after, n=0))[2:] * (verb != "Delete"):
             if not line.startswith("@@"):

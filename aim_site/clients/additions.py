@@ -32,17 +32,20 @@ class Section:
 
     path: str
     content: str
+    label: str = ""
 
     @property
-    def _ends(self) -> tuple[str, str]:
+    def _lines(self) -> list[str]:
         comment = "<!-- {} -->" if self.path.endswith(".md") else "# {}"
-        return comment.format("A.I.M. begin: `aim init` wrote this"), comment.format("A.I.M. end")
+        begin = comment.format(f"A.I.M. begin: `aim init` wrote this{self.label}")
+        return [begin, *self.content.strip().split("\n"), comment.format("A.I.M. end")]
 
     def add_to(self, text: str | None) -> str:
-        text = self.take_from(text or "") or ""
-        begin, end = self._ends
+        text = text or ""
+        if self._lines[0] in text.split("\n"):
+            return text  # a teammate's, which came with the repository
         gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-        added = f"{text}{gap}{begin}\n{self.content.strip()}\n{end}\n"
+        added = text + gap + "\n".join(self._lines) + "\n"
         if self.path.endswith(".toml"):
             tomllib.loads(text)
             try:
@@ -52,9 +55,17 @@ class Section:
         return added
 
     def take_from(self, text: str) -> str | None:
-        begin, end = map(re.escape, self._ends)
-        section = rf"(?:(?<=\n)\n)?^{begin}\n(?:(?!{begin}).)*?^{end}$\n?"
-        return re.sub(section, "", text, flags=re.M | re.S)
+        """Lines that the person wrote inside it stay."""
+        begin, *ours, end = self._lines
+
+        def theirs(section: re.Match[str]) -> str:
+            lines = section[1].split("\n")
+            for line in filter(lines.__contains__, ours):
+                lines.remove(line)
+            return "\n".join(lines)
+
+        section = rf"(?:(?<=\n)\n)?^{re.escape(begin)}\n(.*?)^{re.escape(end)}$\n?"
+        return re.sub(section, theirs, text, flags=re.M | re.S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +76,8 @@ class Setting:
     keys: list[str]
     value: Any
     listed: bool = False
+    # How many of the keys the file had before. Those stay, even if they hold nothing else.
+    found: int = 0
 
     def add_to(self, text: str | None) -> str:
         text = text if text and text.strip() else "{}\n"
@@ -75,7 +88,7 @@ class Setting:
     def take_from(self, text: str) -> str | None:
         if not text.strip():
             return text
-        return jsonc.remove(text, self.keys, self.value, listed=self.listed)
+        return jsonc.remove(text, self.keys, self.value, listed=self.listed, keep=self.found)
 
 
 Addition = WholeFile | Section | Setting

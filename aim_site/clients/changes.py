@@ -1,6 +1,6 @@
 """Work out what `aim init` changes in a repository, and carry it out.
 
-A receipt in the data folder says what was added to each file, and what the file held before.
+A receipt says what was added to each file, and what the file held before.
 """
 
 import codecs
@@ -10,13 +10,15 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from aim_site.clients.additions import KINDS, Addition, Taken
-from aim_site.hooks.mailbox import receipt_path, write
+from aim_site.clients import jsonc
+from aim_site.clients.additions import KINDS, Addition, Setting, Taken
+from aim_site.hooks.mailbox import link_path, write
 from conversations.errors import Refusal
+from conversations.git import own_file
 
 _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
@@ -36,6 +38,7 @@ class Change:
 
 @dataclass(slots=True)
 class Receipt:
+    root: str = ""
     clients: list[str] = field(default_factory=list)
     # By path: the additions, and the file without and with them.
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -50,31 +53,37 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
+def _receipt_path(root: Path) -> Path:
+    """With git's own files, it follows a repository that is moved, and is never committed."""
+    return own_file(root, "aim-init.json") or link_path(root).with_suffix(".json")
+
+
 def read_receipt(root: Path) -> Receipt:
     try:
-        return Receipt(**json.loads(receipt_path(root).read_text()))
+        return Receipt(**json.loads(_receipt_path(root).read_text()))
     except (OSError, ValueError):
         return Receipt()
 
 
-def plan(root: Path, clients: list[str], wanted: Iterable[Addition], remove: bool = False) -> Plan:
-    """Take out what was added last time. Unless `remove`, then add what is wanted."""
+def plan(root: Path, clients: list[str], wanted: Iterable[Addition]) -> Plan:
+    """Take out what was added last time, then add what is wanted."""
     earlier = read_receipt(root)
-    result = Plan(root, Receipt(clients, folders=earlier.folders))
+    result = Plan(root, Receipt(str(root), clients, folders=earlier.folders))
     by_name: defaultdict[str, list[Addition]] = defaultdict(list, {n: [] for n in earlier.files})
     for addition in wanted:
         # CLAUDE.md is often a link to AGENTS.md.
         path = (root / addition.path).resolve()
-        if path.is_relative_to(root):
+        if Path(addition.path).is_absolute():
+            by_name[addition.path].append(addition)
+        elif path.is_relative_to(root):
             by_name[path.relative_to(root).as_posix()].append(addition)
-        elif not remove:
+        else:
             result.notes.append(f"{addition.path} leads out of the repository, and is left alone.")
     for name, additions in by_name.items():
         try:
             now = _read(root / name)
-            record = earlier.files.get(name)
-            bare = _without(now, record, () if record else additions)
-            after = bare if remove else _with(bare, name, additions, result)
+            bare = _without(now, earlier.files[name]) if name in earlier.files else now
+            after = _with(bare, name, additions, result)
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise Refusal(f"{name} cannot be read: {cause}. Nothing was changed.") from error
@@ -84,22 +93,20 @@ def plan(root: Path, clients: list[str], wanted: Iterable[Addition], remove: boo
     return result
 
 
-def _without(
-    text: str | None, record: dict[str, Any] | None, ours: Sequence[Addition]
-) -> str | None:
-    if record and text == record["with"]:
-        return record["without"]  # type: ignore[no-any-return]
-    recorded = [KINDS[kind](**fields) for kind, fields in record["additions"]] if record else []
-    before = text
-    for addition in [*recorded, *ours]:
-        text = text if text is None else addition.take_from(text)
-    was_made = record["without"] is None if record else text != before
-    return None if was_made and "".join((text or "").split()) in ("", "{}") else text
+def _without(text: str | None, record: dict[str, Any]) -> str | None:
+    original: str | None = record["without"]
+    if text == record["with"]:
+        return original
+    for kind, fields in record["additions"]:
+        text = text if text is None else KINDS[kind](**fields).take_from(text)
+    return None if original is None and "".join((text or "").split()) in ("", "{}") else text
 
 
 def _with(bare: str | None, name: str, additions: Sequence[Addition], result: Plan) -> str | None:
     text, added = bare, []
     for addition in additions:
+        if isinstance(addition, Setting):
+            addition = replace(addition, found=jsonc.depth(bare or "", addition.keys))
         try:
             before, text = text, addition.add_to(text)
         except Taken as taken:
@@ -114,7 +121,7 @@ def _with(bare: str | None, name: str, additions: Sequence[Addition], result: Pl
 def carry_out(planned: Plan) -> None:
     root, receipt = planned.root, planned.receipt
     parents = {parent for change in planned.changes for parent in change.path.parents}
-    made = (parent.relative_to(root).as_posix() for parent in parents if not parent.exists())
+    made = (os.path.relpath(parent, root) for parent in parents if not parent.exists())
     receipt.folders = sorted({*receipt.folders, *made}, reverse=True)
     done: list[Change] = []
     try:
@@ -122,9 +129,11 @@ def carry_out(planned: Plan) -> None:
             _write(change.path, change.after)
             done.append(change)
         if receipt.files:
-            write(receipt_path(root), json.dumps(asdict(receipt)))
+            write(_receipt_path(root), json.dumps(asdict(receipt)))
+            write(link_path(root), "")
         else:
-            receipt_path(root).unlink(missing_ok=True)
+            _receipt_path(root).unlink(missing_ok=True)
+            link_path(root).unlink(missing_ok=True)
     except OSError as error:
         for change in done:
             _write(change.path, change.before)

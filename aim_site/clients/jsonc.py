@@ -30,6 +30,11 @@ def value_at(text: str, keys: Sequence[str]) -> Any:
     return path[-1].value if len(path) > len(keys) else None
 
 
+def depth(text: str, keys: Sequence[str]) -> int:
+    """How many of the keys exist."""
+    return len(_path(text, keys)) - 1 if text.strip() else 0
+
+
 def add(text: str, keys: Sequence[str], value: Any, *, listed: bool) -> str:
     """Put the value at these keys or, `listed`, into the list there. What is there stays."""
     path = _path(text, keys)
@@ -53,8 +58,8 @@ def add(text: str, keys: Sequence[str], value: Any, *, listed: bool) -> str:
     return text[: node.end - 1].rstrip() + member + margin.removesuffix(unit) + text[node.end - 1 :]
 
 
-def remove(text: str, keys: Sequence[str], value: Any, *, listed: bool) -> str:
-    """Take the value out if it is still as it was added, with the containers that held only it."""
+def remove(text: str, keys: Sequence[str], value: Any, *, listed: bool, keep: int = 0) -> str:
+    """Take out a value that is still as it was added, and emptied containers beyond `keep` keys."""
     path = _path(text, keys)
     if len(path) <= len(keys):
         return text
@@ -62,7 +67,7 @@ def remove(text: str, keys: Sequence[str], value: Any, *, listed: bool) -> str:
         path += [child for child in path[-1].children if child.value == value][:1]
     if path[-1].value != value:
         return text
-    while len(path) > 2 and len(path[-2].children) == 1:
+    while len(path) > 2 + keep and len(path[-2].children) == 1:
         path.pop()
     node, siblings = path[-1], path[-2].children
     comma = node.comma if node.comma or len(siblings) == 1 else siblings[-2].comma

@@ -20,9 +20,9 @@ def _name(path: str | Path) -> str:
     return sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
 
 
-def receipt_path(repository: Path) -> Path:
+def link_path(repository: Path) -> Path:
     """It exists while `aim init` has set that repository up."""
-    return aim_home() / "links" / f"{_name(repository)}.json"
+    return aim_home() / "links" / _name(repository)
 
 
 def box(kind: str, about: str | Path, name: str = "") -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 from aim_site.accounts.owner import the_owner
 from aim_site.hooks import mailbox
 from conversations.models import Pulse
-from conversations.storage.workspaces import PULSE, WriteFailure, workspace_of
+from conversations.storage.workspaces import PULSE, WriteFailure, safe_folder, workspace_of
 
 
 def leave_for_next_chat(pulse: Pulse, **_: Any) -> None:
@@ -18,6 +18,6 @@ def leave_for_next_chat(pulse: Pulse, **_: Any) -> None:
         return
     letter = mailbox.box("pulses", folder, str(conversation.pk))
     try:
-        mailbox.post(letter, {"text": pulse.text, "path": str(workspace.folder / PULSE)})
+        mailbox.post(letter, {"text": pulse.text, "path": str(safe_folder(workspace) / PULSE)})
     except OSError as error:
         raise WriteFailure(letter, error) from error

@@ -36,7 +36,7 @@ def context(client: str, folder: str, pulse: dict[str, str]) -> str:
 
 
 def _memory(folder: Path) -> Path | None:
-    linked = (path for path in (folder, *folder.parents) if mailbox.receipt_path(path).exists())
+    linked = (path for path in (folder, *folder.parents) if mailbox.link_path(path).exists())
     root = next(linked, None)
     return root / MEMORY if root and (root / MEMORY).is_file() else None
 

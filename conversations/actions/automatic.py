@@ -11,16 +11,22 @@ from conversations.models import Conversation, Project, Span
 def apply_mode(conversation: Conversation) -> bool:
     """Within an import's transaction, once its spans are stored. True if a cut changed."""
     held = conversation.cuts.filter(restored_at=None, automatic=True)
-    reopened = list(held.filter(span__withdrawn=True))
-    for cut in reopened:
+    # A span changes under its automatic cut where the answer that closed it went on.
+    lifted = [
+        cut
+        for cut in held.select_related("span")
+        if cut.span.withdrawn or (cut.covered, cut.marker) != (cut.span.covered, cut.span.marker)
+    ]
+    for cut in lifted:
         lift_cut(cut, Span.Restorer.DAEMON)
     spans = []
     if conversation.project.mode == Project.Mode.AUTO:
-        undecided = (span for span in prunable(conversation) if not span.is_decided)
-        spans = list(unopposed(conversation, undecided))
+        again = {cut.span_id for cut in lifted}
+        due = (span for span in prunable(conversation) if span.pk in again or not span.is_decided)
+        spans = list(unopposed(conversation, due))
     for span in spans:
         make_cut(span, automatic=True)
-    return bool(reopened or spans)
+    return bool(lifted or spans)
 
 
 def unopposed(conversation: Conversation, spans: Iterable[Span]) -> Iterator[Span]:

@@ -10,7 +10,13 @@ from conversations.renditions import as_markdown
 from conversations.signals import pulse_written
 from conversations.storage.covers import positions_of, spots_of
 from conversations.storage.messages import load_all
-from conversations.storage.workspaces import FLIGHT_RECORDER, PULSE, replace_file, workspace_of
+from conversations.storage.workspaces import (
+    FLIGHT_RECORDER,
+    PULSE,
+    replace_file,
+    safe_folder,
+    workspace_of,
+)
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Passage, SpanKind, Spot
 
@@ -22,7 +28,7 @@ class Handoff:
 
 
 def handoff_files(conversation: Conversation) -> Handoff:
-    folder = workspace_of(conversation).folder
+    folder = safe_folder(workspace_of(conversation))
     return Handoff(folder / PULSE, folder / FLIGHT_RECORDER)
 
 
@@ -31,7 +37,11 @@ def reincarnate(conversation: Conversation, intent: str = "") -> Handoff:
     timeline = Timeline(messages)
     intent = intent.replace("\0", "").replace("\r\n", "\n").encode(errors="replace").decode()
     lessons, left_out = _lessons_and_dead_ends(conversation, timeline)
-    recorder = str(files.flight_recorder)
+    # The file is the latest chat's, and people run several at a time.
+    recorder = (
+        f"{files.flight_recorder} (if that is no longer of conversation {conversation.pk},"
+        f" run `aim export {conversation.pk} --as markdown`)"
+    )
     text = compose_pulse(timeline, intent, lessons, left_out, recorder)
     # The pulse points at the flight recorder, so that is written first.
     replace_file(files.flight_recorder, [flight_recorder(conversation, messages).encode()])
@@ -52,7 +62,8 @@ def save_flight_recorder(conversation: Conversation) -> None:
 def flight_recorder(conversation: Conversation, messages: list[Message]) -> str:
     """The whole trace: quarantined turns, thinking, and what a compaction dropped."""
     passages = [Passage(message) for message in messages]
-    return as_markdown(f"Flight recorder: {conversation.title}", passages, thinking=True)
+    title = f"Flight recorder of conversation {conversation.pk}: {conversation.title}"
+    return as_markdown(title, passages, thinking=True)
 
 
 def _lessons_and_dead_ends(

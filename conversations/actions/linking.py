@@ -7,17 +7,18 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from conversations.actions.projects import project_for, project_named
+from conversations.git import tracked
 from conversations.models import Project, Workspace
 from conversations.repositories import plain_folder
 from conversations.storage.workspaces import (
-    FLIGHT_RECORDER,
+    FILES,
     GRAVEYARD,
     PULSE,
     WriteFailure,
     replace_file,
+    safe_folder,
 )
 
-FILES = (PULSE, FLIGHT_RECORDER, GRAVEYARD)
 # A file of the same name that the repository already had waits under this ending.
 _SET_ASIDE = ".before-aim"
 
@@ -43,6 +44,13 @@ def describe_unlink(owner: User, root: Path) -> str:
     if workspace is None:
         return ""
     return f"Unlink the project {workspace.project.name}. Its files move back to the data folder."
+
+
+def follow(owner: User, old: Path, root: Path) -> None:
+    """The repository was renamed or moved, with its files."""
+    if not old.exists() and (workspace := _linked(owner, old)):
+        workspace.repository = plain_folder(str(root))
+        workspace.save(update_fields=["repository"])
 
 
 def link(owner: User, root: Path, name: str = "") -> None:
@@ -75,8 +83,12 @@ def _move(workspace: Workspace, repository: str) -> None:
         old = workspace.folder
         workspace.repository = repository
         workspace.save(update_fields=["repository"])
-        for file in FILES:
-            _move_file(old / file, workspace.folder / file, keep=bool(repository))
+        new = safe_folder(workspace)
+        # What git tracks there is the person's: A.I.M. never wrote it.
+        theirs = tracked(old, (file.as_posix() for file in FILES))
+        for file in FILES if new != old else ():
+            if file.as_posix() not in theirs:
+                _move_file(old / file, new / file, keep=new != workspace.own_folder)
     for folder in (GRAVEYARD.parent, PULSE.parent):
         with suppress(OSError):  # it holds other files
             (old / folder).rmdir()

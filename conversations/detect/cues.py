@@ -1,6 +1,7 @@
 """What a prompt is doing, told from its wording. Each function takes a prompt's own words."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from conversations.detect.lexicon import Cue
@@ -19,6 +20,9 @@ _LEAD_IN, _NUDGE, _APPROVAL, _TASK, _REFINEMENT, _LASTING, _ONLY_LOOKS = (
 BUILDING = Cue("requests", "building")
 BUILDING_INSIDE = Cue("requests", "building_inside")
 _PAUSE = " \t\n*_(,.!:;-…，。！、،¡"
+LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
+_PUNCTUATION = re.compile(r"[,;:—–，；：،]|\s-+\s|\.{2,}")
+_JOINER = Cue("requests", "joiner")
 _PART_BREAK = pattern(r"[,;]?~(?:and|plus|then|also|&)~")
 _ANOTHER_THING = pattern(r"(?:an?|fix(?!~(?:it|that|this)))~")
 _PRONOUN = pattern(r"\b(?:it|its|it's|them)\b|^(?:\w+~)?(?:that|this|those)\b")
@@ -35,6 +39,22 @@ def opening(sentence: str) -> str:
     while lead := _LEAD_IN.match(sentence):
         sentence = sentence[lead.end() :].lstrip(_PAUSE).lstrip()
     return sentence
+
+
+def clause_bounds(sentence: str) -> Iterator[tuple[int, int]]:
+    breaks = [*_PUNCTUATION.finditer(sentence), *_JOINER.finditer(sentence)]
+    item = LIST_ITEM.match(sentence)
+    start = item.end() if item else 0
+    for end, after in [*sorted(each.span() for each in breaks), (len(sentence), 0)]:
+        if sentence[start:end].strip():
+            yield start, end
+        start = max(start, after)
+
+
+def clauses(words: str) -> list[str]:
+    """Each without its lead-in."""
+    found = (each[a:b] for each in sentences(words) for a, b in clause_bounds(each))
+    return list(filter(None, map(opening, found)))
 
 
 def _holds_only(words: str, *cues: Cue) -> bool:

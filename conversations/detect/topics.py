@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from conversations.detect.cues import BUILDING, BUILDING_INSIDE, opening, pattern
+from conversations.detect.cues import BUILDING, BUILDING_INSIDE, clauses, opening, pattern
 from conversations.detect.prose import keywords, sentences
 
 _VERB = pattern(r"""
@@ -44,14 +44,19 @@ def is_english_name(text: str) -> bool:
     return _ARTICLE.match(text) is not None
 
 
+def is_place(clause: str) -> bool:
+    """Such as "In the header", which only says where."""
+    return _PLACE.match(clause) is not None and len(clause.split()) <= _MOST_WORDS
+
+
 def introduced(words: str) -> str:
     """What a request asks to bring into being: "red button" for "Add a red button"."""
     for sentence in map(opening, sentences(words)[:3]):
         placed = _PLACE.match(sentence) and BUILDING.search(sentence[:_LONGEST_PLACE])
         if verb := BUILDING.match(sentence) or placed or _WANTING.match(sentence):
-            return noun_phrase(sentence[verb.end() :].lstrip())
-        if BUILDING_INSIDE.search(sentence):
-            return BUILDING_INSIDE.without(sentence).strip()
+            return noun_phrase("".join(clauses(sentence[verb.end() :])[:1]))
+        if clause := next(filter(BUILDING_INSIDE.search, clauses(sentence)), ""):
+            return BUILDING_INSIDE.without(clause).strip()
     return ""
 
 

@@ -97,6 +97,8 @@ class Workspace(models.Model):
 
     @property
     def folder(self) -> Path:
-        if self.repository:
-            return Path(self.repository)
+        return Path(self.repository) if self.repository else self.own_folder
+
+    @property
+    def own_folder(self) -> Path:
         return settings.AIM_HOME / "workspaces" / str(self.owner_id) / self.project.slug

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from conversations.formats.jsontext import Json, dumps
 from conversations.models import Cut, Message, Workspace
 from conversations.storage.sources import raw_stretches
-from conversations.storage.workspaces import GRAVEYARD, append_file, replace_file
+from conversations.storage.workspaces import GRAVEYARD, append_file, replace_file, safe_folder
 
 _UNWRITTEN = Q(events_written=0) | Q(events_written=1, restored_at__isnull=False)
 
@@ -23,7 +23,7 @@ def write_graveyard(workspace: Workspace) -> None:
     """
     with transaction.atomic():
         size = Workspace.objects.select_for_update().get(pk=workspace.pk).graveyard_size
-        path = workspace.folder / GRAVEYARD
+        path = safe_folder(workspace) / GRAVEYARD
         cuts = Cut.objects.filter(
             conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id
         )

@@ -43,6 +43,7 @@ def save_findings(
     decided = {key: span for key, span in known.items() if span.is_decided}
     _mark_withdrawn(decided, set(found), found_before)
     lost = [span for key, span in decided.items() if key not in found and not span.withdrawn]
+    answered = keys_of(timeline, [f for f in findings if timeline.is_answered(f.last_prompt)])
     positions, fresh = positions_of(timeline.messages), []
     for key, fields in found.items():
         if key not in decided and any(_is_same_work(span, fields) for span in lost):
@@ -50,7 +51,7 @@ def save_findings(
         if (span := known.pop(key, None)) is None:
             fresh.append(Span(conversation=conversation, **fields))
             continue
-        if span.is_decided:
+        if span.is_decided and not (key in answered and _is_outgrown(span, fields)):
             fields = _missing(span, fields, positions)
         if any(getattr(span, name) != value for name, value in fields.items()):
             Span.objects.filter(pk=span.pk).update(**fields)
@@ -84,6 +85,13 @@ def _is_same_work(span: Span, fields: dict[str, Any]) -> bool:
     blocks = {(message, index) for message, index, _ in fields["blocks"]}
     shared = len(blocks & span.covered)
     return span.kind == fields["kind"] and shared > 0 and shared >= _SAME_WORK * len(blocks)
+
+
+def _is_outgrown(span: Span, fields: dict[str, Any]) -> bool:
+    """It was cut unasked at what seemed to be the end of an answer, and the answer went on."""
+    if span.last_id == fields["last_id"] or span.adjusted:
+        return False
+    return span.cuts.filter(restored_at=None, automatic=True).exists()
 
 
 def _missing(

@@ -6,11 +6,13 @@ from pathlib import Path
 from tempfile import mkstemp
 
 from conversations.errors import Refusal
+from conversations.git import would_see
 from conversations.models import Conversation, Workspace
 
 PULSE = Path("continuity/CURRENT_PULSE.md")
 FLIGHT_RECORDER = Path("continuity/LAST_SESSION_FLIGHT_RECORDER.md")
 GRAVEYARD = Path("continuity/private/PRUNED_GRAVEYARD.jsonl")
+FILES = (PULSE, FLIGHT_RECORDER, GRAVEYARD)
 
 
 class WriteFailure(Refusal):
@@ -22,6 +24,13 @@ def workspace_of(conversation: Conversation) -> Workspace:
     workspaces = Workspace.objects.select_related("project")
     project_id, owner_id = conversation.project_id, conversation.owner_id
     return workspaces.get_or_create(project_id=project_id, owner_id=owner_id)[0]
+
+
+def safe_folder(workspace: Workspace) -> Path:
+    """Where to write now: not in a repository that has gone, or no longer ignores these files."""
+    root = workspace.folder
+    is_unsafe = workspace.repository and (not root.is_dir() or would_see(root, FILES))
+    return workspace.own_folder if is_unsafe else root
 
 
 def replace_file(path: Path, parts: Iterable[bytes]) -> None:

@@ -1,6 +1,7 @@
 from conversations.actions.graveyard import prune, quarantine_range
 from conversations.actions.handoff import reincarnate
 from conversations.actions.review import dismiss
+from conversations.injection import without_injected
 from tests.stored import span_of
 from tests.stories import (
     BUTTON,
@@ -68,3 +69,14 @@ def test_only_a_new_eureka_raises_the_flag(bring):
     assert not bring(antigravity(longer)).conversation.ready_to_reincarnate
     again = longer + story(("Fix the login", "A typo. <EUREKA>"))
     assert bring(antigravity(again)).conversation.ready_to_reincarnate
+
+
+def test_words_typed_around_a_pasted_pulse_are_the_prompt(bring):
+    pulse = reincarnate(bring(claude_code(EVERYTHING)).conversation).pulse.read_text()
+    assert without_injected(f"Read this:\n{pulse}Then ship it").split() == [
+        "Read",
+        "this:",
+        "Then",
+        "ship",
+        "it",
+    ]

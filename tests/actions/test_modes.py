@@ -15,6 +15,10 @@ from conversations.detect.finding import Fix
 from conversations.detect.phrases import Meaning
 from conversations.errors import Refusal
 from conversations.models import Cut, Span
+from conversations.storage.covers import cover_fields
+from conversations.storage.messages import load_all
+from conversations.timeline import Timeline
+from tests.reading import jsonl
 from tests.stored import exported, graveyard_lines, span_of
 from tests.stories import (
     BUTTON,
@@ -24,7 +28,9 @@ from tests.stories import (
     OPENING,
     antigravity,
     claude_code,
+    claude_rows,
     cursor,
+    edit,
     openai,
     story,
     survey,
@@ -81,6 +87,27 @@ def test_auto_cuts_what_is_sure_as_it_arrives(mode, grow):
     assert [span.kind for span in conversation.spans.open()] == ["stale"]
     assert conversation.active_tokens < conversation.tokens
     assert b"#2e6bff" not in exported(conversation)
+
+
+@pytest.mark.parametrize("stop_reason", [None, "tool_use"])
+@pytest.mark.parametrize("new_work", [[], [edit("footer.html", "", "<footer>")]])
+def test_auto_ends_the_same_when_an_answer_arrives_row_by_row(mode, bring, stop_reason, new_work):
+    mode("auto")
+    rows = claude_rows([*BUTTON[:2], replace(BUTTON[2], tools=BUTTON[2].tools + new_work)])
+    prompt = next(n for n, row in enumerate(rows) if BUTTON[2].prompt in json.dumps(row))
+    said = {"role": "assistant", "content": "I'll remove it.", "stop_reason": stop_reason}
+    first = {"type": "assistant", "uuid": "first", "parentUuid": rows[prompt]["uuid"]}
+    rows[prompt + 1]["parentUuid"] = "first"
+    rows.insert(prompt + 1, rows[prompt] | first | {"message": said})
+    for count in range(prompt + 1, len(rows) + 1):
+        conversation = bring(jsonl(*rows[:count]), project="shop").conversation
+    (finding,) = find_dead_ends(timeline := Timeline(load_all(conversation)))
+    cut = conversation.cuts.get(restored_at=None)
+    assert (cut.blocks, cut.marker) == (
+        cover_fields(timeline, finding.plan)["blocks"],
+        finding.plan.marker,
+    )
+    assert conversation.cuts.count() == (1 if stop_reason else 2)
 
 
 def test_auto_leaves_what_is_only_likely(mode, grow):

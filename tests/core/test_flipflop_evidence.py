@@ -212,3 +212,61 @@ def test_a_project_can_add_a_phrase_and_rule_one_out():
     assert detect(ours, phrases)[0].reason.startswith("“BIN it” withdraws the edits to mail.py")
     assert detect(timeline_of(CACHING, "Move the cabin item"), phrases) == []
     assert (len(detect(theirs)), detect(theirs, phrases)) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("request_", "reversal"),
+    [
+        ("Add a red button, a footer, a search box", "Nevermind, just delete the button"),
+        ("Add a red button. The login page crashes on submit.", "Scrap that whole idea"),
+        ("Agrega un botón rojo y arregla el error de login", "Olvídalo, elimina el botón"),
+        ("Добавь красную кнопку и почини логин", "Забудь, удали кнопку"),
+        ("添加一个红色按钮，修复登录错误", "算了，把按钮删掉"),
+    ],
+)
+def test_a_request_that_asked_for_more_stays(request_, reversal):
+    assert spans(request_, reversal) == [("flipflop", "likely", 0, 1, [0, 1])]
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "Make it blue. Ask me before every commit.",
+        "Make it blue. Also the login page crashes on submit.",
+        "Make it blue. Leave package.json alone.",
+        "We only support Python 3.9.",
+    ],
+)
+def test_whatever_else_a_prompt_says_keeps_it(aside):
+    answer = "The button is changed."
+    assert 1 in spans("Add a red button", (aside, answer), "Nevermind, delete the button")[0][4]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ("Add rate limiting", "Never mind, it's fine"),
+        ("Add rate limiting", "Forget it, we are late as it is"),
+        ("Add rate limiting", "It doesn't work", "never mind"),
+        (("Add rate limiting", "It is in. Shall I write tests too?"), "never mind"),
+        ("Agrega un límite de peticiones", "Olvídalo, así me sirve"),
+    ],
+)
+def test_a_never_mind_that_may_leave_the_work_standing_is_not_sure_and_keeps_the_request(steps):
+    assert all(found[1] == "likely" and 0 in found[4] for found in spans(*steps))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Exchange("Revert that", "Reverting.", [shell("git restore mail.py", "untracked", True)]),
+        Exchange("Revert that", "API Error: 529 overloaded"),
+        Exchange("Revert that?", "I have changed nothing yet."),
+    ],
+)
+def test_a_revert_that_did_not_happen_is_not_sure(answer):
+    assert "sure" not in [found[1] for found in spans(CACHING, answer)]
+
+
+def test_wanting_the_work_back_after_a_pause_leaves_no_span():
+    assert spans("Add rate limiting", "Revert that", "Thanks", "Actually put it back") == []

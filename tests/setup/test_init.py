@@ -102,18 +102,17 @@ def test_it_merges_with_what_is_there(run, repository):
     assert (codex["model"], codex["mcp_servers"]["aim"]["args"]) == ("large", ["mcp"])
 
 
-@pytest.mark.parametrize("receipt", ["kept", "lost"])
-def test_removing_keeps_what_the_person_has_added_since(run, repository, home, receipt):
+def test_removing_keeps_what_the_person_has_added_since(run, repository):
     run("init", "--yes", "--client=claude")
-    with (repository / "CLAUDE.md").open("a") as notes:
-        notes.write("Use tabs.\n")
+    notes = repository / "CLAUDE.md"
+    notes.write_text(
+        notes.read_text().replace("- On waking", "- Be brief.\n- On waking") + "Use tabs.\n"
+    )
     settings = repository / ".claude/settings.local.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"model": "small"}))
     (repository / ".claude/commands/unprune.md").write_text("My own now.")
-    if receipt == "lost":
-        next((home / "links").iterdir()).unlink()
     run("init", "--remove", "--yes")
-    assert (repository / "CLAUDE.md").read_text() == "Use tabs.\n"
+    assert (repository / "CLAUDE.md").read_text() == "- Be brief.\nUse tabs.\n"
     assert json.loads(settings.read_text()) == {"model": "small"}
     assert [path.name for path in (repository / ".claude/commands").iterdir()] == ["unprune.md"]
     assert not (repository / ".mcp.json").exists()
@@ -127,9 +126,9 @@ def test_removing_one_client_leaves_what_another_needs(run, repository):
     assert Workspace.objects.get().folder == repository
 
 
-def test_a_moved_data_folder_leaves_no_second_hook(run, repository, home, monkeypatch):
+def test_another_data_folder_leaves_no_second_hook(run, repository, home, monkeypatch):
     run("init", "--yes", "--client=claude")
-    monkeypatch.setenv("AIM_HOME", str(home.rename(home.with_name("moved"))))
+    monkeypatch.setenv("AIM_HOME", str(home.with_name("moved")))
     run("init", "--yes")
     (hook,) = json.loads((repository / ".claude/settings.local.json").read_text())["hooks"]["Stop"]
     assert hook["hooks"][0]["command"].endswith("moved")
@@ -191,6 +190,68 @@ def test_conversation_text_moves_in_unseen_by_git_and_out_again(run, repository,
     left = [path for path in repository.rglob("*") if path.is_file() and ".git" not in path.parts]
     assert [path.read_text() for path in left] == ["from an older tool\n"]
     assert "red button" in (Workspace.objects.get().folder / GRAVEYARD).read_text()
+
+
+def commit():
+    git("add", ".")
+    git("-c", "user.name=dev", "-c", "user.email=dev@localhost", "commit", "--allow-empty", "-m.")
+
+
+@pytest.mark.parametrize("change", ["rules lost", "unignored", "tracked"])
+def test_nothing_is_written_where_git_has_come_to_see_it(run, repository, bring, home, change):
+    conversation = bring(claude_code(BUTTON + EUREKA, cwd=str(repository))).conversation
+    run("init", "--yes", "--client=claude")
+    if change == "rules lost":
+        put(repository, {".gitignore": b"", ".git/info/exclude": b""})
+    elif change == "unignored":
+        put(repository, {"continuity/.gitignore": b"!*.md"})
+    else:
+        put(repository, {PULSE: b"Their own"})
+        git("add", "--force", PULSE)
+    before = everything(repository)
+    prune(conversation)
+    assert reincarnate(conversation).pulse.is_relative_to(home)
+    assert everything(repository) == before
+
+
+def test_a_renamed_repository_is_still_cleared(run, repository, bring, monkeypatch):
+    before = {path.name for path in repository.iterdir()}
+    conversation = bring(claude_code(EUREKA, cwd=str(repository))).conversation
+    run("init", "--yes", *EVERY)
+    reincarnate(conversation)
+    monkeypatch.chdir(renamed := repository.rename(repository.with_name("store")))
+    run("init", "--remove", "--yes")
+    assert {path.name for path in renamed.iterdir()} == before
+
+
+def test_a_worktree_keeps_this_machines_paths_from_git_too(run, repository, monkeypatch):
+    commit()
+    exclude = (repository / ".git/info/exclude").read_text()
+    git("worktree", "add", "../second")
+    monkeypatch.chdir(repository.with_name("second"))
+    run("init", "--yes", "--client=claude")
+    assert "json" not in git("status", "--porcelain", "-uall")
+    run("init", "--remove", "--yes")
+    assert (repository / ".git/info/exclude").read_text() == exclude
+
+
+def test_what_a_teammate_committed_is_not_removed(run, repository, monkeypatch):
+    run("init", "--yes", "--client=codex")
+    commit()
+    git("clone", ".", "../clone")
+    monkeypatch.chdir(repository.with_name("clone"))
+    run("init", "--yes", "--client=claude", "--client=codex")
+    run("init", "--remove", "--yes")
+    assert git("status", "--porcelain", "--ignored") == ""
+
+
+def test_an_empty_setting_of_the_persons_stays(run, repository):
+    put(repository, {".mcp.json": b'{"mcpServers": {}}'})
+    run("init", "--yes", "--client=claude")
+    with (repository / ".mcp.json").open("a") as settings:
+        settings.write("\n")
+    run("init", "--remove", "--yes")
+    assert json.loads((repository / ".mcp.json").read_text()) == {"mcpServers": {}}
 
 
 def test_it_refuses_where_git_would_see_the_pulse(run, repository):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from conversations.cuts import Plan, plan_cut
-from conversations.detect import cues
+from conversations.detect import cues, trouble
 from conversations.detect.finding import AFTERMATH, Finding
 from conversations.detect.flipflops.deeds import Deeds
 from conversations.detect.flipflops.reversal import Move, Reversal, cue, read_reversal
@@ -18,6 +18,8 @@ from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind
 
 _FALLBACK_TOPIC = "a withdrawn attempt"
+# In prompts.
+_SOON = 3
 _SUPPORT = {
     "before.rejected_call": "you turned its tool call down",
     "answer.edits_undone": "the answer takes the edits back",
@@ -45,9 +47,17 @@ def find_flipflops(timeline: Timeline, phrases: Phrases) -> Iterator[Finding]:
 
 
 def _is_taken_back(words: list[str], prompt: int) -> bool:
-    """The next prompt wants the withdrawn work after all."""
-    following = "".join(words[prompt + 1 : prompt + 2])
-    return cue("redo").match(cues.opening(following)) is not None
+    """It is one of a pair: a reversal, and soon after, a wish for that work after all."""
+    if _redoes(words[prompt]):
+        return any(read_reversal(each).orders for each in words[max(0, prompt - _SOON) : prompt])
+    for following in words[prompt + 1 : prompt + 1 + _SOON]:
+        if _redoes(following) or cues.is_task(following):
+            return _redoes(following)
+    return False
+
+
+def _redoes(words: str) -> bool:
+    return cue("redo").match(cues.opening(words)) is not None
 
 
 def _by_command(deeds: Deeds, words: list[str]) -> Iterator[Finding]:
@@ -89,6 +99,7 @@ def _withdrawal(scene: Scene, quest: SideQuest, signs: Signs) -> Withdrawal:
     gives_up = bool(moves & {Move.DROP, Move.REMOVE}) and not reversal.replaces
     # "Remove what you added" rejects the agent's way, and may leave the request alive.
     gives_up = gives_up and signs.are_plain and "prompt.your_work" not in signs
+    gives_up = gives_up and not _may_be_a_remark(scene)
     # Removing something that this chat never asked for is a request of its own.
     is_request = not quest.introduced and (Move.REMOVE in moves or reversal.named is not None)
     changed = {path for p in range(quest.first, scene.prompt) for path in scene.deeds.edits(p)}
@@ -103,6 +114,7 @@ def _withdrawal(scene: Scene, quest: SideQuest, signs: Signs) -> Withdrawal:
         and (quest.introduced or (reversal.gives_up and not reversal.asks_more)),
         asks_more=is_request or asks_more(scene.deeds.timeline, scene.prompt, reversal),
         live=quest.live,
+        remarks=quest.remarks,
         partial=partial,
         undone=Move.UNDONE in moves or scene.words[scene.prompt] == "/undo",
     )
@@ -117,15 +129,26 @@ def _is_clean(scene: Scene, quest: SideQuest, withdrawal: Withdrawal, confirmed:
     is_last_attempt = all(map(cues.only_continues, scene.words[quest.first + 1 : scene.prompt]))
     if not ((quest.certain and reversal.brief) or (confirmed and is_last_attempt)):
         return False
-    # "Never mind, I misread the log" may take back a remark, not the work.
-    explains = reversal.moves == {Move.DROP} and reversal.asks_more and not reversal.replaces
-    if explains and not quest.introduced:
+    if withdrawal.undone:
+        return True
+    work, answer = withdrawal.work(timeline), timeline.answer(scene.prompt)
+    undone = undone_by(timeline, answer, work)
+    if edits_in(timeline, work).keys() - undone:
+        failed = any(timeline.block(spot).failed for spot in answer)
+        # Work that is given up may be left on the disk; work that is to be reverted may not.
+        if undone or failed or not (confirmed or Move.DROP in reversal.moves):
+            return False
+    return timeline.is_answered(scene.prompt) and not _may_be_a_remark(scene)
+
+
+def _may_be_a_remark(scene: Scene) -> bool:
+    """A "never mind" can as well drop a complaint, or turn down what the agent offered next."""
+    timeline, reversal, before = scene.deeds.timeline, scene.reversal, scene.prompt - 1
+    if reversal.moves != {Move.DROP} or reversal.named or reversal.replaces or scene.undoing.files:
         return False
-    work = withdrawal.work(timeline)
-    undone = undone_by(timeline, timeline.answer(scene.prompt), work)
-    if undone and edits_in(timeline, work).keys() - undone:
-        return False
-    return withdrawal.undone or timeline.is_answered(scene.prompt)
+    endings = (timeline.block(spot).text.rstrip() for spot in timeline.last_reply(before))
+    was_asked = any(ending.endswith(("?", "？", "؟")) for ending in endings)
+    return reversal.asks_more or was_asked or trouble.says_still_broken(scene.words[before])
 
 
 def _topic(words: list[str], reversal: Reversal, quest: SideQuest) -> str:

@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 
-from conversations.detect.cues import gives_lasting_instruction, is_task, opening, pattern
+from conversations.detect.cues import (
+    LIST_ITEM,
+    clause_bounds,
+    gives_lasting_instruction,
+    is_task,
+    opening,
+    pattern,
+)
 from conversations.detect.lexicon import Cue
 from conversations.detect.prose import keywords, sentences
 from conversations.detect.topics import noun_phrase
@@ -27,15 +34,12 @@ class Move(StrEnum):
 # These object to something, and do not say how much of the work is to go.
 COMPLAINTS = frozenset({Move.UNASKED, Move.UNWANTED})
 _ABOUT_A_THING = (Move.DROP, Move.REMOVE)
-_PUNCTUATION = re.compile(r"[,;:—–，；：،]|\s-+\s|\.{2,}")
 _ANYWHERE = [Cue("reversal", move, anywhere=True) for move in Move]
-_JOINER = Cue("requests", "joiner")
 _PROTEST = pattern(r"\?\W*(?:no\b|don'?t|are~you|why)")
 _OWN_SENTENCE = pattern(r"(?:i|we|let'?s|it'?s|that'?s)\b")
 _THAT = pattern(r"(?:that|it|this)\W*$")
 _SOURCE = pattern(r"\W*from~")
 _FORBIDDING = pattern(r"(?:don'?t|do~not|never|no~need~to)\W*$")
-_LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
 _SHORT_PROMPT = 400
 # After a longer preamble, "that" may mean something which the preamble named.
 _SHORT_WITH_PREAMBLE = 100
@@ -161,8 +165,8 @@ def read_reversal(words: str) -> Reversal:
 
 def _read_sentence(sentence: str) -> Iterator[tuple[list[Clause], str]]:
     """For each clause, the moves that it makes and what is left of it."""
-    governed, described = bool(_LIST_ITEM.match(sentence)), False
-    for start, end in _clauses(sentence):
+    governed, described = bool(LIST_ITEM.match(sentence)), False
+    for start, end in clause_bounds(sentence):
         raw = sentence[start:end].strip()
         text = opening(raw)
         found, left = _moves_in(raw, text, sentence[end:])
@@ -178,16 +182,6 @@ def _hedged(clause: Clause, governed: bool, described: bool) -> Clause:
     points = _THAT.match(clause.rest) or clause.says("your_work")
     hedged = clause.hedged or governed or (described and not points)
     return replace(clause, hedged=hedged and clause.move is not Move.UNDONE)
-
-
-def _clauses(sentence: str) -> Iterator[tuple[int, int]]:
-    breaks = [*_PUNCTUATION.finditer(sentence), *_JOINER.finditer(sentence)]
-    item = _LIST_ITEM.match(sentence)
-    start = item.end() if item else 0
-    for end, after in [*sorted(each.span() for each in breaks), (len(sentence), 0)]:
-        if sentence[start:end].strip():
-            yield start, end
-        start = max(start, after)
 
 
 def _moves_in(raw: str, text: str, following: str) -> tuple[list[Clause], str]:

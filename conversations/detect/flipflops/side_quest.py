@@ -6,7 +6,7 @@ from conversations.detect import cues, trouble
 from conversations.detect.finding import LOOKBACK
 from conversations.detect.flipflops.reversal import Clause, Move, Reversal, cue, read_reversal
 from conversations.detect.prose import keywords
-from conversations.detect.topics import introduced, is_english_name, without_details
+from conversations.detect.topics import introduced, is_english_name, is_place, without_details
 from conversations.timeline import Timeline
 
 _SWITCHING = cues.pattern(r"\b(?:switch|instead|replace|migrate|convert|rewrite|swap|change|try)\b")
@@ -29,6 +29,8 @@ class SideQuest:
     # The first prompt asked for nothing besides.
     whole: bool = True
     live: frozenset[int] = field(default_factory=frozenset)
+    # Prompts that also say something about another subject.
+    remarks: frozenset[int] = field(default_factory=frozenset)
 
 
 def find_side_quest(
@@ -45,6 +47,11 @@ def find_side_quest(
     return replace(quest, first=first, live=quest.live | live, certain=quest.certain and not live)
 
 
+def _asks_no_work(words: str) -> bool:
+    thanks = all(map(trouble.confirms_success, cues.clauses(words) or [""]))
+    return thanks or cues.only_looks(words)
+
+
 def _is_named(phrase: str, clause: Clause) -> bool:
     """Whether the clause names the thing that a request introduced with this phrase."""
     shared = clause.subject & keywords(without_details(phrase))
@@ -53,6 +60,10 @@ def _is_named(phrase: str, clause: Clause) -> bool:
     if head and is_english_name(clause.rest):
         return bool(head & shared)
     return len(shared) >= min(2, len(clause.subject) / 2)
+
+
+def _is_bare_denial(clause: str) -> bool:
+    return (blamed := trouble.denial_in(clause)) is not None and not keywords(blamed)
 
 
 def _reverses(words: str) -> bool:
@@ -106,14 +117,37 @@ class _Search:
         doubtful = doubtful or any(_SEVERAL.search(clause.rest) for clause in reversal.clauses)
         live = {*range(worked + 1, self.last)}
         live |= {p for p in range(first + 1, worked + 1) if cues.requests_in(self.words[p])}
-        is_new = bool(introduced(self.words[first]))
-        return SideQuest(first, not doubtful, is_new, introduced=is_new, live=frozenset(live))
+        subject = keywords(introduced(self.words[first]))
+        quest = SideQuest(first, not doubtful, bool(subject), bool(subject), live=frozenset(live))
+        if not reversal.moves & {Move.DROP, Move.REMOVE}:
+            return quest
+        return self._with_asides(quest, subject or keywords(" ".join(cues.clauses(words)[:1])))
+
+    def _with_asides(self, quest: SideQuest, subject: frozenset[str]) -> SideQuest:
+        """A prompt may leave with its goal only if every clause in it is about that goal."""
+        first, later = quest.first, range(quest.first + 1, self.last)
+        remarks = frozenset(p for p in later if self._has_aside(p, subject))
+        # What is no rule may be a request, and then its answer is live work too.
+        mixed = {p for p in remarks if len(cues.clauses(self.words[p])) > 1 and not self._rules(p)}
+        whole = quest.whole and (not self._has_aside(first, subject) or self._rules(first))
+        return replace(quest, whole=whole, live=quest.live | mixed, remarks=remarks)
+
+    def _has_aside(self, prompt: int, subject: frozenset[str]) -> bool:
+        return any(
+            not is_place(clause)
+            for clause in cues.clauses(self.words[prompt])
+            if (said := keywords(cue("chatter").without(clause))) and not said & subject
+            if not (cues.refers_back(clause) or cues.is_nudge(clause) or _is_bare_denial(clause))
+        )
+
+    def _rules(self, prompt: int) -> bool:
+        return cues.gives_lasting_instruction(self.words[prompt])
 
     def _last_work(self) -> int:
         """There is nothing to take back in a question, a test run or what `/undo` took."""
         undone = 0
         for prompt in self.earlier[:_LONGEST_PAUSE]:
-            looks = cues.only_looks(self.words[prompt]) and not self.timeline.edited(prompt)
+            looks = _asks_no_work(self.words[prompt]) and not self.timeline.edited(prompt)
             if self.words[prompt] == _UNDO:
                 undone += 1
             elif undone:
@@ -140,7 +174,7 @@ class _Search:
                 return SideQuest(first, certain=False, known=True, whole=False)
             elif not subject & keywords(self.words[first]):
                 return None
-        return SideQuest(
+        quest = SideQuest(
             first,
             # "The login button" is not "a signup button".
             certain=subject <= keywords(self.words[first]) and bool(asked or first == latest),
@@ -149,6 +183,7 @@ class _Search:
             whole=not self._asks_for_more(first, subject),
             live=self._other_work(first, subject),
         )
+        return self._with_asides(quest, subject) if asked else quest
 
     def since(self, clause: Clause, second_thought: bool) -> SideQuest:
         """The work after the state that the person wants back."""

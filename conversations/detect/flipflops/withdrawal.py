@@ -26,6 +26,8 @@ class Withdrawal:
     asks_more: bool
     # Other work in between, which stays whole.
     live: Collection[int] = ()
+    # Prompts that stay, though their answers leave.
+    remarks: Collection[int] = ()
     # Only a part of the work is withdrawn.
     partial: bool = False
     # The person took the edits back outside the conversation.
@@ -92,9 +94,10 @@ def _part(
 
 def _still_wanted(typed: str, withdrawal: Withdrawal, prompt: int) -> bool:
     words = own_words(typed)
-    if cues.gives_lasting_instruction(words):
+    if cues.gives_lasting_instruction(words) or prompt in withdrawal.remarks:
         return True
     if withdrawal.goal_dropped:
         return False
-    is_bare_denial = len(typed) <= _BARE_DENIAL and trouble.says_still_broken(words)
+    is_short = len(typed) <= _BARE_DENIAL and len(cues.clauses(words)) == 1
+    is_bare_denial = is_short and trouble.says_still_broken(words)
     return prompt == withdrawal.first or not (cues.only_continues(words) or is_bare_denial)

@@ -29,7 +29,9 @@ def messages_of(row: Json) -> list[Message]:
     if not found:
         return []
     compacts = row.get("isCompactSummary") is True
-    return [Message(role, found, as_str(row.get("uuid")), as_time(row.get("timestamp")), compacts)]
+    uid, at = as_str(row.get("uuid")), as_time(row.get("timestamp"))
+    continues = as_dict(row.get("message")).get("stop_reason") == "tool_use"
+    return [Message(role, found, uid, at, compacts, continues=continues)]
 
 
 def _user_blocks(row: Json) -> list[Block]:

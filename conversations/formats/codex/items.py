@@ -47,7 +47,8 @@ def messages_of(row: Json) -> list[Message]:
     item = item_of(row)
     role, found = _read_item(item)
     uid = as_str(item.get("id"))
-    return [Message(role, found, uid if _RANDOM_ID.fullmatch(uid) else "", at)] if found else []
+    uid, continues = uid if _RANDOM_ID.fullmatch(uid) else "", item.get("phase") == "commentary"
+    return [Message(role, found, uid, at, continues=continues)] if found else []
 
 
 def opens_turn(item: Json) -> bool:

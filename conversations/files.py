@@ -24,9 +24,10 @@ from conversations.formats.document import open_document
 from conversations.formats.encoding import refuse_binary
 from conversations.signature import is_signed
 
-# The last two hold tool output that Claude Code and Gemini CLI saved, which can quote chats.
 _SKIPPED_FOLDERS = frozenset(
-    {".git", ".venv", "node_modules", "__pycache__", "__MACOSX", "tool-results", "tool-outputs"}
+    {".git", ".venv", "node_modules", "__pycache__", "__MACOSX"}
+    # Tool output and side requests that Claude Code and Gemini CLI saved, which can quote chats.
+    | {"tool-results", "tool-outputs", "model-calls"}
 )
 _DEBRIS_ENDINGS = (".crdownload", ".part", ".partial", ".download", ".tmp", ".swp", "~")
 _DEBRIS_BEGINNINGS = ("._", "~$", ".DS_Store", ".syncthing.")

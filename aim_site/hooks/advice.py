@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from aim_site.accounts.owner import the_owner
+from aim_site.home import aim_home
 from aim_site.hooks import mailbox
 from aim_site.hooks.answer import eureka_notice
 from conversations.actions import handoff, resuming
@@ -19,7 +20,9 @@ def follow_up(job: dict[str, Any]) -> None:
     conversation = resuming.conversation_of(the_owner(), Path(path))
     if job.get("copy"):
         resuming.write_copy(conversation, job["copy"])
-    told = mailbox.read(mailbox.box("told", path))
+    # By conversation, which goes on through several files.
+    record = mailbox.box("told", aim_home(), str(conversation.pk))
+    told = mailbox.read(record)
     # Only the transcript shows whether Gemini CLI went through with a compression.
     compacted = client == "gemini" and conversation.context_start > told.get("context_start", 0)
     if job["kind"] == "compaction" or compacted:
@@ -27,7 +30,7 @@ def follow_up(job: dict[str, Any]) -> None:
     told["context_start"] = conversation.context_start
     if job["kind"] == "stop" and conversation.project.mode != Project.Mode.OFF:
         _advise(conversation, job, told)
-    mailbox.post(mailbox.box("told", path), told)
+    mailbox.post(record, told)
 
 
 def notify_once(path: str, text: str) -> None:

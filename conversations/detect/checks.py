@@ -1,11 +1,13 @@
 """The tests, builds and linters that an agent ran, and whether each passed."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from conversations.detect.failures import ends_of, listed, without_colour
+from conversations.detect.failures import listed
+from conversations.detect.outcomes import outcome_of
 from conversations.timeline import Timeline
 from conversations.transcript import Block, Spot, blocks_in
 
@@ -14,19 +16,25 @@ _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _REDIRECTION = re.compile(r"[\d&]?>>?\s*\S+")
 _FOLDER = re.compile(r"^\S*[/\\]")
-_HIDES_STATUS = re.compile(r"[|;]|&\s*$")
+_CHANGE_OF_FOLDER = re.compile(r"[\s(]*(?:cd|pushd|Set-Location)\s+(?:/d\s+)?([^\s)]+)")
+_FOLDER_KEYS = ("workdir", "cwd", "Cwd", "dir_path", "directory", "working_directory")
+_SHELL = re.compile(r"^\S*sh -l?c (['\"]?)(.*)\1$", re.DOTALL)
 _EVERYTHING = frozenset({".", "./...", "--", "run"})
 
 
 @dataclass(frozen=True, slots=True)
 class Check:
     name: str
-    # The files and tests that it is confined to.
+    # The files and tests that it is confined to. Those that begin with "-" narrow the others.
     targets: frozenset[str]
+    # The folder, package or container that it ran in, as far as the call says.
+    place: str = ""
 
     def covers(self, other: "Check") -> bool:
         """Whether this one passing shows that the other would."""
-        if self.name != other.name:
+        if (self.name, self.place) != (other.name, other.place):
+            return False
+        if any(target.startswith("-") for target in self.targets - other.targets):
             return False
         if not self.targets or self.targets <= other.targets:
             return True
@@ -58,9 +66,9 @@ def runs_in(timeline: Timeline, prompt: int) -> list[Run]:
 
 def _runs(timeline: Timeline, positions: range) -> Iterator[Run]:
     for spot, block in blocks_in(timeline.messages, positions):
-        if block.command and (checks := checks_in(block.command[:_LONGEST_COMMAND])):
+        if block.command and (checks := checks_of(block)):
             result = timeline.pairs.get(spot, [spot])[-1]
-            passed = None if result == spot else _outcome(block.command, timeline.block(result))
+            passed = None if result == spot else outcome_of(block, timeline.block(result))
             if passed is not None:
                 yield Run(spot, result, checks, passed)
 
@@ -69,18 +77,49 @@ def does_lasting_work(command: str) -> bool:
     return _command("lasting").search(command[:_LONGEST_COMMAND]) is not None
 
 
+def checks_of(call: Block) -> tuple[Check, ...]:
+    return checks_in(call.command[:_LONGEST_COMMAND], folder_of(call))
+
+
+def folder_of(call: Block) -> str:
+    """Where the client was told to run a command."""
+    arguments = call.arguments or {}
+    named = (value for key in _FOLDER_KEYS if isinstance(value := arguments.get(key), str))
+    return _within("", next(named, ""))
+
+
+def folder_after(step: str, folder: str) -> str:
+    change = _CHANGE_OF_FOLDER.match(step)
+    return _within(folder, change[1].strip("\"'")) if change else folder
+
+
+def _within(folder: str, path: str) -> str:
+    joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+    return "" if joined == "." else joined
+
+
 @lru_cache(maxsize=1024)
-def checks_in(command: str) -> tuple[Check, ...]:
+def checks_in(command: str, folder: str = "") -> tuple[Check, ...]:
     # What is quoted, or follows `<<`, is data.
-    command = command.partition("<<")[0].replace("\\\n", " ")
+    command = _SHELL.sub(r"\2", command).partition("<<")[0].replace("\\\n", " ")
     command = _QUOTED.sub(lambda text: re.sub(r"[\s;|&>]", "_", text[0][1:-1]), command)
-    steps = (step.partition("|")[0] for step in _SEPARATOR.split(command))
-    return tuple(filter(None, map(_check, steps)))
+    found = []
+    for step in _SEPARATOR.split(command):
+        folder = folder_after(step, folder)
+        found.append(_check(step.partition("|")[0], folder))
+    return tuple(filter(None, found))
 
 
-def _check(step: str) -> Check | None:
+def _check(step: str, place: str) -> Check | None:
     step = " ".join(_REDIRECTION.sub("", step).strip(" ()&").split())
+    if _command("rehearsals").search(step):
+        return None
+    while option := _command("places").search(step):
+        place = _within(place, re.split("[ =]", option[0])[-1])
+        step = step[: option.start()] + step[option.end() :]
     while wrapper := _command("wrappers").match(step):
+        if wrapper[0].startswith("docker"):
+            place += f" in {wrapper[0].split()[-1]}"
         step = step[wrapper.end() :].lstrip()
     bare = _FOLDER.sub("", step)
     if known := _command("checks").match(bare):
@@ -91,7 +130,8 @@ def _check(step: str) -> Check | None:
         return None
     if any(map(_command("idle").fullmatch, rest)):
         return None
-    return Check(name, frozenset(_targets(rest)))
+    narrowing = filter(_command("narrowing").fullmatch, step.split())
+    return Check(name, frozenset([*_targets(rest), *narrowing]), place)
 
 
 def _task(step: str) -> tuple[str, list[str]] | None:
@@ -119,7 +159,9 @@ def _targets(arguments: list[str]) -> Iterator[str]:
     for before, word in zip(["", *arguments], arguments, strict=False):
         option, _, value = word.partition("=")
         if value and _command("selectors").fullmatch(option):
-            yield value
+            yield f"{option} {value}"
+        elif _command("selectors").fullmatch(before):
+            yield f"{before} {word}"
         elif not word.startswith("-") and word not in _EVERYTHING:
             is_setting = before.startswith("-") and re.fullmatch(r"\d+\w?|short|long|auto", word)
             if not is_setting:
@@ -130,31 +172,6 @@ def _lies_in(target: str, other: str) -> bool:
     return target == other or target.startswith((f"{other}/", f"{other}::"))
 
 
-def _outcome(command: str, result: Block) -> bool | None:
-    output = "\n".join(map(without_colour, ends_of(result.text)))
-    if result.typed or _output("unfinished").search(output[:300]):
-        return None
-    if _output("failed").search(output):
-        # Passing tests log errors too, so an exit status that nothing hid has a say.
-        logs_only = not result.failed and not _HIDES_STATUS.search(command)
-        last_lines = "\n".join(output.rstrip().split("\n")[-3:])
-        ends_well = _output("passed").search(last_lines) and not _output("failed").search(
-            last_lines
-        )
-        return bool(logs_only and ends_well and "FAIL" not in output)
-    if not _HIDES_STATUS.search(_QUOTED.sub("", command[:_LONGEST_COMMAND])):
-        return not result.failed
-    # The status is that of `tail` or `grep`, which fails when it finds no error.
-    if _output("passed").search(output):
-        return None if result.failed and "grep" not in command else True
-    return True if not result.failed and not output.strip() else None
-
-
 @cache
 def _command(name: str) -> re.Pattern[str]:
     return re.compile(rf"{listed('commands', name)}(?=\s|$)")
-
-
-@cache
-def _output(name: str) -> re.Pattern[str]:
-    return re.compile(f"^{listed('output', name)}", re.MULTILINE)

@@ -16,7 +16,7 @@ _SUSPECT = re.compile(
     r"rro|xception|ERR|FA[IT]|CRIT|ail|anic|atal|ault|:\d+: |[Nn]ot? |Un|denied|refused|undefined"
     r"|E(?:CONN|NOENT|ACCES|ADDR|PERM)|\b[45]\d\d |rreur|ehler|[^\x00-\x7f] ?[:：]"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_COLOUR = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z]|\(B)")
 _LOG_PREFIX = re.compile(r"\[[^\]\n]{0,80}\]")
 # What differs between two runs: paths, line numbers, times and ids.
 _INCIDENTAL = re.compile(r"[/\\]\w.*[/\\.]|^[/\\]|\.\w{1,4}:\d")
@@ -59,6 +59,10 @@ def errors_in(text: str) -> list[str]:
         if found := [each for each in found if signature(each)]:
             return found[:_MOST_ERRORS]
     return []
+
+
+def opens_with_error(line: str) -> bool:
+    return _errors("named").match(line) is not None
 
 
 def holds_a_log(text: str) -> bool:

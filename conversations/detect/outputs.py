@@ -1,11 +1,14 @@
 """What each tool result is to the agent: spent, still needed for now, or never to be masked."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from zlib import crc32
 
-from conversations.detect.checks import checks_in
+from conversations.detect.checks import Check, checks_of, folder_after, folder_of
+from conversations.detect.failures import without_colour
+from conversations.detect.outcomes import is_unfinished, outcome_of, tells_of_failure
 from conversations.marker import is_mask
 from conversations.timeline import Timeline
 from conversations.transcript import Block, BlockKind, blocks_in
@@ -21,6 +24,7 @@ _LOADING = r"skills?|instructions|rules|slash command|tool search"
 _LASTING_TOOL = re.compile(rf"\b(?:{_SUBAGENT}|{_ASKING}|{_LOADING})\b")
 _TODO_TOOL = re.compile(r"\b(?:todos?|todo(?:read|write)|task list)\b")
 _READING_TOOL = re.compile(r"\b(?:read|view|viewed|open)\b")
+_WRITING_TOOL = re.compile(r"\b(?:edit|editor|write|replace|patch)\b")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 # How clients bring in a person's words, where no reader has taken them out as `typed`.
@@ -43,8 +47,10 @@ _GOVERNING_FILE = re.compile(
 )
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "AbsolutePath", "target_file")
 _PART_KEY = re.compile(r"offset|limit|line|range|pages", re.I)
+# These say nothing of what a call does.
+_REMARK_KEYS = ("description", "explanation", "timeout")
 
-# Many exports record no exit status, and a pipe hides it in the others.
+# What any tool may say. `outcomes.py` knows the reports of tests, builds and linters.
 _FAILURE = re.compile(
     r"^[ \t]*(?:Traceback \(most recent call last\)|(?:--- )?FAIL(?:ED|URE)?\b|BUILD FAILED"
     r"|npm (?:ERR!|error )|panic: |fatal: |(?:[\w.]*(?:Error|Exception)|error(?:\[\w+\])?|ERROR):"
@@ -112,15 +118,19 @@ def _is_lasting(tool: str, result: Block) -> bool:
 
 def _dependencies(tool: str, call: Block, result: Block) -> tuple[list[str], list[str]]:
     """What this result waits for, and what it settles for earlier ones."""
-    steps, path = _steps(call.command), _path(call)
-    attempt = f"ran {' && '.join(steps)}" if steps else f"used {call.tool} {path}"
-    checks = checks_in(call.command[:_LONGEST_COMMAND])
-    passed = [f"passed {check.name} {sorted(check.targets)}" for check in checks]
+    placed, path, checks = _steps(call), _path(call), checks_of(call)
+    steps = [step for step, _ in placed]
+    ran = [f"{step} in {folder}" if folder else step for step, folder in placed]
+    attempt = f"ran {' && '.join(ran)}" if ran else f"used {call.tool} {_request(tool, call)}"
+    passed = [_passing(check, check.targets) for check in checks]
     if result.failed or call.failed or _reads_as_failure(tool, call, steps, result.text):
         # The whole suite passing settles one test that failed, but not the other way round.
-        alike = [*passed, f"passed {checks[0].name} []"] if len(checks) == 1 else []
+        alike = [*passed, _passing(checks[0], ())] if len(checks) == 1 else []
         return [attempt, *alike], []
-    settles = [*passed, *(f"ran {step}" for step in steps)]
+    # Not to have failed is not yet to have passed.
+    if is_unfinished(call, result) or (checks and not outcome_of(call, result)):
+        return [], []
+    settles = [*passed, *(f"ran {step}" for step in ran)]
     settles += [f"edited {edit.path}" for edit in call.edits]
     # Output whose call is unknown cannot be said to have got past anything.
     settles += [attempt] if call.tool else []
@@ -133,6 +143,21 @@ def _dependencies(tool: str, call: Block, result: Block) -> tuple[list[str], lis
     if any(_VIEWING.match(step) and _GOVERNING_FILE.search(step) for step in steps):
         return [attempt], settles
     return [], settles
+
+
+def _passing(check: Check, targets: Iterable[str]) -> str:
+    return f"passed {check.name} {sorted(targets)}{check.place}"
+
+
+def _request(tool: str, call: Block) -> str:
+    """What a later call must share with this one to be another try at it."""
+    path = _path(call)
+    if path and (call.edits or _READING_TOOL.search(tool) or _WRITING_TOOL.search(tool)):
+        return path
+    if call.edits:
+        return " ".join(sorted({edit.path for edit in call.edits}))
+    asked = {key: value for key, value in (call.arguments or {}).items() if key not in _REMARK_KEYS}
+    return json.dumps(asked, sort_keys=True, default=str) if asked else call.text
 
 
 def _path(call: Block) -> str:
@@ -149,14 +174,15 @@ def _replacements(tool: str, call: Block, by_edit: bool = False) -> list[str]:
     return [f"read {path}{part}", f"read {path}", *([f"edited {path}"] if by_edit else [])]
 
 
-def _steps(command: str) -> list[str]:
-    """What a command runs, without its pipes, redirections and changes of folder."""
-    steps = []
-    bare = _REDIRECTION.sub(" ", _SHELL.sub("", command[:_LONGEST_COMMAND]))
+def _steps(call: Block) -> list[tuple[str, str]]:
+    """What a command runs, without its pipes and redirections, and in which folder."""
+    steps, folder = [], folder_of(call)
+    bare = _REDIRECTION.sub(" ", _SHELL.sub("", call.command[:_LONGEST_COMMAND]))
     for step in _SEPARATOR.split(bare):
         words = [word.strip("\"'") for word in step.split()]
+        folder = folder_after(" ".join(words), folder)
         if words and words[0] not in _SETTING_UP:
-            steps.append(" ".join(words))
+            steps.append((" ".join(words), folder))
     return steps
 
 
@@ -166,4 +192,4 @@ def _reads_as_failure(tool: str, call: Block, steps: list[str], text: str) -> bo
     if not steps and (_path(call) or call.edits or _READING_TOOL.search(tool)):
         return False
     edges = text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
-    return _FAILURE.search(edges) is not None
+    return bool(_FAILURE.search(without_colour(edges)) or (steps and tells_of_failure(text)))

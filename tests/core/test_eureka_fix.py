@@ -58,7 +58,7 @@ def test_errors_are_compared_without_paths_numbers_and_ids(one, other, same):
 @pytest.mark.parametrize(
     "command",
     [
-        "cd api && CI=1 timeout 60 uv run pytest -q --tb short 2>&1 | tail -5",
+        "cd . && CI=1 timeout 60 uv run pytest -q --tb short 2>&1 | tail -5",
         ".venv/bin/python -m pytest -x",
         "pytest . > out.txt",
     ],

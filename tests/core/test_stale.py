@@ -94,7 +94,7 @@ def test_instructions_and_lists_give_way_only_to_their_next_version():
 @pytest.mark.parametrize(
     ("later", "resolved"),
     [
-        (shell("cd shop && pytest -q tests/test_cart.py 2>&1 | tail", "1 passed"), True),
+        (shell("uv run pytest -q tests/test_cart.py 2>&1 | tail", "1 passed"), True),
         (shell("pytest", "9 passed"), True),
         (shell("pytest tests/test_mail.py", "1 passed"), False),
         (shell("pytest tests/test_cart.py | tail", "1 failed"), False),

@@ -1,0 +1,60 @@
+"""How a command went. Many exports record no exit status, and a pipe hides it in the others."""
+
+import re
+from functools import cache
+
+from conversations.detect.failures import ends_of, listed, without_colour
+from conversations.transcript import Block
+
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
+_HIDES_STATUS = re.compile(r"[|;]")
+_DETACHES = re.compile(r"(?<![&>|])&(?![&>])")
+_BACKGROUND_KEY = re.compile(r"background", re.I)
+_LONGEST_COMMAND = 600
+# A client's own notice comes before any output.
+_NOTICE = 300
+
+
+def outcome_of(call: Block, result: Block) -> bool | None:
+    """Whether a check passed; None where the transcript does not show it."""
+    if is_unfinished(call, result):
+        return None
+    command, output = _unquoted(call.command), _ends(result.text)
+    detaches = _DETACHES.search(command) is not None
+    hidden = detaches or _HIDES_STATUS.search(command) is not None
+    if _output("failed").search(output):
+        # Passing tests log errors too, so an exit status that nothing hid has a say.
+        last_lines = "\n".join(output.rstrip().split("\n")[-3:])
+        ends_well = _output("passed").search(last_lines) and not tells_of_failure(last_lines)
+        return bool(ends_well and not result.failed and not hidden and "FAIL" not in output)
+    if not hidden:
+        return not result.failed
+    # The status is that of `tail` or `grep`, which fails when it finds no error.
+    if _output("passed").search(output):
+        return None if result.failed and "grep" not in command else True
+    return None if result.failed or detaches or output.strip() else True
+
+
+def is_unfinished(call: Block, result: Block) -> bool:
+    """Whether the call was refused, stopped, or merely started."""
+    arguments = call.arguments or {}
+    if any(value is True and _BACKGROUND_KEY.search(key) for key, value in arguments.items()):
+        return True
+    return bool(result.typed or _output("unfinished").search(_ends(result.text[:_NOTICE])))
+
+
+def tells_of_failure(output: str) -> bool:
+    return _output("failed").search(_ends(output)) is not None
+
+
+def _unquoted(command: str) -> str:
+    return _QUOTED.sub("", command[:_LONGEST_COMMAND])
+
+
+def _ends(output: str) -> str:
+    return "\n".join(without_colour(line).strip() for line in ends_of(output))
+
+
+@cache
+def _output(name: str) -> re.Pattern[str]:
+    return re.compile(f"^{listed('output', name)}", re.MULTILINE)

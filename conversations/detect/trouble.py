@@ -26,11 +26,16 @@ _EXCEPTION = Cue("trouble", "exception")
 _PRAISE = Cue("trouble", "praise")
 _NEW_SUBJECT = Cue("trouble", "new_subject")
 _HINT = Cue("trouble", "hint")
+_SYMPTOM = Cue("trouble", "symptom")
+_REJECTION = Cue("trouble", "rejection")
+_JOINER = Cue("requests", "joiner")
 
 # A verdict on the last answer comes early in a prompt.
 _MOST_SENTENCES, _MOST_CHARACTERS = 6, 600
 _SENTENCES_OF_SUCCESS = 3
 _PAUSE = re.compile(r"[,;:，、；：،]|\s-\s")
+# Without the colon, which an error has after its name.
+_BREAK = re.compile(r"[,;，、；،—–()]|\s-+\s")
 
 
 def reports_trouble(words: str) -> bool:
@@ -47,6 +52,17 @@ def says_still_broken(words: str) -> bool:
 def denial_in(words: str) -> str | None:
     """The clause that says so, which is empty for a bare "no"; None for no denial."""
     return "" if _BARE_NO.match(words) else _clause_with(_STILL_BROKEN, words)
+
+
+def rejects(words: str) -> bool:
+    """An opening such as "Wrong", which says no more than that the last answer is."""
+    first = next(filter(None, map(opening, parts_of(words[:_MOST_CHARACTERS]))), "")
+    return _REJECTION.fullmatch(first.partition(":")[0].rstrip(" .!…。！"))
+
+
+def opens_with_symptom(words: str) -> bool:
+    """Such as "it crashes", which may be the first report as well as a denial."""
+    return _SYMPTOM.match(opening(words[:_MOST_CHARACTERS])) is not None
 
 
 def persistence_in(words: str) -> str | None:
@@ -117,6 +133,30 @@ def is_hint(words: str) -> bool:
 def subject_of(words: str) -> frozenset[str]:
     """The keywords that tell one trouble from another."""
     return keywords(words) - _common()
+
+
+def subject_of_denial(clause: str) -> frozenset[str]:
+    """What is said to be still broken, without the words that say so."""
+    words = clause.rstrip(".!").split()
+    shorter = (" ".join(words[:index] + words[index + 1 :]) for index in range(len(words)))
+    is_idiom = len(words) > 1 and _STILL_BROKEN.fullmatch(" ".join(words))
+    # If the cue needs every word, none of them is a name.
+    if is_idiom and not any(map(_STILL_BROKEN.search, shorter)):
+        return frozenset()
+    # In this order, or a cue such as "still … broken" would take the name between with it.
+    for cue in (_TROUBLE, _STILL_BROKEN, _PERSISTS, _BARE_NO):
+        clause = cue.without(clause)
+    return subject_of(clause)
+
+
+def parts_of(words: str) -> list[str]:
+    """Every stretch that could say something of its own."""
+    parts = []
+    for sentence in sentences(words):
+        for joiner in reversed(_JOINER.finditer(sentence)):
+            sentence = f"{sentence[: joiner.start()]},{sentence[joiner.end() :]}"
+        parts += [part.strip() for each in _BREAK.split(sentence) for part in _split(each)]
+    return list(filter(None, parts))
 
 
 @cache

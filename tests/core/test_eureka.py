@@ -114,10 +114,23 @@ def test_the_tag_counts_for_nothing_in_a_prompt_or_a_tool():
         "The build doesn't work",
         "Not sure if it matters but it's still broken",
         "still doesn't start",
+        "wrong",
+        "No, that's wrong. The port is fine.",
+        "That isn't the cause",
+        "Incorrect!",
+        "Falsch",
+        "不对",
+        "Revert that",
+        "Undo your fix and look again",
+        "Roll back the port change",
+        "I reverted it",
+        "Go back to the previous version",
+        "Deshaz eso",
+        "/undo",
     ],
 )
 def test_a_denied_solution_is_withdrawn(denial):
-    assert spans(("Fix the build", FIXED), denial) == []
+    assert "eureka" not in [span[0] for span in spans(("Fix the build", FIXED), denial)]
 
 
 @pytest.mark.parametrize(
@@ -134,6 +147,11 @@ def test_a_denied_solution_is_withdrawn(denial):
         "Add a test in case it still fails",
         "Make sure the docs still build",
         "Do the same thing for the worker",
+        "Don't revert that",
+        "If CI objects, revert that",
+        "Revert the README change",
+        "Remove the debug logging",
+        "Wrong passwords should lock the account",
     ],
 )
 def test_a_solution_stands_otherwise(prompt):
@@ -162,7 +180,13 @@ def test_a_second_tag_after_a_denial_covers_the_whole_search():
         (["Fix the footer bug", "still broken"], ["Thanks. Login fails with a 500", "continue"]),
         (["Add a login form"], ["Submitting gives a 500 error", "still broken"]),
         (["Fix the footer bug", "Add a login form"], ["It throws a TypeError", "same error"]),
-        ([BEFORE], ["Add a login form", "doesn't work", "still broken"]),
+        (["Add a login form"], ["doesn't work", "still broken"]),
+        (["Add CSV export", "now make it stream"], ["it crashes"]),
+        (["Add CSV export", "now make it stream"], ["it crashes", "still broken"]),
+        (["Add CSV export", "make it stream", "continue"], ["```\nKeyError: 'row id'\n```"]),
+        (["The export should have a header row"], ["it crashes"]),
+        ([BEFORE], ["Make the suite green", "still failing"]),
+        ([BEFORE], ["The modal flickers", "try the cache", "continue"]),
     ],
 )
 def test_the_span_starts_where_the_problem_was_stated(earlier, search):
@@ -187,11 +211,51 @@ def test_other_work_during_the_search_stays():
         "Still broken. Never touch the seed data.",
         "Same error. And bump the version",
         "No luck. We have to stay on pandas 1",
+        "still broken, and the logo is missing too",
+        "still broken and the logo is missing",
+        "The logo is still missing",
+        "still failing. stop using sudo",
+        "still failing stop using sudo",
+        "Still broken. No new dependencies.",
+        "Still broken. Reply in Spanish.",
+        "Still broken. Try to be brief.",
+        "Still broken. Don't fix the tests.",
+        "Still broken. This project uses pnpm.",
+        "Still broken, why is the logo missing?",
+        "Still broken (and it's slow)",
+        "Same error. /srv/logo.png is gone",
+        "Sigue fallando. Responde en español.",
+        "还是报错，图标也不见了",
         "Still failing. Tick off the finished tasks in the planning sheet before Monday's review",
     ],
 )
 def test_a_prompt_that_outlives_the_fix_stays(prompt):
     assert spans("Login returns a 500", prompt, ("nope", FIXED))[0][4] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "still broken",
+        "Nope, that didn't help. Try again.",
+        "Login still returns a 500",
+        "No luck. Did you check the proxy?",
+        "Same error:\n```\nE 111\n```",
+        "Still failing\nKeyError: 'user'",
+        "Sigue fallando",
+        "还是报错",
+    ],
+)
+def test_a_prompt_that_only_retries_leaves(prompt):
+    assert spans("Login returns a 500", prompt, ("nope", FIXED))[0][2:] == (0, 2, [0])
+
+
+@pytest.mark.parametrize(
+    ("reversal", "stands"), [("Undo that", True), ("Undo the port fix", False)]
+)
+def test_after_other_work_a_reversal_must_name_the_fix(reversal, stands):
+    found = spans(("Fix the build", FIXED), "Add a footer", reversal)
+    assert any(span[0] == "eureka" for span in found) is stands
 
 
 @pytest.mark.parametrize("texts", [["A typo.", "<EUREKA>"], ["It was ", "a typo", ". <EUREKA>"]])

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 
 from conversations.cuts import Plan, plan_cut
-from conversations.detect import cues, trouble
 from conversations.detect.checks import runs_in
 from conversations.detect.eurekas.ending import (
     Ending,
@@ -20,10 +19,16 @@ from conversations.detect.eurekas.ending import (
     times,
 )
 from conversations.detect.eurekas.fix import fix_by, fix_of
-from conversations.detect.eurekas.problem import last_complaint, other_work, problem_prompt
+from conversations.detect.eurekas.problem import (
+    after_the_work,
+    last_complaint,
+    other_work,
+    problem_prompt,
+)
 from conversations.detect.eurekas.recovery import recovery_in, trial_and_error
 from conversations.detect.eurekas.reopening import aftermath, is_reopened
-from conversations.detect.eurekas.stance import Stance, Step, stances_in
+from conversations.detect.eurekas.retry import only_retries
+from conversations.detect.eurekas.stance import Stance, stances_in
 from conversations.detect.eurekas.tag import carries_tag, is_only_tag
 from conversations.detect.failures import Signature, signature
 from conversations.detect.finding import LOOKBACK, Finding
@@ -34,8 +39,6 @@ from conversations.transcript import Confidence, SpanKind, Spot
 
 # A span begins after the one before it, whose own start must lie within LOOKBACK too.
 _REACH = LOOKBACK // 2
-# A prompt with more keywords than this says something besides "still broken".
-_MOST_KEYWORDS = 6
 _EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]{1,40}(?:Error|Exception)\b")
 
 
@@ -96,6 +99,8 @@ def _solved(timeline: Timeline, stances: Sequence[Stance], search: _Search) -> F
         first = _first_complaint(stances, first, last)
         if first == last or not stated:
             return None
+    else:
+        first = after_the_work(stances, first, last)
     fix = fix_of(timeline, first, last)
     named = _EXCEPTION.search(fix.error)
     topic = topic_of(stances[first].words, f"the {named[0]}" if named else "a solved problem")
@@ -163,25 +168,16 @@ def plan_eureka(
     timeline: Timeline, first: int, last: int, topic: str, live: Collection[int] = ()
 ) -> Plan:
     leaving: set[Spot] = set()
+    known = Stance(timeline, first).subject
     for prompt in range(first, last + 1):
         if prompt in live:
             continue
         leaving |= timeline.answer(prompt)
-        if prompt != first and not _outlives_the_fix(Stance(timeline, prompt)):
+        if prompt != first and only_retries(Stance(timeline, prompt), known):
             leaving |= timeline.request(prompt)
     if stated := solution(timeline, last):
         leaving = {spot for spot in leaving if spot < stated[0]}
     return plan_cut(timeline, leaving, topic)
-
-
-def _outlives_the_fix(stance: Stance) -> bool:
-    """In doubt a person's words stay: only a retry, a hint or one more error leaves."""
-    return (
-        stance.step in (Step.TASK, Step.REMARK)
-        or len(stance.subject) > _MOST_KEYWORDS
-        or cues.gives_lasting_instruction(stance.words)
-        or any(not trouble.is_hint(request) for request in cues.requests_in(stance.words))
-    )
 
 
 def _tagged_reason(retries: int) -> str:

@@ -26,6 +26,21 @@ def problem_prompt(stances: Sequence[Stance], floor: int, last: int, fix: str = 
     return first
 
 
+def after_the_work(stances: Sequence[Stance], first: int, last: int) -> int:
+    """Where the problem begins, if the prompts from `first` on built something before it broke."""
+    complaint = next((p for p in range(first, last + 1) if stances[p].complains), None)
+    if complaint is None:
+        return first
+    stance = stances[complaint]
+    work = [p for p in range(first, complaint) if stances[p].is_task or _asks_for_work(stances[p])]
+    # "Still" shows that the problem was stated before, in words that no cue knows.
+    if trouble.persistence_in(stance.words) is not None:
+        return max(work, default=first)
+    if stance.denial is None or trouble.opens_with_symptom(stance.words):
+        return complaint
+    return work[-1] + 1 if work else first
+
+
 def last_complaint(stances: Sequence[Stance], floor: int, last: int) -> int:
     """What "it works now" answers, if only discussion came between; else `last`."""
     if stances[last].complains or stances[last].turns:

@@ -7,11 +7,13 @@ from conversations.detect.eurekas.problem import subjects
 from conversations.detect.eurekas.stance import Stance, Step
 from conversations.detect.failures import Signature, same_error
 from conversations.detect.finding import AFTERMATH
+from conversations.detect.flipflops.reversal import Move, read_reversal
 from conversations.detect.lexicon import Cue
 
 _AS_WELL = Cue("trouble", "as_well")
 # The share of a complaint's subject that must be the old problem's, with and without "again".
 _ALIKE, _RESTATED = 0.6, 0.8
+_TAKING_BACK = (Move.UNDO, Move.UNDONE, Move.BACK)
 
 
 def aftermath(stances: Sequence[Stance], last: int) -> list[Stance]:
@@ -22,6 +24,8 @@ def is_reopened(
     stances: Sequence[Stance], first: int, last: int, errors: Sequence[Signature]
 ) -> bool:
     """`errors` are those that the fix was to end."""
+    if any(each.typed.split()[:1] == ["/undo"] for each in stances[last + 1 : last + 2]):
+        return True
     later = aftermath(stances, last)
     problem = stances[first].subject or subjects(stances[first : last + 1])
     # What has been asked for since: a later "still broken" may be about that.
@@ -36,6 +40,8 @@ def is_reopened(
             return True
         if not since and _denies(stance, problem, confirmed):
             return True
+        if _reverses(stance, problem, stances[last], since):
+            return True
         confirmed = confirmed or bool(stance.success)
         if stance.step is Step.TASK or stance.complains or len(stance.subject) > 2:
             since |= stance.subject or {""}
@@ -44,6 +50,8 @@ def is_reopened(
 
 def _denies(stance: Stance, problem: frozenset[str], confirmed: bool) -> bool:
     """For a prompt that has nothing but the fix to be about."""
+    if not confirmed and trouble.rejects(stance.words):
+        return True
     if stance.insistence is None:
         relapse = trouble.relapse_in(stance.words)
         return relapse is not None and not trouble.subject_of(cues.opening(relapse))
@@ -53,6 +61,24 @@ def _denies(stance: Stance, problem: frozenset[str], confirmed: bool) -> bool:
     # "Works now, but the export is still broken" is about something else.
     moves_on = confirmed or stance.success or stance.praise or _AS_WELL.search(stance.words)
     return not (moves_on and named) or bool(named & problem)
+
+
+def _reverses(stance: Stance, problem: frozenset[str], fix: Stance, since: frozenset[str]) -> bool:
+    """Whether it takes the fix back. After other work, it must name the fix to do so."""
+    # "Works now, revert the logging" clears up after the search.
+    if stance.success:
+        return False
+    for clause in read_reversal(stance.words).clauses:
+        if clause.hedged:
+            continue
+        named = trouble.subject_of(clause.rest) & clause.subject
+        if not named and not since and (clause.move in _TAKING_BACK or not clause.subject):
+            return True
+        if named and clause.move in _TAKING_BACK:
+            share = _share(named, problem | fix.answer_subject)
+            if share > _share(named, since) and (share >= _ALIKE or not since):
+                return True
+    return False
 
 
 def _relapses(stance: Stance, problem: frozenset[str], since: frozenset[str]) -> bool:

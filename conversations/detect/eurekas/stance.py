@@ -2,6 +2,7 @@
 
 from enum import Enum, auto
 from functools import cached_property
+from pathlib import PureWindowsPath
 
 from conversations.detect import cues, trouble
 from conversations.detect.failures import Signature, errors_in, holds_a_log, same_error, signature
@@ -33,6 +34,13 @@ class Stance:
     def edited(self) -> set[str]:
         """The files that its answer changed."""
         return self._timeline.edited(self._prompt)
+
+    @cached_property
+    def answer_subject(self) -> frozenset[str]:
+        """What its answer's last words name, and the files that it changed."""
+        said = [block.text[-_OPENING:] for _, block in self._timeline.replies(self._prompt)]
+        files = [PureWindowsPath(path).stem for path in self.edited]
+        return trouble.subject_of(" ".join([*said[-1:], *files]))
 
     @cached_property
     def words(self) -> str:

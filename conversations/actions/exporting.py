@@ -1,7 +1,7 @@
 """A conversation as a file: the original, or the active context in one of three forms."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise, takewhile
 from pathlib import PurePath
@@ -47,8 +47,8 @@ def export(conversation: Conversation, form: Form) -> Export:
     if form is Form.ORIGINAL or (form is Form.ACTIVE and uncut and is_one_file):
         return Export(original(newest), suffix)
     if form is Form.ACTIVE and format.write:
-        written = format.write(draft_of(passages_to_write(conversation)))
-        return Export([written], format.suffix if format.name in CLIENTS else suffix)
+        draft = replace(draft_of(passages_to_write(conversation)), keeps_rewound=True)
+        return Export([format.write(draft)], format.suffix if format.name in CLIENTS else suffix)
     passages = active_passages(conversation, load_all(conversation))
     in_context = passages[conversation.context_start :]
     if form is Form.MESSAGES:

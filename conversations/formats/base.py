@@ -28,6 +28,8 @@ class Draft:
     head: bytes
     pieces: list[Piece]
     tail: bytes
+    # An export loses nothing outside its cuts. A copy to resume is safer with a single branch.
+    keeps_rewound: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -80,7 +80,7 @@ def test_no_copy_of_the_output_stays_in_a_claude_code_log(bring):
     assert read_one(data).warnings == []
 
 
-def test_a_rewound_prompt_leaves_like_the_thinking_that_it_hung_off(bring):
+def test_a_rewound_prompt_outlives_the_thinking_that_it_hung_off(bring):
     rows = claude_rows(CHAT)
     thought = rows[-2]
     rewound = thought | {"uuid": "r", "parentUuid": thought["uuid"], "type": "user"}
@@ -88,7 +88,7 @@ def test_a_rewound_prompt_leaves_like_the_thinking_that_it_hung_off(bring):
     conversation = bring(jsonl(*rows)).conversation
     prune(conversation, everything=True)
     data = exported(conversation)
-    assert b"On second thought" not in data and thought["uuid"].encode() not in data
+    assert b"On second thought" in data and thought["uuid"].encode() not in data
 
 
 def test_what_was_given_up_is_not_live_in_the_masked_log(bring):

@@ -24,7 +24,8 @@ _INHERITED = ("isSidechain", "userType", "cwd", "sessionId", "version", "gitBran
 
 
 def write(draft: Draft) -> bytes:
-    log = _Log({mask.call_id for piece in draft.pieces for mask in piece.passage.masks.values()})
+    masked = {mask.call_id for piece in draft.pieces for mask in piece.passage.masks.values()}
+    log = _Log(masked, draft.keeps_rewound)
     log.add_other_rows(draft.head)
     is_spoilt = any(spoils_thinking(piece.gap or piece.lead_in) for piece in draft.pieces)
     for piece in draft.pieces:
@@ -45,8 +46,11 @@ class _Log:
     leave a result whose call is on another.
     """
 
-    def __init__(self, masked_calls: set[str]) -> None:
-        self.masked_calls = masked_calls
+    def __init__(self, masked_calls: set[str], keeps_rewound: bool) -> None:
+        self.masked_calls, self.keeps_rewound = masked_calls, keeps_rewound
+        # The messages since the last call, result or cut, and whether a rewound one came next.
+        self.talk: set[str] = set()
+        self.rewound = False
         self.lines: list[bytes] = []
         self.last: str | None = None
         # Notes and progress rows that hang off the last message, and may lead on to the next.
@@ -80,6 +84,7 @@ class _Log:
             elif not _is_echo(row):
                 self.lines.append(raw)
                 self.written[uid] = bool(uid)
+                self.rewound |= row.get("type") == "user" and not row.get("isSidechain")
                 if uid and self._leads_on(parent):
                     self.after_last.add(uid)
 
@@ -100,6 +105,7 @@ class _Log:
         if not passage.blocks:
             spoke = any(block.kind is not BlockKind.THINKING for block in passage.message.blocks)
             self.in_cut |= spoke or bool(passage.markers)
+            self.talk = set() if self.in_cut else self.talk
             if uid and self.in_cut:
                 self.left.add(uid)
             elif uid:
@@ -115,8 +121,14 @@ class _Log:
             changes["message"] = with_smaller_usage((row | changes)["message"], self.saved)
         parent = as_str(row.get("parentUuid")) or None
         restarts = passage.message.compacts and parent is None
-        if uid and not restarts and not self._leads_on(parent):
+        # Where the person went back, the fork is what tells a reader that the rest was given up.
+        goes_back = self.keeps_rewound and self.rewound and parent in self.talk
+        if uid and not (restarts or goes_back or self._leads_on(parent)):
             changes["parentUuid"] = self.last
+        if any(block.call_id for block in passage.message.blocks):
+            self.talk.clear()
+        self.talk.add(uid)
+        self.rewound = False
         self._link(uid, dumps(row | changes) if changes else piece.record)
 
     def _add_marker(self, text: str, row: Json) -> None:
@@ -127,10 +139,13 @@ class _Log:
         message = {"role": "user", "content": text}
         marker = {"parentUuid": parent, **fields, "type": "user", "message": message, "uuid": uid}
         self._link(uid, dumps(marker))
+        self.talk.clear()
 
     def _is_not_sent(self, row: Json) -> bool:
         """A message between the pieces was rewound, or is a subagent's."""
-        return self.in_cut if row.get("isSidechain") else bool(messages_of(row))
+        if row.get("isSidechain"):
+            return self.in_cut
+        return bool(messages_of(row)) and (self.in_cut or not self.keeps_rewound)
 
     def _repeats_masked_output(self, row: Json) -> bool:
         call = as_str(row.get("parentToolUseID"))

@@ -12,7 +12,9 @@ from aim_site.mcp_server.caller import EVERY_PROJECT, Caller
 from conversations.errors import Refusal
 
 Id = Annotated[int, Field(ge=1)]
-Offset = Annotated[int, Field(ge=0, description="From the note that ends a shortened answer.")]
+Offset = Annotated[
+    int, Field(ge=0, le=2**31 - 1, description="From the note that ends a shortened answer.")
+]
 ProjectName = Annotated[
     str,
     Field(

@@ -285,3 +285,8 @@ def test_a_mistake_gets_a_sentence(ask, pruned, tool, arguments, sentence):
 def test_any_words_can_be_asked_for(ask, pruned, words):
     assert "Nothing in" in ask("search_history", query=words, conversation=None)
     assert "No entry has those words" in ask("search_graveyard", question=words)
+
+
+def test_an_offset_beyond_any_list_is_refused(ask, pruned):
+    with pytest.raises(Refusal, match="because of offset"):
+        ask("search_graveyard", offset=10**30)

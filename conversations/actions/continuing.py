@@ -6,7 +6,7 @@ from dataclasses import replace
 from conversations.copies.lineage import continuation, holder, settle
 from conversations.matching import Match
 from conversations.models import Conversation, Copy, Source
-from conversations.storage.messages import load_all, load_by_id
+from conversations.storage.messages import load, load_all, load_by_id
 from conversations.transcript import Message, Transcript
 
 # A conversation, its stored messages, and how the file stands to them.
@@ -36,12 +36,21 @@ def standings_of_copy(
             # It has nothing to say, however far the conversation has moved since.
             yield conversation, stored, Match(stored)
         else:
-            yield conversation, stored, settle(stored, [*map(replace, found)], once_held)
+            incoming = [*map(replace, found)]
+            yield conversation, stored, settle(stored, incoming, once_held, _rewound(conversation))
 
 
 def settle_original(
-    source: Source, stored: Sequence[Message], incoming: Sequence[Message]
+    conversation: Conversation,
+    source: Source,
+    stored: Sequence[Message],
+    incoming: Sequence[Message],
 ) -> Match:
     """For the file that copies were made from, where it and the conversation differ."""
     versions = Source.objects.filter(owner_id=source.owner_id, name=source.name)
-    return settle(stored, incoming, holder([], list(versions.values_list("id", flat=True))))
+    once_held = holder([], list(versions.values_list("id", flat=True)))
+    return settle(stored, incoming, once_held, _rewound(conversation))
+
+
+def _rewound(conversation: Conversation) -> list[Message]:
+    return load(conversation.messages.filter(position=None))

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,7 +18,7 @@ from conversations.actions.exporting import draft_of, passages_to_write
 from conversations.actions.importing import import_file
 from conversations.copies.checking import read_back, shown
 from conversations.copies.clients import CLIENTS, Client
-from conversations.copies.lineage import manifest_of
+from conversations.copies.lineage import is_filler, manifest_of
 from conversations.errors import NotATranscript, Refusal
 from conversations.files import files_at, printable
 from conversations.formats import FORMATS, read_document
@@ -163,17 +163,15 @@ def _shows(
             messages = read_document(document).transcripts[0].messages
     except (Refusal, StopIteration):
         return False
-    found, wanted = (
-        [each.content for each in shown(_sent(conversation, side))]
-        for side in ([Passage(message) for message in messages], passages)
-    )
+    found, wanted = (_sent(conversation, side) for side in ([*map(Passage, messages)], passages))
     return wanted == (found if exactly else found[: len(wanted)])
 
 
-def _sent(conversation: Conversation, passages: Sequence[Passage]) -> Sequence[Passage]:
+def _sent(conversation: Conversation, passages: Sequence[Passage]) -> list[Hashable]:
     passages = passages[context_start([passage.message for passage in passages]) :]
     client = CLIENTS.get(conversation.format)
-    return client.held(passages) if client else passages
+    held = client.held(passages) if client else passages
+    return [each.content for each in shown(held) if each.is_marker or not is_filler(each.message)]
 
 
 def _files(conversation: Conversation) -> Iterator[Path]:

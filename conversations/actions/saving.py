@@ -13,6 +13,8 @@ from conversations.actions.continuing import settle_original, standings_of_copy
 from conversations.actions.detecting import finish
 from conversations.actions.projects import DEFAULT, project_for, project_named
 from conversations.actions.updating import update
+from conversations.copies.clients import CLIENTS
+from conversations.copies.rejoining import cut_differently, rejoin
 from conversations.files import printable
 from conversations.formats import FORMATS
 from conversations.models import Conversation, Project, Source
@@ -87,8 +89,10 @@ def save_transcript(
         if _is_cut_short(source, stored, incoming):
             conversation.sources.add(source)
             return arrival
-        if match and match.diverges and conversation.copies.exists():
-            match = settle_original(source, stored, incoming)
+        if match and source.format in CLIENTS and cut_differently(stored, incoming):
+            match = rejoin(stored, incoming)
+        elif match and match.diverges and conversation.copies.exists():
+            match = settle_original(conversation, source, stored, incoming)
         if match and not match.diverges:
             return _update(arrival, transcript, project, stored, match.merged)
         if match and fork is None:

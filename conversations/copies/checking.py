@@ -17,6 +17,7 @@ class Shown(NamedTuple):
     content: Hashable
     # The message that it is, or stands before.
     message: Message
+    is_marker: bool = False
 
 
 class Unsound(Refusal):
@@ -30,7 +31,8 @@ class Unsound(Refusal):
 def shown(passages: Sequence[Passage]) -> Iterator[Shown]:
     for passage in passages:
         for marker in passage.markers:
-            yield Shown(_content(Role.USER, [Block(BlockKind.TEXT, marker)]), passage.message)
+            content = _content(Role.USER, [Block(BlockKind.TEXT, marker)])
+            yield Shown(content, passage.message, is_marker=True)
         if says_something(passage.blocks):
             yield Shown(_content(passage.message.role, passage.blocks), passage.message)
 

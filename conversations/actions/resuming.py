@@ -129,13 +129,14 @@ def conversation_of(owner: User, path: Path | str) -> Conversation:
     if not arrivals:
         raise Refusal(f"{file.name} holds no conversation.")
 
-    def is_its_end(conversation: Conversation) -> bool:
-        last = live_rows(conversation).last()
-        return last is not None and last.source_id == arrivals[0].source.pk
+    def reach(conversation: Conversation) -> tuple[int, bool]:
+        """How far into the file it follows, and whether it ends there."""
+        rows = live_rows(conversation)
+        last = rows.filter(source=arrivals[0].source).last()
+        return (last.end, last == rows.last()) if last else (0, False)
 
     # After a fork, both branches have the file among their sources.
-    found = [arrival.conversation for arrival in arrivals]
-    return next(filter(is_its_end, found), found[0])
+    return max((arrival.conversation for arrival in arrivals), key=reach)
 
 
 def is_current(conversation: Conversation, path: Path | str) -> bool:

@@ -46,12 +46,16 @@ def _added(whole: Sequence[Message], copy: Sequence[Message]) -> Sequence[Messag
             continue
         while waiting:
             _, its_message, its_block = waiting.pop()
-            if its_message.at in (None, message.at) and _stands_for(block, its_block):
+            if _coincide(message, its_message) and _stands_for(block, its_block):
                 break
         else:
             return None
         end = position + 1
     return []
+
+
+def _coincide(one: Message, other: Message) -> bool:
+    return one.at == other.at or None in (one.at, other.at)
 
 
 def _stands_for(block: Block, whole: Block) -> bool:

@@ -126,3 +126,16 @@ def test_an_answered_command_is_going_on_unless_it_is_ours(owner, writer, comman
     assert conversation_of(owner, copy) == chat
     assert typed(conversation_of(owner, original)) == prompts(STORY + MORE)
     assert Conversation.objects.count() == chats
+
+
+@every_writer
+def test_a_file_belongs_to_its_fork_also_after_that_was_resumed(owner, writer):
+    original = writer.start(STORY)
+    chat, copy = pruned(owner, original)
+    writer.add(copy, MORE)
+    assert conversation_of(owner, copy) == chat
+    writer.add(original, LATER)
+    fork = conversation_of(owner, original)
+    writer.add(resume(fork).path, story("Thanks"))
+    resume(fork)
+    assert conversation_of(owner, original) == fork != chat

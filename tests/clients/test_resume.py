@@ -72,7 +72,7 @@ def compact(desk, session):
 def test_a_compacted_chat_stays_compacted(desk, story):
     desk.model.bind_thinking = True
     compact(desk, story)
-    turns = [desk.say(prompt, story.id) for prompt in (shop.BUTTON[0], shop.BUTTON[2])]
+    turns = [desk.say(prompt, story.id) for prompt in shop.BUTTON]
     before = [i.text for i in turns[0].requests[0].of("assistant", "call", "result")]
     assert "Writing it." not in before
     (chat,) = desk.aim_json("import", story.path)

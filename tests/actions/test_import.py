@@ -1,15 +1,17 @@
 import json
 import random
+from pathlib import Path
 
 import pytest
 
 from conversations.errors import Refusal
+from conversations.files import files_at
 from conversations.models import Blob, Chunk, Conversation, Message, Source
 from conversations.storage.messages import load_all
 from conversations.storage.sources import BLOCK
 from tests.reading import read_one
 from tests.stored import exported, typed
-from tests.stories import EVERYTHING, WRITERS, antigravity, claude_code, story
+from tests.stories import BUTTON, EVERYTHING, WRITERS, antigravity, claude_code, story
 
 
 @pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
@@ -80,3 +82,12 @@ def test_no_table_holds_a_second_copy_of_the_text(bring):
     dump = "\n".join(connection.connection.iterdump())
     assert "Short title" in dump
     assert "xylophones" not in dump
+
+
+@pytest.mark.parametrize("folder", ["tool-results", "tool-outputs", "model-calls"])
+def test_what_a_client_saved_beside_a_chat_is_no_chat(tmp_path, folder):
+    saved = tmp_path / "chats/session" / folder
+    saved.mkdir(parents=True)
+    for path in (saved / "request.jsonl", tmp_path / "chats/session.jsonl"):
+        path.write_text(claude_code(BUTTON))
+    assert [Path(file.path).name for file in files_at(tmp_path / "chats")] == ["session.jsonl"]

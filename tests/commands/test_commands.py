@@ -118,7 +118,7 @@ def test_a_data_folder_that_cannot_be_made_gets_a_sentence(aim, home):
 
 
 def test_transcript_text_cannot_drive_the_terminal(aim, tmp_path):
-    steps = story("Add a \x1b]0;x\x07[bold]button", "nevermind")
+    steps = story("Add a \x1bc\x07[bold]button", "nevermind")
     (tmp_path / "a").write_text(claude_code(steps))
     aim("import", tmp_path / "a")
     aim("prune", 1, "--all")

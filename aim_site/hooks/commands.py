@@ -36,7 +36,7 @@ def _reincarnate(conversation: "Conversation", intent: str) -> str:
     from conversations.actions.handoff import reincarnate
 
     files = reincarnate(conversation, intent)
-    return f"The pulse is in {files.pulse}. Open a fresh chat in this folder, and it is given it."
+    return f"Done. Open a fresh chat in this folder, and it starts with the pulse, {files.pulse}"
 
 
 def _unprune(conversation: "Conversation", which: str) -> str:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 # Claude Code loads a plugin from a trusted project's skills folder, with nothing installed.
 FOLDER = ".claude/skills/aim"
@@ -28,8 +27,3 @@ def plugin_files(
         "hooks/register.js": Path(__file__).with_name("register.js").read_text("utf-8"),
     }
     return {f"{FOLDER}/{name}": content for name, content in files.items()}
-
-
-def plugin_settings(repository: Path) -> dict[str, Any]:
-    """What `.claude/settings.local.json` needs: nothing, for a plugin in that folder."""
-    return {}

@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from conversations.actions.projects import projects_of
+from conversations.actions.projects import linked_project, projects_of
 from conversations.errors import Refusal
-from conversations.models import Conversation, Cut, Message, Project, ProjectAlias, Span, Workspace
+from conversations.models import Conversation, Cut, Message, Project, ProjectAlias, Span
 from conversations.repositories import plain_folder, repository_of
 
 EVERY_PROJECT = "*"
@@ -87,15 +87,13 @@ class Caller:
         """As an import would choose it, but without creating one."""
         if not self.folder:
             return None
-        here = PurePosixPath(plain_folder(self.folder))
-        above = [str(path) for path in (here, *here.parents)]
-        linked = Workspace.objects.filter(owner=self.user, repository__in=above)
-        if workspace := linked.order_by("-repository").first():
-            return workspace.project
+        if linked := linked_project(self.user, self.folder):
+            return linked
         repository = repository_of(self.folder, look_on_disk=True)
         aliases = ProjectAlias.objects.filter(
             Q(kind=ProjectAlias.Kind.REMOTE, value=repository.remote)
             | Q(kind=ProjectAlias.Kind.FOLDER, value=repository.root)
         )
+        here = PurePosixPath(plain_folder(self.folder))
         found = aliases.order_by("-kind").first() or self.conversations.filter(folder=here).first()
         return found.project if found else None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conversations.actions.graveyard import changing
-from conversations.models import Conversation, Pulse, Span
+from conversations.models import Conversation, Pulse
 from conversations.pulse import Lesson, compose_pulse
 from conversations.renditions import as_markdown
 from conversations.signals import pulse_written
@@ -50,7 +50,7 @@ def reincarnate(conversation: Conversation, intent: str = "") -> Handoff:
         pulse, _ = Pulse.objects.update_or_create(
             conversation=conversation, defaults={"intent": intent, "text": text.replace("\0", "")}
         )
-    pulse_written.send(Pulse, pulse=pulse)
+    pulse_written.send(Pulse, pulse=pulse, path=files.pulse)
     return files
 
 
@@ -70,10 +70,8 @@ def _lessons_and_dead_ends(
     conversation: Conversation, timeline: Timeline
 ) -> tuple[list[Lesson], set[Spot]]:
     positions = positions_of(timeline.messages)
-    # Quarantining a likely span says that it is right, as accepting it does.
-    quarantined = conversation.spans.filter(state=Span.State.QUARANTINED, withdrawn=False)
     dead_ends = [SpanKind.FLIPFLOP, SpanKind.EUREKA]
-    spans = list((conversation.spans.standing() | quarantined).filter(kind__in=dead_ends))
+    spans = list(conversation.spans.believed().filter(kind__in=dead_ends))
     flipflops = (span for span in spans if span.kind == SpanKind.FLIPFLOP)
     withdrawn = {spot for span in flipflops for spot in spots_of(span.blocks, positions)}
     covers = [*spans, *conversation.cuts.filter(restored_at=None, masks=False)]

@@ -49,15 +49,20 @@ def project_named(name: str) -> Project:
     return Project.objects.get_or_create(name=name, defaults={"slug": slug})[0]
 
 
-def project_for(owner: User, folder: str, remote: str) -> Project:
-    """By the linked repository, the git remote, the main worktree's root, or the folder."""
-    # Other people's folders are not on this machine, and they may not probe it for paths.
-    repository = repository_of(folder, look_on_disk=owner.is_superuser)
+def linked_project(owner: User, folder: str) -> Project | None:
+    """That of the innermost linked repository which holds the folder."""
     here = PurePosixPath(plain_folder(folder))
     above = [str(path) for path in (here, *here.parents)] if folder else []
     linked = Workspace.objects.filter(owner=owner, repository__in=above).order_by("-repository")
-    if workspace := linked.first():
-        return workspace.project
+    return workspace.project if (workspace := linked.first()) else None
+
+
+def project_for(owner: User, folder: str, remote: str) -> Project:
+    """By the linked repository, the git remote, the main worktree's root, or the folder."""
+    if linked := linked_project(owner, folder):
+        return linked
+    # Other people's folders are not on this machine, and they may not probe it for paths.
+    repository = repository_of(folder, look_on_disk=owner.is_superuser)
     aliases = {
         ProjectAlias.Kind.REMOTE: printable(plain_remote(remote) or repository.remote)[:1000],
         ProjectAlias.Kind.FOLDER: printable(repository.root)[:1000],

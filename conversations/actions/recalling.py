@@ -97,9 +97,7 @@ def recall_entries(
 
 def _with_solutions(hits: list[Excerpt]) -> Iterator[Excerpt]:
     """A problem is followed by its Eureka, which seldom repeats the problem's words."""
-    solved = Span.objects.standing() | Span.objects.filter(
-        state=Span.State.QUARANTINED, withdrawn=False
-    )
+    solved = Span.objects.believed()
     eurekas = solved.filter(kind=SpanKind.EUREKA, first__in=[hit.message.id for hit in hits])
     buried = _entries_by_block(eurekas.values_list("conversation", flat=True))
     solutions = {

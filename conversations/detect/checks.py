@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from conversations.detect.failures import listed
-from conversations.detect.outcomes import outcome_of
+from conversations.detect.outcomes import LONGEST_COMMAND, QUOTED, outcome_of
 from conversations.timeline import Timeline
 from conversations.transcript import Block, Spot, blocks_in
 
-_LONGEST_COMMAND = 600
-_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
-_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
+SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _REDIRECTION = re.compile(r"[\d&]?>>?\s*\S+")
 _FOLDER = re.compile(r"^\S*[/\\]")
 _CHANGE_OF_FOLDER = re.compile(r"[\s(]*(?:cd|pushd|Set-Location)\s+(?:/d\s+)?([^\s)]+)")
@@ -74,11 +72,11 @@ def _runs(timeline: Timeline, positions: range) -> Iterator[Run]:
 
 
 def does_lasting_work(command: str) -> bool:
-    return _command("lasting").search(command[:_LONGEST_COMMAND]) is not None
+    return _command("lasting").search(command[:LONGEST_COMMAND]) is not None
 
 
 def checks_of(call: Block) -> tuple[Check, ...]:
-    return checks_in(call.command[:_LONGEST_COMMAND], folder_of(call))
+    return checks_in(call.command[:LONGEST_COMMAND], folder_of(call))
 
 
 def folder_of(call: Block) -> str:
@@ -102,9 +100,9 @@ def _within(folder: str, path: str) -> str:
 def checks_in(command: str, folder: str = "") -> tuple[Check, ...]:
     # What is quoted, or follows `<<`, is data.
     command = _SHELL.sub(r"\2", command).partition("<<")[0].replace("\\\n", " ")
-    command = _QUOTED.sub(lambda text: re.sub(r"[\s;|&>]", "_", text[0][1:-1]), command)
+    command = QUOTED.sub(lambda text: re.sub(r"[\s;|&>]", "_", text[0][1:-1]), command)
     found = []
-    for step in _SEPARATOR.split(command):
+    for step in SEPARATOR.split(command):
         folder = folder_after(step, folder)
         found.append(_check(step.partition("|")[0], folder))
     return tuple(filter(None, found))

@@ -6,11 +6,11 @@ from functools import cache
 from conversations.detect.failures import ends_of, listed, without_colour
 from conversations.transcript import Block
 
-_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
+QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 _HIDES_STATUS = re.compile(r"[|;]")
 _DETACHES = re.compile(r"(?<![&>|])&(?![&>])")
 _BACKGROUND_KEY = re.compile(r"background", re.I)
-_LONGEST_COMMAND = 600
+LONGEST_COMMAND = 600
 # A client's own notice comes before any output.
 _NOTICE = 300
 
@@ -48,7 +48,7 @@ def tells_of_failure(output: str) -> bool:
 
 
 def _unquoted(command: str) -> str:
-    return _QUOTED.sub("", command[:_LONGEST_COMMAND])
+    return QUOTED.sub("", command[:LONGEST_COMMAND])
 
 
 def _ends(output: str) -> str:

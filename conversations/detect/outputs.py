@@ -6,9 +6,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from zlib import crc32
 
-from conversations.detect.checks import Check, checks_of, folder_after, folder_of
+from conversations.detect.checks import SEPARATOR, Check, checks_of, folder_after, folder_of
 from conversations.detect.failures import without_colour
-from conversations.detect.outcomes import is_unfinished, outcome_of, tells_of_failure
+from conversations.detect.outcomes import (
+    LONGEST_COMMAND,
+    is_unfinished,
+    outcome_of,
+    tells_of_failure,
+)
 from conversations.marker import is_mask
 from conversations.timeline import Timeline
 from conversations.transcript import Block, BlockKind, blocks_in
@@ -62,11 +67,9 @@ _FAILURE = re.compile(
 _EDGE = 1500
 _SHELL = re.compile(r"^\S*sh -l?c ")
 _REDIRECTION = re.compile(r"\d?>+&?\s*\S+|(?<!\|)\|(?!\|)[^;&\n]*")
-_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _SETTING_UP = ("cd", "export", "source", "echo")
 # What these print is a file's content, whatever errors it mentions.
 _VIEWING = re.compile(r"(?:cat|sed|head|tail|nl|grep|rg|ls|find|git (?:diff|log|show))\b")
-_LONGEST_COMMAND = 600
 
 
 class Output(NamedTuple):
@@ -177,8 +180,8 @@ def _replacements(tool: str, call: Block, by_edit: bool = False) -> list[str]:
 def _steps(call: Block) -> list[tuple[str, str]]:
     """What a command runs, without its pipes and redirections, and in which folder."""
     steps, folder = [], folder_of(call)
-    bare = _REDIRECTION.sub(" ", _SHELL.sub("", call.command[:_LONGEST_COMMAND]))
-    for step in _SEPARATOR.split(bare):
+    bare = _REDIRECTION.sub(" ", _SHELL.sub("", call.command[:LONGEST_COMMAND]))
+    for step in SEPARATOR.split(bare):
         words = [word.strip("\"'") for word in step.split()]
         folder = folder_after(" ".join(words), folder)
         if words and words[0] not in _SETTING_UP:

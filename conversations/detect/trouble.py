@@ -121,10 +121,6 @@ def names_new_subject(words: str) -> bool:
     return _NEW_SUBJECT.match(opening(words[:_MOST_CHARACTERS])) is not None
 
 
-def changes_subject(words: str) -> bool:
-    return not says_still_broken(words) and (confirms_success(words) or names_new_subject(words))
-
-
 def is_hint(words: str) -> bool:
     """A step in a search for a cause, which makes no sense without the problem before it."""
     return _HINT.match(opening(words[:_MOST_CHARACTERS])) is not None

@@ -60,6 +60,10 @@ class SpanQuerySet(models.QuerySet["Span"]):
             .exclude(state=Span.State.DISMISSED)
         )
 
+    def believed(self) -> "SpanQuerySet":
+        """Quarantining a likely span says that it is right, as accepting it does."""
+        return self.standing() | self.filter(state=Span.State.QUARANTINED, withdrawn=False)
+
     def on_the_page(self) -> "SpanQuerySet":
         """Spans on the live branch, in order, each with its `positions`."""
         live = self.filter(first__position__isnull=False, last__position__isnull=False)

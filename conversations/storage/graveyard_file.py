@@ -21,9 +21,10 @@ def write_graveyard(workspace: Workspace) -> None:
     The file's length is recorded together with what was written, so a crash between the two
     neither loses nor doubles a line, and a file that was removed or cut short is rebuilt.
     """
+    # This may ask git, which is no work for the time that the write lock is held.
+    path = safe_folder(workspace) / GRAVEYARD
     with transaction.atomic():
         size = Workspace.objects.select_for_update().get(pk=workspace.pk).graveyard_size
-        path = safe_folder(workspace) / GRAVEYARD
         cuts = Cut.objects.filter(
             conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id
         )

@@ -1,11 +1,11 @@
 """Within one answer, a check that failed repeatedly and then passed."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from conversations.detect.checks import Run, does_lasting_work
 from conversations.detect.failures import ends_of
+from conversations.edits import file_name
 from conversations.timeline import Timeline
 from conversations.transcript import Block, BlockKind, Spot, blocks_in
 
@@ -94,7 +94,7 @@ def trial_and_error(timeline: Timeline, recovery: Recovery) -> set[Spot]:
 
     def is_other_work(block: Block) -> bool:
         paths = (edit.path for edit in block.edits if edit.path not in fixed)
-        unrelated = any(re.split(r"[/\\]", path)[-1] not in blamed for path in paths)
+        unrelated = any(file_name(path) not in blamed for path in paths)
         return unrelated or does_lasting_work(block.command)
 
     leaving = {first.call, last.call} | {

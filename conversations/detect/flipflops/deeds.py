@@ -81,11 +81,9 @@ class Deeds:
         for position, message in enumerate(self.timeline.messages):
             for block in message.blocks:
                 if block.tool in ("Commit", "Undo") and block.arguments:
-                    commit, prompt = str(block.arguments.get("commit"))[:7], self._at(position)
+                    commit = str(block.arguments.get("commit"))[:7]
+                    prompt = self.timeline.prompt_at(position)
                     if block.tool == "Commit":
                         made[commit] = prompt
                     elif made.get(commit, -1) >= 0:
                         yield made.pop(commit), prompt
-
-    def _at(self, position: int) -> int:
-        return self.timeline.prompt_at(position)

@@ -34,11 +34,11 @@ def find_flipflops(timeline: Timeline, phrases: Phrases) -> Iterator[Finding]:
     deeds = Deeds(timeline)
     found = {each.last_prompt: each for each in _by_command(deeds, words)}
     for last in range(1, len(words)):
-        if phrases.find(Meaning.NO_REVERSAL, words[last]) or _is_taken_back(words, last):
+        if phrases.find(Meaning.NO_REVERSAL, words[last]):
             continue
         reversal, phrase = read_reversal(words[last]), phrases.find(Meaning.REVERSAL, words[last])
         scene = Scene(deeds, words, last, reversal, deeds.undoing(last), phrase)
-        if is_worth_weighing(scene):
+        if is_worth_weighing(scene) and not _is_taken_back(words, last):
             quest = find_side_quest(timeline, words, last, reversal, scene.undoing.since)
             signs = signs_in(scene, quest)
             if signs.are_enough and (finding := _finding(scene, quest, signs)):

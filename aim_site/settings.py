@@ -29,6 +29,8 @@ INSTALLED_APPS = [
     "django_htmx",
     "django_q",
     "conversations",
+    "pipeline",
+    "pipeline.engrams",
     "aim_site.accounts",
     "aim_site.hooks",
 ]

@@ -4,3 +4,14 @@ from django.dispatch import Signal
 eureka_accepted = Signal()
 # Sent with `pulse` and its `path`, once it and its files are written.
 pulse_written = Signal()
+
+# The rest are sent inside the transaction, so that what receivers store shares its fate.
+
+# Sent with `conversation`: its messages, spans or cuts may have changed. Receivers must be quick.
+conversation_changed = Signal()
+# Sent with `conversation`, already in its new project, and the project that it `left`.
+conversation_moved = Signal()
+# Sent with `conversation`, before its rows are deleted.
+conversation_deleting = Signal()
+# Sent with the `target`, before the `others` are deleted.
+projects_merging = Signal()

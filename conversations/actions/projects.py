@@ -21,6 +21,7 @@ from conversations.models import (
     Workspace,
 )
 from conversations.repositories import plain_folder, plain_remote, repository_of
+from conversations.signals import conversation_moved, projects_merging
 from conversations.storage.graveyard_file import mark_for_rebuild, write_graveyard
 from conversations.storage.workspaces import GRAVEYARD, workspace_of
 
@@ -100,7 +101,10 @@ def move_conversation(conversation: Conversation, project: Project) -> None:
         workspaces = [workspace_of(conversation)]
         family = Conversation.objects.filter(Q(pk=conversation.pk) | Q(parent=conversation))
         differs = _detection(conversation.project) != _detection(project)
+        left = conversation.project
         family.update(project=project)
+        for moved in family:
+            conversation_moved.send(Conversation, conversation=moved, left=left)
         conversation.project = project
         workspaces.append(workspace_of(conversation))
         for workspace in workspaces:
@@ -146,6 +150,7 @@ def merge_projects(user: User, projects: Sequence[Project], name: str) -> Projec
             joined.repository = joined.repository or workspace.repository
             joined.graveyard_size = None
             joined.save()
+        projects_merging.send(Project, target=target, others=others)
         Project.objects.filter(pk__in=[project.pk for project in others]).delete()
     for conversation in Conversation.objects.filter(pk__in=outdated):
         rerun(conversation)

@@ -1,5 +1,6 @@
 from conversations.models.conversations import Conversation, Message, Pulse
 from conversations.models.copies import Copy
+from conversations.models.members import Membership
 from conversations.models.projects import Phrase, Project, ProjectAlias, Workspace
 from conversations.models.sources import Blob, Chunk, Source, Upload
 from conversations.models.spans import Cover, Cut, Span, StaleScan
@@ -12,6 +13,7 @@ __all__ = [
     "Copy",
     "Cover",
     "Cut",
+    "Membership",
     "Message",
     "Phrase",
     "Project",

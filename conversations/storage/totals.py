@@ -3,6 +3,7 @@
 from django.db.models import Count, Max, Q, Sum
 
 from conversations.models import Conversation, Pulse
+from conversations.signals import conversation_changed
 from conversations.storage.costs import saved_by
 from conversations.storage.messages import live_rows
 from conversations.transcript import SpanKind
@@ -41,6 +42,7 @@ def count_cuts(conversation: Conversation) -> None:
     conversation.save(
         update_fields=["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"]
     )
+    conversation_changed.send(Conversation, conversation=conversation)
 
 
 def _mark_context(conversation: Conversation) -> None:

@@ -1,0 +1,1 @@
+"""Engrams: the pieces of knowledge that people share."""

@@ -1,0 +1,1 @@
+"""Plain Python: what a stretch of conversation says that is worth noting."""

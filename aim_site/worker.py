@@ -36,9 +36,9 @@ def main() -> None:
     from django.db import connections
     from django_q.cluster import Cluster
 
-    from conversations.actions.uploads import resume_uploads
+    from aim_site.duties import take_up_duties
 
-    resume_uploads()
+    take_up_duties()
     connections.close_all()
     cluster = Cluster()
     cluster.start()

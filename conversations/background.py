@@ -1,0 +1,31 @@
+"""Hand work to the worker. A task takes only ids, and is run again if it was interrupted."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from django_q.models import Schedule
+from django_q.tasks import async_task
+
+Task = Callable[..., object]
+
+
+def enqueue(task: Task, *ids: object) -> None:
+    async_task(_path(task), *ids)
+
+
+def keep_schedule(
+    name: str, task: Task, *arguments: str | int, minutes: int, next_run: datetime | None = None
+) -> None:
+    """Without `next_run`, a new schedule is due at once and a known one keeps its time."""
+    fields = {
+        "func": _path(task),
+        "args": repr(arguments),
+        "schedule_type": Schedule.MINUTES,
+        "minutes": minutes,
+        **({"next_run": next_run} if next_run else {}),
+    }
+    Schedule.objects.update_or_create(name=name, defaults=fields)
+
+
+def _path(task: Task) -> str:
+    return f"{task.__module__}.{task.__name__}"

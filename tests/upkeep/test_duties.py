@@ -1,0 +1,26 @@
+from datetime import UTC, datetime
+
+from django_q.models import Schedule
+
+from aim_site import duties
+from conversations.actions.uploads import run_upload
+from conversations.background import keep_schedule
+
+
+def test_a_schedule_is_kept_once_and_keeps_its_time(db):
+    due = datetime(2040, 1, 1, tzinfo=UTC)
+    keep_schedule("tidy", run_upload, "a", minutes=5, next_run=due)
+    keep_schedule("tidy", run_upload, "a", minutes=10)
+    assert list(Schedule.objects.values_list("func", "args", "minutes", "next_run")) == [
+        ("conversations.actions.uploads.run_upload", "('a',)", 10, due)
+    ]
+
+
+def test_a_failing_duty_does_not_keep_the_others_from_running(monkeypatch, caplog):
+    def broken():
+        raise ValueError
+
+    done = []
+    monkeypatch.setattr(duties, "AT_START", [broken, lambda: done.append(True)])
+    duties.take_up_duties()
+    assert done and "broken failed" in caplog.text

@@ -13,5 +13,6 @@ conversation_changed = Signal()
 conversation_moved = Signal()
 # Sent with `conversation`, before its rows are deleted.
 conversation_deleting = Signal()
-# Sent with the `target`, before the `others` are deleted.
+# Sent with the `target`, before the `others` are deleted. The `widened` among them all gain
+# members: a receiver that holds something shared with one raises `refuse_widening(project)`.
 projects_merging = Signal()

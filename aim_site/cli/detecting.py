@@ -51,7 +51,7 @@ def project_mode(name: str, mode: str | None, as_json: bool) -> None:
     from conversations.actions.modes import set_mode
     from conversations.actions.projects import project_named
 
-    project = project_named(name) if mode else lookup.project(name)
+    project = project_named(name, owner) if mode else lookup.project(name)
     if mode and set_mode(owner, project, mode):
         with status_line(f"Detecting again in {project}"):
             rerun_project(project.pk)

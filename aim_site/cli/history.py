@@ -171,7 +171,7 @@ def project_move(id: int, name: str, as_json: bool) -> None:
     conversation = lookup.conversation(lookup.owner(), id)
     from conversations.actions.projects import move_conversation, project_named
 
-    move_conversation(conversation, project_named(name))
+    move_conversation(conversation, project_named(name, conversation.owner))
     if as_json:
         print_json({"id": id, "project": conversation.project.name})
     else:

@@ -37,10 +37,9 @@ def conversation(user: "User", id: int) -> "Conversation":
 
 
 def project(name: str) -> "Project":
-    from conversations.actions.projects import checked_name
-    from conversations.models import Project
+    from conversations.actions.projects import checked_name, known_projects
 
-    if found := Project.objects.filter(name=checked_name(name)).first():
+    if found := known_projects(owner()).filter(name=checked_name(name)).first():
         return found
     raise Refusal(f"There is no project called {name}. `aim project list` shows the names.")
 

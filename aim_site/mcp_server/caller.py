@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from conversations.actions.projects import linked_project, projects_of
+from conversations.actions.projects import known_projects, linked_project
 from conversations.errors import Refusal
 from conversations.models import Conversation, Cut, Message, Project, ProjectAlias, Span
 from conversations.repositories import plain_folder, repository_of
@@ -77,7 +77,7 @@ class Caller:
         if not name:
             chat = self.this_chat()
             return chat.project if chat else self._project_of_folder()
-        projects = projects_of(self.user)
+        projects = known_projects(self.user)
         if found := projects.filter(name=name).first():
             return found
         known = ", ".join([*(each.name for each in projects[:_MOST_NAMES]), EVERY_PROJECT])
@@ -91,9 +91,14 @@ class Caller:
             return linked
         repository = repository_of(self.folder, look_on_disk=True)
         aliases = ProjectAlias.objects.filter(
+            project__in=known_projects(self.user).order_by()
+        ).filter(
             Q(kind=ProjectAlias.Kind.REMOTE, value=repository.remote)
             | Q(kind=ProjectAlias.Kind.FOLDER, value=repository.root)
         )
         here = PurePosixPath(plain_folder(self.folder))
-        found = aliases.order_by("-kind").first() or self.conversations.filter(folder=here).first()
+        found = (
+            aliases.order_by("-kind", "-id").first()
+            or self.conversations.filter(folder=here).first()
+        )
         return found.project if found else None

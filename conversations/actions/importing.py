@@ -50,7 +50,7 @@ def import_file(
 
 def after_arrival(arrival: Arrival, project: str = "") -> None:
     if project:
-        move_conversation(arrival.conversation, project_named(project))
+        move_conversation(arrival.conversation, project_named(project, arrival.conversation.owner))
     elif arrival.belongs_in:
         move_conversation(arrival.conversation, arrival.belongs_in)
     if arrival.status is not Status.UNCHANGED and arrival.conversation.cuts.exists():

@@ -66,7 +66,7 @@ def unlink(owner: User, root: Path) -> None:
 
 
 def _project(owner: User, root: Path, name: str) -> Project:
-    return project_named(name) if name else project_for(owner, str(root), "")
+    return project_named(name, owner) if name else project_for(owner, str(root), "")
 
 
 def _workspace(owner: User, project: Project) -> Workspace:

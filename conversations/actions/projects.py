@@ -6,14 +6,17 @@ from pathlib import PurePosixPath
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils.text import slugify
 
 from conversations.actions.detecting import rerun
+from conversations.actions.members import Role, may_edit, may_manage, role_of
+from conversations.actions.members import projects_of as projects_of
 from conversations.errors import Refusal
 from conversations.files import printable
 from conversations.models import (
     Conversation,
+    Membership,
     Phrase,
     Project,
     ProjectAlias,
@@ -29,10 +32,6 @@ DEFAULT = "default"
 NAME_LENGTH = 100
 
 
-def projects_of(user: User) -> QuerySet[Project]:
-    return Project.objects.filter(pk__in=Conversation.objects.filter(owner=user).values("project"))
-
-
 def checked_name(name: str) -> str:
     name = " ".join(printable(name).split())
     if not name or len(name) > NAME_LENGTH:
@@ -40,14 +39,37 @@ def checked_name(name: str) -> str:
     return name
 
 
-def project_named(name: str) -> Project:
+def known_projects(user: User) -> QuerySet[Project]:
+    """The person's projects. Where a name or a remote fits two, the one joined last comes first."""
+    joined = Membership.objects.filter(user=user, project=OuterRef("pk")).values("id")
+    return projects_of(user).order_by(Subquery(joined).desc(nulls_last=True), "id")
+
+
+def project_named(name: str, user: User | None = None) -> Project:
+    """The person's project of this name; by default, the first administrator's.
+
+    If they have none, it is made, and they own it. Other people's projects are never looked at,
+    so a name neither leads into one nor tells that it exists.
+    """
     name = checked_name(name)
-    stem = slugify(name.replace("/", " "))[:40] or "project"
-    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    if project := Project.objects.filter(name=name).first():
+    user = user or User.objects.filter(is_superuser=True).earliest("id")
+    named = known_projects(user).filter(name=name)
+    if project := named.first():
         return project
-    slug = next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists())
-    return Project.objects.get_or_create(name=name, defaults={"slug": slug})[0]
+    with transaction.atomic():
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)
+        return named.first() or _create(name, user)
+
+
+def _create(name: str, user: User) -> Project:
+    stem = slugify(name.replace("/", " "))[:36] or "project"
+    # A number that depended on other people's projects would tell of them.
+    stem += "" if user.is_superuser else f"--{user.pk}"
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    tries = (Project.objects.get_or_create(slug=slug, defaults={"name": name}) for slug in slugs)
+    project = next(project for project, is_new in tries if is_new)
+    Membership.objects.create(project=project, user=user, role=Role.OWNER)
+    return project
 
 
 def linked_project(owner: User, folder: str) -> Project | None:
@@ -70,20 +92,23 @@ def project_for(owner: User, folder: str, remote: str) -> Project:
     }
     aliases = {kind: value for kind, value in aliases.items() if value}
     if not aliases:
-        return project_named(DEFAULT)
-    known = [Project.objects.filter(aliases__kind=k, aliases__value=v) for k, v in aliases.items()]
+        return project_named(DEFAULT, owner)
+    mine = known_projects(owner)
+    known = [mine.filter(aliases__kind=k, aliases__value=v) for k, v in aliases.items()]
     if len(known) == 2:  # one folder, such as a container's /workspace, can host many remotes
         known[1] = known[1].exclude(aliases__kind=ProjectAlias.Kind.REMOTE)
     project = next((project for projects in known for project in projects), None)
-    project = project or project_named(_free_name(next(iter(aliases.values()))))
+    project = project or project_named(_free_name(owner, next(iter(aliases.values()))), owner)
     for kind, value in aliases.items():
-        ProjectAlias.objects.get_or_create(kind=kind, value=value, defaults={"project": project})
+        is_taken = mine.filter(aliases__kind=kind, aliases__value=value).exists()
+        if not is_taken and may_edit(owner, project):
+            project.aliases.get_or_create(kind=kind, value=value)
     return project
 
 
-def _free_name(place: str) -> str:
+def _free_name(owner: User, place: str) -> str:
     """Two folders called "app" are two code bases until someone says otherwise."""
-    return next(name for name in _names(place) if not Project.objects.filter(name=name).exists())
+    return next(name for name in _names(place) if not projects_of(owner).filter(name=name).exists())
 
 
 def _names(place: str) -> Iterator[str]:
@@ -94,7 +119,7 @@ def _names(place: str) -> Iterator[str]:
 
 
 def move_conversation(conversation: Conversation, project: Project) -> None:
-    """Its subagents and its graveyard entries go with it."""
+    """Its subagents and its graveyard entries go with it. It is no longer shared."""
     if conversation.project_id == project.pk:
         return
     with transaction.atomic():
@@ -102,10 +127,10 @@ def move_conversation(conversation: Conversation, project: Project) -> None:
         family = Conversation.objects.filter(Q(pk=conversation.pk) | Q(parent=conversation))
         differs = _detection(conversation.project) != _detection(project)
         left = conversation.project
-        family.update(project=project)
+        family.update(project=project, shared_at=None)
         for moved in family:
             conversation_moved.send(Conversation, conversation=moved, left=left)
-        conversation.project = project
+        conversation.project, conversation.shared_at = project, None
         workspaces.append(workspace_of(conversation))
         for workspace in workspaces:
             mark_for_rebuild(workspace)
@@ -119,38 +144,85 @@ def _detection(project: Project) -> tuple[str, set[tuple[str, str]]]:
     return project.mode, set(project.own_phrases().entries)
 
 
-def _take_settings(target: Project, others: Sequence[Project], is_new: bool) -> list[int]:
+def _take_settings(
+    user: User, target: Project, others: Sequence[Project], is_new: bool
+) -> list[int]:
     """Phrases are pooled. Returns the conversations that are now detected in another way."""
     was = {project: _detection(project) for project in (target, *others)}
     if is_new and len(modes := {project.mode for project in others}) == 1:
         target.mode = modes.pop()
         target.save(update_fields=["mode"])
-    for phrase in Phrase.objects.filter(project__in=others).order_by("id"):
+    pooled = others if may_manage(user, target) else []
+    for phrase in Phrase.objects.filter(project__in=pooled).order_by("id"):
         target.phrases.get_or_create(text=phrase.text, defaults={"meaning": phrase.meaning})
     now = _detection(target)
     changed = [project for project in was if was[project] != now]
     return list(Conversation.objects.filter(project__in=changed).values_list("id", flat=True))
 
 
+def _take_aliases(user: User, target: Project, others: Sequence[Project]) -> None:
+    taken = others if user.is_superuser or may_edit(user, target) else []
+    for alias in ProjectAlias.objects.filter(project__in=taken).order_by("id"):
+        target.aliases.get_or_create(kind=alias.kind, value=alias.value)
+
+
+def _take_members(
+    user: User, target: Project, others: Sequence[Project], is_new: bool
+) -> list[Project]:
+    """A role in the target stays. Returns the projects whose readers have become more."""
+    before = {
+        project: set(project.memberships.values_list("user", flat=True))
+        for project in (target, *others)
+    }
+    everyone = set().union(*before.values())
+    widened = [project for project, members in before.items() if members != everyone]
+    if target in widened and not (is_new or may_manage(user, target)):
+        raise Refusal(f"Only an owner of {target} can bring new members into it.")
+    joining = Membership.objects.filter(project__in=others)
+    for member in sorted(joining, key=lambda member: Role.values.index(member.role)):
+        target.memberships.get_or_create(user_id=member.user_id, defaults={"role": member.role})
+    return widened
+
+
+def refuse_widening(project: Project) -> Refusal:
+    """For whoever finds something shared with a project whose readers a merge would add to."""
+    return Refusal(
+        f"Merging would show what was shared with {project} to people who are not its members."
+        " Make them members first, or stop sharing it."
+    )
+
+
+def _check_merge(user: User, target: Project, others: Sequence[Project]) -> None:
+    for project in others:
+        if not may_manage(user, project):
+            raise Refusal(f"Only an owner of {project} can merge or rename it.")
+    if not (role_of(user, target) or may_manage(user, target)):
+        raise Refusal(f"You are no longer a member of {target}. Choose another name.")
+
+
 def merge_projects(user: User, projects: Sequence[Project], name: str) -> Project:
     """Make them one project of this name, new or not. Their folders and remotes lead to it."""
     with transaction.atomic():
-        is_new = not Project.objects.filter(name=checked_name(name)).exists()
-        target = project_named(name)
+        is_new = not projects_of(user).filter(name=checked_name(name)).exists()
+        target = project_named(name, user)
         others = [project for project in projects if project != target]
-        moving = Conversation.objects.filter(project__in=others)
-        if not user.is_superuser and moving.exclude(owner=user).exists():
-            raise Refusal("Only an administrator can merge projects that other people use.")
-        outdated = _take_settings(target, others, is_new)
+        _check_merge(user, target, others)
+        if is_new:  # a new name makes nobody a member, not even an administrator
+            target.memberships.all().delete()
+        widened = _take_members(user, target, others, is_new)
+        if shared := Conversation.objects.filter(project__in=widened).exclude(shared_at=None)[:1]:
+            raise refuse_widening(shared[0].project)
+        outdated = _take_settings(user, target, others, is_new)
+        _take_aliases(user, target, others)
         left = list(Workspace.objects.filter(project__in=others).select_related("project"))
-        for model in (Conversation, ProjectAlias, WatchedFolder):
+        for model in (Conversation, WatchedFolder):
             model.objects.filter(project__in=others).update(project=target)
         for workspace in left:
             joined, _ = Workspace.objects.get_or_create(project=target, owner_id=workspace.owner_id)
             joined.repository = joined.repository or workspace.repository
             joined.graveyard_size = None
             joined.save()
-        projects_merging.send(Project, target=target, others=others)
+        projects_merging.send(Project, target=target, others=others, widened=widened)
         Project.objects.filter(pk__in=[project.pk for project in others]).delete()
     for conversation in Conversation.objects.filter(pk__in=outdated):
         rerun(conversation)

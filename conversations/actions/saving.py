@@ -249,7 +249,7 @@ def _adopt_subagents(conversation: Conversation) -> None:
 
 def _project(conversation: Conversation, transcript: Transcript, chosen: str) -> Project:
     if chosen:
-        return project_named(chosen)
+        return project_named(chosen, conversation.owner)
     if relative := conversation.parent or conversation.forked_from:
         return relative.project
     return project_for(conversation.owner, conversation.folder, transcript.remote)

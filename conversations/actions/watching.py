@@ -24,7 +24,7 @@ def watch(owner: User, path: str, project: str = "") -> WatchedFolder:
     if not owner.is_superuser:
         raise Refusal("Only an administrator can add a folder.")
     folder = checked_folder(path)
-    defaults = {"project": project_named(project)} if project else {}
+    defaults = {"project": project_named(project, owner)} if project else {}
     watched, _ = WatchedFolder.objects.update_or_create(
         path=folder, defaults=defaults, create_defaults={"owner": owner, **defaults}
     )

@@ -27,6 +27,8 @@ class Conversation(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     # The time of its last message or, where the format has none, when it last grew.
     active_at = models.DateTimeField()
+    # Since when its project's members may read it, redacted.
+    shared_at = models.DateTimeField(null=True, blank=True)
 
     # The rest is derived, and kept here so that lists need not read messages.
     message_count = models.PositiveIntegerField(default=0)

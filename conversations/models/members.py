@@ -5,7 +5,7 @@ from conversations.models.projects import Project
 
 
 class Membership(models.Model):
-    """Lets a person see what others share with a project. Importing into one does not."""
+    """Lets a person see what others share with a project."""
 
     class Role(models.TextChoices):
         OWNER = "owner"

@@ -14,7 +14,8 @@ class Project(models.Model):
         AUTO = "auto"
         OFF = "off"
 
-    name = models.CharField(max_length=100, unique=True)
+    # People who do not work together can each have a project of the same name.
+    name = models.CharField(max_length=100, db_index=True)
     # Names the project's folders on disk, so it stays when the project is renamed.
     slug = models.SlugField(unique=True, editable=False)
     mode = models.CharField(
@@ -73,7 +74,9 @@ class ProjectAlias(models.Model):
 
     class Meta:
         verbose_name_plural = "project aliases"
-        constraints = [models.UniqueConstraint(fields=["kind", "value"], name="one_project_each")]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "kind", "value"], name="one_alias")
+        ]
 
     def __str__(self) -> str:
         return self.value

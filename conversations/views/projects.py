@@ -18,7 +18,7 @@ def projects(request: Request) -> HttpResponse:
     folders: dict[int, list[dict[str, object]]] = {}
     for row in mine.values("project", "folder").annotate(count=Count("id")):
         folders.setdefault(row["project"], []).append(dict(row))
-    rows = [(project, folders[project.pk]) for project in actions.projects_of(request.user)]
+    rows = [(project, folders.get(project.pk, [])) for project in actions.projects_of(request.user)]
     return render(request, "projects/projects.html", {"rows": rows, "modes": Project.Mode.choices})
 
 
@@ -41,7 +41,7 @@ def move(request: Request, id: int) -> HttpResponse:
     conversation, name = own_conversation(request, id), request.POST.get("name", "")
     attempt(
         request,
-        lambda: actions.move_conversation(conversation, actions.project_named(name)),
+        lambda: actions.move_conversation(conversation, actions.project_named(name, request.user)),
         "Moved.",
     )
     return redirect(conversation)

@@ -207,8 +207,8 @@ def test_a_projects_phrases_reach_the_detectors(grow):
     assert span_of(conversation, "flipflop")
 
 
-def test_only_an_administrator_sets_the_mode_for_others(grow, outsider):
-    with pytest.raises(Refusal, match="Only an administrator"):
+def test_only_an_owner_sets_the_mode(grow, outsider):
+    with pytest.raises(Refusal, match="Only an owner"):
         set_mode(outsider, grow(BUTTON).project, "auto")
 
 

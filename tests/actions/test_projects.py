@@ -81,10 +81,9 @@ def test_merging_brings_conversations_entries_and_later_arrivals_along(owner, wo
     assert not old_file.exists()
 
 
-def test_only_an_administrator_merges_what_others_use(outsider, worked_in):
+def test_only_an_owner_merges(outsider, worked_in):
     shared = worked_in("/a/cli").project
-    worked_in("/a/cli", user=outsider)
-    with pytest.raises(Refusal, match="Only an administrator"):
+    with pytest.raises(Refusal, match="Only an owner"):
         merge_projects(outsider, [shared], "mine")
     assert list(Project.objects.all()) == [shared]
 

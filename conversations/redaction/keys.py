@@ -1,0 +1,70 @@
+"""Secrets that are known by their own shape, wherever they stand."""
+
+import re
+
+SECRET = "[secret]"
+
+# The start of a word, also after an escaped line break or a terminal's colour code.
+START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9]m)|(?<=%3D)|(?<=%20))"
+
+_SHAPES = (
+    r"sk-(?:ant|proj|or|svcacct|admin|lf)-[\w-]{20,}+",  # Anthropic, OpenAI, OpenRouter, Langfuse
+    r"sk[-_][A-Za-z0-9]{20,}+[\w-]*+",
+    r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,}+",  # Stripe, Clerk
+    r"whsec_[A-Za-z0-9+/=]{24,}+",
+    r"gh[pousr]_[A-Za-z0-9]{30,}+",
+    r"github_pat_\w{40,}+",
+    r"gl(?:pat|dt|rt|ptt|cbt|oas)-[\w-]{20,}+(?:\.\w++){0,2}",  # GitLab
+    r"(?:AKIA|ASIA|ABIA)[A-Z0-9]{16}\b",
+    r"AIza[\w-]{35,}+",
+    r"GOCSPX-[\w-]{24,}+",
+    r"ya29\.[\w.-]{30,}+",
+    r"1//0[\w-]{40,}+",  # Google's refresh tokens
+    r"(?:xox[abeprs]|xapp)-[\w-]{20,}+",  # Slack
+    r"(?:hf|gsk|r8|npm|pplx|xai|csk|fw|tvly|vcp|rnd|ntn|pul|sbp|napi)[-_][A-Za-z0-9]{28,}+",
+    r"(?:do[por]_v1|shp(?:at|ca|pa|ss)|lin_api|lsv2_(?:pt|sk)|pcsk|sb_secret|glsa)_[\w-]{28,}+",
+    r"(?:dckr_pat|pscale_(?:tkn|pw)|sntry[su]|figd|tr_(?:dev|prod))_[\w=+/-]{20,}+",
+    r"(?:nvapi|xkeysib|tskey|PMAK|tvly-(?:dev|prod)|sq0(?:atp|csp))-[\w-]{22,}+",
+    r"re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b",  # Resend
+    r"aim_[\w-]{43}(?![\w-])",
+    r"pypi-AgE[\w-]{40,}+",
+    r"hv[sbr]\.[\w-]{24,}+",  # Vault
+    r"dp\.(?:pt|st|ct|sa)\.[\w.-]{40,}+",  # Doppler
+    r"SG\.[\w-]{22}\.[\w-]{43,}+",  # SendGrid
+    r"(?:SK|key-|dapi|fc-)[0-9a-f]{32}\b",  # Twilio, Mailgun, Databricks, Firecrawl
+    r"ATATT3[\w=-]{40,}+",  # Atlassian
+    r"AGE-SECRET-KEY-1[A-Z0-9]{58}\w*+",
+    r"django-insecure-[^\s'\"]{40,}+",
+    r"[0-9]{8,10}:AA[\w-]{33,}+",  # Telegram
+    r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,38}(?![\w-])",  # Discord
+    r"(?<![_-])eyJ[\w-]{8,1000}+\.[\w-]{8,}+\.[\w.-]{16,}+",  # JSON web tokens
+)
+_KEY = re.compile(rf"(?:{START}|(?<=/bot))(?:{'|'.join(_SHAPES)})", re.ASCII)
+_WEBHOOK = re.compile(
+    r"(hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/)"
+    r"[\w/-]{30,}+"
+)
+_PRIVATE_KEY = re.compile(
+    r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)((?:[^-]++|-(?!----))*+)(-----END )?"
+)
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}+=*+")
+
+
+def without_keys(text: str) -> str:
+    text = _PRIVATE_KEY.sub(_without_body, text)
+    text = _WEBHOOK.sub(rf"\1{SECRET}", text)
+    return _KEY.sub(lambda key: SECRET if _is_random(key[0]) else key[0], text)
+
+
+def _is_random(key: str) -> bool:
+    """Unlike a row of x in a manual, or a name in code that happens to begin as keys do."""
+    end = key[-32:]
+    return len(set(end)) > 7 and not re.fullmatch(r"(?:[A-Z]?[a-z]{2,}+|[_-])++", key)
+
+
+def _without_body(key: re.Match[str]) -> str:
+    begin, body, end = key.groups("")
+    if end and _KEY_LINE.search(body):
+        return f"{begin}{SECRET}{end}"
+    # Output is often cut short, and code names the first line without holding a key.
+    return begin + _KEY_LINE.sub(SECRET, body) + end

@@ -1,0 +1,162 @@
+"""Every secret here is made up at run time, so that the repository holds nothing like a key."""
+
+import random
+import string
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from conversations.redaction import redact, without_secrets
+
+_random = random.Random(7)
+
+
+def made_up(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(_random.choices(alphabet, k=length))
+
+
+def hexadecimal(length):
+    return made_up(length, "0123456789abcdef")
+
+
+KEYS = {
+    "anthropic": "sk-ant-api03-" + made_up(90),
+    "openai": "sk-proj-" + made_up(60) + "_" + made_up(30),
+    "deepseek": "sk-" + hexadecimal(32),
+    "stripe": "sk_live_" + made_up(24),
+    "github": "ghp_" + made_up(36),
+    "github, fine-grained": "github_pat_" + made_up(22) + "_" + made_up(59),
+    "gitlab": "glpat-" + made_up(20),
+    "aws": "AKIA" + made_up(16, string.ascii_uppercase + "234567"),
+    "google": "AIza" + made_up(35),
+    "slack": "xoxb-1234567890-9876543210-" + made_up(24),
+    "hugging face": "hf_" + made_up(34, string.ascii_letters),
+    "npm": "npm_" + made_up(36),
+    "sendgrid": f"SG.{made_up(22)}.{made_up(43)}",
+    "telegram": "123456789:AA" + made_up(33),
+    "jwt": f"eyJ{made_up(30)}.eyJ{made_up(80)}.{made_up(43)}",
+    "our own": "aim_" + made_up(43),
+}
+PLACES = [
+    ("DB_PASSWORD={}\nDEBUG=1", "hunter"),
+    ("export PGPASSWORD='{}'", "two words"),
+    ("  password: {}\n  port: 5432", "Tr0ub4dor&3"),
+    ('{{"password": "{}", "user": "ann"}}', "s3cr3t-Pass"),
+    ('{{\\"api_key\\": \\"{}\\"}}', hexadecimal(32)),
+    ('connect(user="ann", password="{}")', "letmein"),
+    ("aws_secret_access_key = {}", made_up(20) + "/" + made_up(19)),
+    ('SECRET_KEY = "{}"', "k#2(x!v9@" + made_up(40)),
+    ("JWT_SECRET={}", "correct-horse-battery"),
+    ("const apiKey: string = '{}';", made_up(32)),
+    ('os.environ["MAPS_KEY"] = "{}"', made_up(32)),
+    ("postgres://app:{}@db.internal:5432/shop", "p@ss-w0rd"),
+    ("redis://:{}@cache:6379", made_up(12)),
+    ("https://{}@forge.example/team/shop.git", hexadecimal(40)),
+    ("curl -H 'Authorization: Bearer {}' localhost", hexadecimal(40)),
+    ("Authorization: Basic {}", "YW5uOmxldG1laW4="),
+    ("curl -s -u ann:{} localhost", "letmein"),
+    ("mysql -u root -p{} shop", "letmein"),
+    ("deploy --token {} --prod", made_up(24)),
+    ("GET /v1/items?access_token={}&page=2", made_up(30)),
+    ("Server=db;User Id=sa;Password={};Encrypt=true", "Str0ng!pw"),
+    ("CREATE USER app WITH PASSWORD '{}';", "letmein"),
+    ("<password>{}</password>", "letme1n"),
+    ("my password is {}.", "Sommer2031!"),
+    ("https://hooks.slack.com/services/{}", "T0123/B0456/" + made_up(24)),
+    ("SESSION_TOKEN={} next", made_up(900)),
+]
+ORDINARY = [
+    "password = request.POST['password']",
+    "def login(user: str, password: str) -> Token:",
+    "token = tokenizer.next_token()",
+    "const apiKey = process.env.OPENAI_API_KEY;",
+    "secret_key = settings.SECRET_KEY",
+    "API_KEY=your-api-key-here",
+    "DB_PASSWORD=${DB_PASSWORD}",
+    "token: ${{ secrets.GITHUB_TOKEN }}",
+    "ANTHROPIC_API_KEY=sk-ant-" + "x" * 30,
+    '{"password": "Password", "token": "refresh_token_name"}',
+    "max_tokens=4096, input_token: 1234567890123",
+    "PWD=/srv/shop",
+    "Error: password is required",
+    'FATAL: password authentication failed for user "app"',
+    "SyntaxError: Unexpected token: punctuation",
+    "--- PASS: TestCheckout2 (0.00s)",
+    f"commit {hexadecimal(40)}",
+    f"image@sha256:{hexadecimal(64)}",
+    f'"integrity": "sha512-{made_up(86)}=="',
+    "id 3f2b8c1e-7a4d-4e9b-b1c2-5d6e7f8a9b0c",
+    "git@forge.example:team/shop.git",
+    "ssh://git@forge.example/team/shop.git",
+    "deploy@build.example.com:/srv/shop",
+    "postgres://user:password@localhost/shop",
+    "http://localhost:5173/@vite/client",
+    "npm i react@18.2.0 @types/node@latest logo@2x.png",
+    "out = x@layer.weight",
+    "@pytest.mark.parametrize",
+    "src/home/index.tsx and https://shop.example/home/offers and GET /users/ann",
+    "task-management-system-overview-document",
+    'if line.startswith("-----BEGIN RSA PRIVATE KEY-----"):',
+]
+
+
+@pytest.mark.parametrize("kind", KEYS)
+@pytest.mark.parametrize("around", ["{}", "use {} for now", '"a\\n{}\\n"', "\x1b[32m{}\x1b[0m"])
+def test_a_key_is_known_by_its_shape(kind, around):
+    assert without_secrets(around.format(KEYS[kind])) == around.format("[secret]")
+
+
+@pytest.mark.parametrize(("place", "secret"), PLACES, ids=[place for place, _ in PLACES])
+def test_a_credential_is_known_by_its_place(place, secret):
+    assert redact(place.format(secret)) == redact(place.format("[secret]")) != place.format(secret)
+    assert without_secrets(place.format(secret)) == place.format("[secret]")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\\n", "\n    12→"])
+@pytest.mark.parametrize("end", ["-----END RSA PRIVATE KEY-----", "(cut short)"])
+def test_a_private_key_goes_whole_or_cut_short(newline, end):
+    lines = [made_up(64) for _ in range(3)]
+    result = without_secrets(newline.join(["-----BEGIN RSA PRIVATE KEY-----", *lines, end]))
+    assert result.endswith(end) and not any(line[-20:] in result for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Ann <ann.lee+shop@mail.example.com>.", "Ann <[e-mail]>."),
+        ("Write to jörg@bücher.de.", "Write to [e-mail]."),
+        ('"to:\\nann@example.org"', '"to:\\n[e-mail]"'),
+        ('File "/home/ann/shop/app.py", line 3', 'File "~/shop/app.py", line 3'),
+        ("cd /Users/ann.lee.", "cd ~."),
+        ("at file:///Users/ann/a.js:3", "at file://~/a.js:3"),
+        ("PATH=/bin:/home/ann/bin", "PATH=/bin:~/bin"),
+        ("C:\\Users\\Ann Lee\\shop", "~\\shop"),
+        ('"C:\\\\Users\\\\ann\\\\shop"', '"~\\\\shop"'),
+        ("/mnt/c/Users/ann/shop", "~/shop"),
+        ("/home/ann/.claude/projects/-home-ann-shop/a", "~/.claude/projects/~-shop/a"),
+    ],
+)
+def test_addresses_and_home_folders_go_only_when_redacting(text, expected):
+    assert (redact(text), without_secrets(text)) == (expected, text)
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == text
+
+
+PIECES = [
+    *KEYS.values(),
+    *(place.format(secret) for place, secret in PLACES),
+    *ORDINARY,
+    *["password", "TOKEN", "=", ": ", '"', "'", "\\", "\n", " ", "@", "://", "/", "-", "1", "."],
+    *["/home/ann", "C:\\Users\\ann", "ann@example.com", "[secret]", "~", made_up(20)],
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
+def test_doing_it_again_changes_nothing(text):
+    assert without_secrets(once := without_secrets(text)) == once
+    assert redact(once := redact(text)) == once

@@ -2,13 +2,16 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test clients lint format bench constraints
+.PHONY: run test test-postgres clients lint format bench constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/aim serve $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+test-postgres: $(INSTALLED)
+	.ci/with-postgres $(MAKE) test
 
 clients: .clients/installed
 

@@ -9,6 +9,7 @@ from conversations.errors import Refusal
 def start_django() -> None:
     """Set Django up and apply any migration that is due."""
     import django
+    from django.core.exceptions import ImproperlyConfigured
     from django.core.management import call_command
     from django.db import DatabaseError, connection
     from django.db.migrations.executor import MigrationExecutor
@@ -21,5 +22,7 @@ def start_django() -> None:
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, interactive=False)
+    except ImproperlyConfigured as error:
+        raise Refusal(str(error)) from error
     except (OSError, DatabaseError) as error:
         raise Refusal(f"The data in {aim_home()} cannot be opened: {error}.") from error

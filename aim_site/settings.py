@@ -3,12 +3,11 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Any
 
-import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
-from aim_site.home import DATABASE, prepare_home
+from aim_site.database import database_settings
+from aim_site.home import prepare_home
 
 AIM_HOME, SECRET_KEY = prepare_home()
 
@@ -54,18 +53,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-DATABASES: dict[str, Any] = {
-    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": AIM_HOME / DATABASE}
-}
-if _database_url := os.environ.get("DATABASE_URL"):
-    DATABASES["default"] = dj_database_url.parse(_database_url)
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # Only with all three do several writers never meet "database is locked".
-    DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        "timeout": 60,
-        "transaction_mode": "IMMEDIATE",
-    }
+DATABASES = {"default": database_settings(AIM_HOME)}
 
 # A wheel carries templates and static files inside the package; a checkout has them at its root.
 _package = Path(__file__).resolve().parent

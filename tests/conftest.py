@@ -1,18 +1,22 @@
-import json
 import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests import databases
+from tests.installations import AIM, Command, Installation  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
 
-AIM = str(Path(sys.executable).with_name("aim"))
+
+def pytest_collection_modifyitems(config, items):
+    """A test that is about one database engine is left out on the other."""
+    other = "sqlite" if databases.SERVER else "postgres"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -31,6 +35,30 @@ def home(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("AIM_HOME", str(settings.AIM_HOME))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     return settings.AIM_HOME
+
+
+@pytest.fixture
+def installations(tmp_path):
+    """Makes further installations: `laptop = installations("laptop")`, then `laptop.aim(...)`."""
+    made = []
+
+    def make(name, **options):
+        made.append(Installation(tmp_path / name, **options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.remove()
+
+
+@pytest.fixture(autouse=True)
+def installation(request, home, installations, monkeypatch):
+    """What this test's processes use. Start them with `env=installation.env`."""
+    own = installations(home.name, migrated=not request.node.get_closest_marker("first_start"))
+    monkeypatch.setattr(Installation, "current", own)
+    if own.database:
+        monkeypatch.setenv("DATABASE_URL", own.variables["DATABASE_URL"])
+    return own
 
 
 @pytest.fixture
@@ -67,21 +95,6 @@ def bring(owner, tmp_path):
     return bring
 
 
-class Command:
-    """The installed `aim`, in a process of its own."""
-
-    def __call__(self, *arguments, stdin=b"", status=0):
-        done = subprocess.run([AIM, *map(str, arguments)], input=stdin, capture_output=True)
-        assert done.returncode == status, done.stderr.decode()
-        assert b"Traceback" not in done.stderr
-        return done
-
-    def json(self, *arguments, **options):
-        return [
-            json.loads(line) for line in self(*arguments, "--json", **options).stdout.splitlines()
-        ]
-
-
 @pytest.fixture
-def aim():
-    return Command()
+def aim(installation):
+    return installation.aim

@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tests.conftest import AIM
+from tests.installations import AIM, Installation
 
 
 @dataclass
@@ -20,9 +20,10 @@ class Server:
 
 
 @contextmanager
-def serving():
+def serving(installation=None):
     command = [AIM, "serve", "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    env = (installation or Installation.current).env
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
         try:
             yield Server(process, re.search(r"http://[\d.:]+", process.stdout.readline())[0])
         finally:

@@ -5,12 +5,21 @@ import os
 import shutil
 import tempfile
 
+from tests import databases
+
 _scratch = tempfile.mkdtemp(prefix="aim-tests-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 os.environ.update(HOME=_scratch, USERPROFILE=_scratch, AIM_HOME=f"{_scratch}/aim")
-for _name in ("DATABASE_URL", "AIM_DEBUG", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"):
+for _name in ("AIM_DEBUG", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"):
     os.environ.pop(_name, None)
+# Without bytecode, each of the many processes that tests start would compile A.I.M. again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+if databases.SERVER:
+    os.environ["DATABASE_URL"] = databases.SERVER
 
 from aim_site.settings import *  # noqa: E402, F403
+
+if os.environ.pop("DATABASE_URL", None):
+    DATABASES["default"]["TEST"] = {"NAME": databases.new_name()}  # noqa: F405
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -25,6 +25,7 @@ def chat(tmp_path):
     return path
 
 
+@pytest.mark.first_start
 def test_inspect_reports_and_stores_nothing(aim, chat, home):
     (report,) = aim.json("inspect", chat)
     assert (report["file"], report["format"], report["tool_calls"]) == (str(chat), "antigravity", 6)
@@ -57,6 +58,7 @@ def test_an_unreadable_file_is_named_and_the_others_go_on(aim, chat):
     )
 
 
+@pytest.mark.first_start
 def test_from_import_to_reincarnation(aim, chat, home):
     id = aim.json("import", chat, "--project", "shop")[0]["id"]
     assert os.name == "nt" or stat.S_IMODE(home.stat().st_mode) == 0o700
@@ -112,6 +114,7 @@ def test_an_unknown_id_gets_a_sentence(aim):
     )
 
 
+@pytest.mark.first_start
 def test_a_data_folder_that_cannot_be_made_gets_a_sentence(aim, home):
     home.touch()
     assert b"cannot be opened" in aim("list", status=1).stderr
@@ -126,6 +129,7 @@ def test_transcript_text_cannot_drive_the_terminal(aim, tmp_path):
     assert b"[bold]button" in shown and b"\x1b" not in shown
 
 
+@pytest.mark.first_start
 def test_commands_that_race_on_a_new_folder_import_and_cut_once(aim, chat, home):
     with ThreadPoolExecutor(3) as pool:
         statuses = pool.map(lambda _: aim.json("import", chat)[0]["status"], range(3))

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from contextlib import asynccontextmanager
 
 import httpx2
@@ -30,12 +29,6 @@ def shop(aim, tmp_path):
     (tmp_path / "b.jsonl").write_text(claude_code(story("Feed the zebra"), session="b"))
     aim("import", tmp_path / "a.jsonl", tmp_path / "b.jsonl")
     return folder
-
-
-def python(code):
-    """Run code in a process of its own, with Django on the test's data folder."""
-    setup = "from aim_site.bootstrap import start_django; start_django()\n"
-    return subprocess.check_output([sys.executable, "-c", setup + code], text=True).strip()
 
 
 @asynccontextmanager
@@ -80,11 +73,11 @@ def test_over_stdio(shop, mode):
     asyncio.run(session())
 
 
-def test_stdio_prints_only_protocol_and_ends_with_its_input():
+def test_stdio_prints_only_protocol_and_ends_with_its_input(installation):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
     hello["clientInfo"] = {"name": "test", "version": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([AIM, "mcp"], **pipes) as process:
+    with subprocess.Popen([AIM, "mcp"], env=installation.env, **pipes) as process:
         for id, (method, params) in enumerate([("server/discover", {}), ("initialize", hello)]):
             request = {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
             print(json.dumps(request), file=process.stdin, flush=True)
@@ -97,7 +90,7 @@ def test_stdio_prints_only_protocol_and_ends_with_its_input():
 
 def test_over_http_a_token_acts_as_its_person_until_it_is_revoked(shop, aim):
     (mine,) = aim.json("token", "create", "laptop")
-    theirs = python(
+    theirs = aim.installation.python(
         "from django.contrib.auth.models import User\n"
         "from aim_site.accounts.tokens import create_token\n"
         "print(create_token(User.objects.create_user('outsider'), 'laptop')[1])"
@@ -122,8 +115,8 @@ def test_over_http_a_token_acts_as_its_person_until_it_is_revoked(shop, aim):
         assert response.status_code == 401
 
 
-def test_neither_the_commands_nor_the_server_load_the_sdk():
-    loaded = python(
+def test_neither_the_commands_nor_the_server_load_the_sdk(installation):
+    loaded = installation.python(
         "import sys, aim_site.cli, aim_site.server, aim_site.urls\n"
         "print(sorted({'mcp', 'pydantic'} & set(sys.modules)))"
     )

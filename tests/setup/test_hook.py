@@ -13,6 +13,7 @@ from filelock import FileLock
 from aim_site.hooks import mailbox, waking
 from conversations.actions.handoff import reincarnate
 from conversations.storage.workspaces import FLIGHT_RECORDER
+from tests.installations import Installation
 from tests.serving import eventually
 from tests.stories import BUTTON, CLOSING, EUREKA, OPENING, SOLUTION, claude_code
 
@@ -23,6 +24,7 @@ def hook(event, *flags, python=(), **fields):
         [sys.executable, *python, "-m", "aim_site", "hook", *flags],
         input=os.fsencode(stdin),
         capture_output=True,
+        env=Installation.current.env,
     )
     assert done.returncode == 0
     return done.stderr.decode() if python else json.loads(done.stdout)

@@ -1,19 +1,17 @@
 """Search on an agent's behalf. Unlike a person's search, it keeps history and graveyard apart."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from django.db.models import BooleanField, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import QuerySet
 
 from conversations import transcript
 from conversations.actions.entries import contents
 from conversations.injection import TAG
 from conversations.models import Conversation, Cut, Message, Span
 from conversations.search.fts import matches_in
-from conversations.search.index import the_index
+from conversations.search.index import messages_among, the_index
 from conversations.search.query import Query, parse
 from conversations.search.ranking import ranked, widened
 from conversations.search.texts import searchable
@@ -75,10 +73,7 @@ def recall_entries(
     """The entries that answer a question, and where they do so. Both have the best first."""
     cuts = entries_in(conversations)
     held = {block[0] for blocks in cuts.values_list("blocks", flat=True) for block in blocks}
-    # As one parameter, since SQLite limits their number. The plus makes it a test of each match.
-    among = f"+{Message._meta.db_table}.id IN (SELECT value FROM json_each(%s))"
-    scope = Message.objects.filter(RawSQL(among, [json.dumps([*held])], BooleanField()))
-    hits = _best(scope, parse(question), _GRAVEYARD_HITS, quarantined=True)
+    hits = _best(messages_among(held), parse(question), _GRAVEYARD_HITS, quarantined=True)
     entries = cuts.in_bulk({hit.entry for hit in hits})
     by_words: dict[Cut, list[Excerpt]] = {}
     for hit in hits:

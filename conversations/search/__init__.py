@@ -1,1 +1,1 @@
-"""Full-text search. `index` is the only part that knows the database engine."""
+"""Full-text search. Only `index` and `postgres` know the database engine."""

@@ -36,12 +36,16 @@ def _tokens(text: str) -> str:
     return _UNSPACED.sub(lambda run: _GAP + _GAP.join(run[1]) + (_STOP if run[2] else _GAP), text)
 
 
-def phrase(term: Term) -> str:
+def spellings(term: Term) -> list[str]:
     if term.literal:
-        spellings = [as_token(term.text)]
+        texts = [as_token(term.text)]
     else:
-        spellings = [term.text] if term.required else [term.text, parts_of(term.text)]
-    quoted = (_tokens(_folded(text)).replace('"', '""') for text in dict.fromkeys(spellings))
+        texts = [term.text] if term.required else [term.text, parts_of(term.text)]
+    return [_tokens(_folded(text)) for text in dict.fromkeys(texts)]
+
+
+def phrase(term: Term) -> str:
+    quoted = (text.replace('"', '""') for text in spellings(term))
     return "(" + " OR ".join(f'"{text}"*' if term.prefix else f'"{text}"' for text in quoted) + ")"
 
 

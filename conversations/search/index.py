@@ -6,10 +6,9 @@ from enum import Enum, auto
 from typing import Protocol
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
-from conversations.errors import Refusal
 from conversations.models import Message
 from conversations.search.fts import all_of, any_of, indexed, phrase
 from conversations.search.query import Term
@@ -95,11 +94,18 @@ class SqliteIndex:
             return dict(cursor.fetchall())
 
 
-def has_index() -> bool:
-    return connection.vendor == "sqlite"
-
-
 def the_index() -> Index:
-    if not has_index():
-        raise Refusal(f"Search needs SQLite, and this installation runs on {connection.vendor}.")
-    return SqliteIndex()
+    if connection.vendor == "sqlite":
+        return SqliteIndex()
+    from conversations.search.postgres import PostgresIndex
+
+    return PostgresIndex()
+
+
+def messages_among(ids: Collection[int]) -> QuerySet[Message]:
+    """A scope of any number of messages."""
+    if connection.vendor != "sqlite":
+        return Message.objects.filter(pk__in=[0, *ids])  # Django has no SQL for an empty list
+    # As one parameter, since SQLite limits their number. The plus makes it a test of each match.
+    among = f"+{Message._meta.db_table}.id IN (SELECT value FROM json_each(%s))"
+    return Message.objects.filter(RawSQL(among, [json.dumps([*ids])], BooleanField()))

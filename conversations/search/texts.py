@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from conversations.marker import is_mask
-from conversations.search.index import Entry, has_index, the_index
+from conversations.search.index import Entry, the_index
 from conversations.transcript import BlockKind, Message, Role
 
 
@@ -20,13 +20,12 @@ def searchable(message: Message) -> Iterator[tuple[int, str, bool]]:
 
 def index_messages(messages: Iterable[Message]) -> None:
     """Call once for each stored message, in the transaction that stores it."""
-    if has_index():
-        the_index().add(entry for message in messages if (entry := _entry(message)))
+    the_index().add(entry for message in messages if (entry := _entry(message)))
 
 
 def reindex(old: Message, new: Message) -> None:
     """For a stored message whose text has changed."""
-    if has_index() and (entry := _entry(old)):
+    if entry := _entry(old):
         the_index().remove([entry])
     index_messages([new])
 

@@ -1,0 +1,65 @@
+"""Text and terms as PostgreSQL's `tsvector` and `tsquery`.
+
+PostgreSQL's own parser splits paths and stems words differently. So the words come from the
+tokenizer that Python's SQLite brings along, and a query finds the same on either database.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, count
+
+from conversations.search.fts import TOKENIZER, spellings
+from conversations.search.query import Term
+
+# A tsvector holds 1 MB and 16,383 positions, and forgets all but 255 of those of one word.
+_LONGEST_WORD, _LONGEST_PIECE, _MOST_REPEATS = 100, 2000, 255
+# Pieces overlap by this many words, and a quotation is known by as many of its first.
+_LONGEST_PHRASE = 50
+_ASCII_SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
+
+
+def words_of(texts: Sequence[str]) -> list[list[str]]:
+    """Each text's words in order, stemmed and without accents."""
+    split = [text.encode(errors="replace").translate(_ASCII_SEPARATORS).split() for text in texts]
+    words = _tokenized(set().union(*split))
+    return [list(chain.from_iterable(map(words.__getitem__, runs))) for runs in split]
+
+
+def _tokenized(runs: Collection[bytes]) -> dict[bytes, list[str]]:
+    words: list[list[str]] = [[] for _ in runs]
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        # The stemmer works on bytes, and can leave half a letter behind.
+        scratch.text_factory = lambda word: word.decode(errors="replace")[:_LONGEST_WORD]
+        scratch.execute(
+            f"CREATE VIRTUAL TABLE t USING fts5(run, content='', columnsize=0,"
+            f" tokenize='{TOKENIZER}')"
+        )
+        scratch.execute("CREATE VIRTUAL TABLE words USING fts5vocab(t, instance)")
+        scratch.executemany("INSERT INTO t(rowid, run) VALUES (?, ?)", enumerate(runs))
+        for index, word in scratch.execute("SELECT doc, term FROM words ORDER BY offset"):
+            words[index] += [word] if word else []
+    return dict(zip(runs, words, strict=True))
+
+
+def vectors(words: list[str]) -> Iterator[str]:
+    """As many as it takes to keep the position of every word."""
+    if len(words) > _LONGEST_PIECE or (
+        len(words) > _MOST_REPEATS and max(Counter(words).values()) > _MOST_REPEATS
+    ):
+        middle = (len(words) - _LONGEST_PHRASE) // 2
+        yield from vectors(words[: middle + _LONGEST_PHRASE])
+        yield from vectors(words[middle:])
+    elif words:
+        # No word holds a quote or a backslash, as those separate words.
+        yield " ".join(map("'{}':{}".format, words, count(1)))
+
+
+def queries(term: Term) -> list[str]:
+    """One for each way to spell it."""
+    return [
+        " <-> ".join(f"'{word}'" for word in words[:_LONGEST_PHRASE]) + ":*" * term.prefix
+        for words in words_of(spellings(term))
+        if words
+    ]

@@ -1,0 +1,121 @@
+"""The index on PostgreSQL: a GIN index finds messages, and BM25 scores them as SQLite does."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from heapq import nlargest
+from itertools import islice
+from math import log
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from conversations.models import Message
+from conversations.search.fts import indexed
+from conversations.search.index import TOOL_WEIGHT, Entry, Need
+from conversations.search.lexemes import queries, vectors, words_of
+from conversations.search.query import Term
+
+# A row is a piece of a message's prose or of its tool text. `length` counts the whole message.
+TABLE = "conversations_words"
+_BATCH = 500
+_K1, _B = 1.2, 0.75
+# With equal weights, this rank is the number of times that the phrase occurs.
+_OCCURRENCES = f"""
+    SELECT message_id, is_prose, length, sum(ts_rank_cd('{{1,1,1,1}}', words, %s::tsquery))
+    FROM {TABLE} WHERE words @@ %s::tsquery AND message_id IN
+"""
+
+
+@dataclass(slots=True)
+class _Matches:
+    scores: dict[int, float] = field(default_factory=dict)
+    in_prose: set[int] = field(default_factory=set)
+
+
+class PostgresIndex:
+    """One serves one search, as it remembers what it has read."""
+
+    def __init__(self) -> None:
+        self._rarities: dict[str, float] = {}
+        self._found: dict[tuple[Term, QuerySet[Message]], _Matches] = {}
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        remaining = iter(entries)
+        while batch := list(islice(remaining, _BATCH)):
+            words = words_of([indexed(text) for _, *texts in batch for text in texts])
+            with (
+                connection.cursor() as cursor,
+                connection.wrap_database_errors,
+                cursor.copy(f"COPY {TABLE} FROM STDIN") as copy,
+            ):
+                for (id, *_), prose, tool in zip(batch, words[::2], words[1::2], strict=True):
+                    pieces = [(True, vector) for vector in vectors(prose)]
+                    pieces += [(False, vector) for vector in vectors(tool)]
+                    for number, piece in enumerate(pieces):
+                        copy.write_row((id, number, len(prose) + len(tool), *piece))
+
+    def remove(self, entries: Iterable[Entry]) -> None:
+        with connection.cursor() as cursor:
+            ids = [id for id, *_ in entries]
+            cursor.execute(f"DELETE FROM {TABLE} WHERE message_id = ANY(%s)", [ids])
+
+    def clear(self) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(f"TRUNCATE {TABLE}")
+
+    def best(
+        self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, need: Need = Need.ANY
+    ) -> list[int]:
+        totals: dict[int, float] = {}
+        needed: list[Collection[int]] = []
+        for term in terms:
+            if (term, scope) not in self._found:
+                self._found[term, scope] = self._matches(term, scope)
+            matches = self._found[term, scope]
+            for id, score in matches.scores.items():
+                totals[id] = totals.get(id, 0) + score
+            if need is Need.ALL_IN_PROSE:
+                needed.append(matches.in_prose)
+            elif need is Need.ALL or term.required:
+                needed.append(matches.scores)
+        ids = set(totals).intersection(*needed)
+        return nlargest(limit, ids, key=lambda id: (totals[id], id))
+
+    def scores(self, term: Term, ids: Collection[int]) -> dict[int, float]:
+        return self._matches(term, Message.objects.filter(pk__in=ids)).scores if ids else {}
+
+    def _matches(self, term: Term, scope: QuerySet[Message]) -> _Matches:
+        matches = _Matches()
+        among, parameters = scope.values("pk").query.sql_with_params()
+        for query in queries(term):
+            with connection.cursor() as cursor:
+                sql = f"{_OCCURRENCES} ({among}) GROUP BY 1, 2, 3"
+                cursor.execute(sql, [query, query, *parameters])
+                rows = cursor.fetchall()
+            rarity, (_, average) = self._rarity(query), self._size
+            for id, is_prose, length, times in rows:
+                fit = times * (_K1 + 1) / (times + _K1 * (1 - _B + _B * length / average))
+                weight = 1 if is_prose else TOOL_WEIGHT
+                matches.scores[id] = matches.scores.get(id, 0) + weight * rarity * fit
+                if is_prose:
+                    matches.in_prose.add(id)
+        return matches
+
+    def _rarity(self, query: str) -> float:
+        if query not in self._rarities:
+            with connection.cursor() as cursor:
+                sql = f"SELECT count(DISTINCT message_id) FROM {TABLE} WHERE words @@ %s::tsquery"
+                cursor.execute(sql, [query])
+                (having,) = cursor.fetchone()
+            lacking = max(0, self._size[0] - having)
+            self._rarities[query] = max(1e-6, log((lacking + 0.5) / (having + 0.5)))
+        return self._rarities[query]
+
+    @cached_property
+    def _size(self) -> tuple[int, float]:
+        """How many messages there are, and their average length."""
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT count(*), avg(length) FROM {TABLE} WHERE piece = 0")
+            messages, average = cursor.fetchone()
+        return messages, float(average or 1)

@@ -61,7 +61,10 @@ def whole_words(source: str) -> str:
 
 @cache
 def table(file: str) -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / "data" / f"{file}.toml").read_text("utf-8"))
+    """Another package's file is named as `package/file`."""
+    package, _, name = file.rpartition("/")
+    path = files(package or __package__) / "data" / f"{name}.toml"
+    return tomllib.loads(path.read_text("utf-8"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,8 +54,19 @@ def without_inline_code(text: str) -> str:
     return _INLINE_CODE.sub("code", text)
 
 
+def masked(text: str) -> str:
+    """Inline code and quotations as one word of the same length, so that offsets hold."""
+    for quoted in (_INLINE_CODE, _QUOTATION):
+        text = quoted.sub(lambda match: "_" * len(match[0]), text)
+    return text
+
+
+def is_pasted(line: str) -> bool:
+    return _PASTED.match(line) is not None
+
+
 def _unpasted(text: str) -> str:
-    return "\n".join("" if _PASTED.match(line) else line for line in text.split("\n"))
+    return "\n".join("" if is_pasted(line) else line for line in text.split("\n"))
 
 
 def holds_pasted(prompt: str) -> bool:

@@ -3,6 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from conversations.detect.finding import Fix
+from conversations.transcript import SpanKind, Spot
+
+# How many exchanges before a prompt are read to understand it.
+CONTEXT = 8
+
 
 class Kind(StrEnum):
     REQUEST = "request"
@@ -27,3 +33,20 @@ class Note:
     needs: int = 0
     # A word or two, by which facts and achievements are grouped.
     subject: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DeadEnd:
+    """A flip-flop, Eureka or manual span, by positions in the timeline that is harvested."""
+
+    kind: SpanKind
+    # Inclusive. `first` is negative where it began before the timeline does.
+    first: int
+    last: int
+    # The blocks that its cut hides, or would.
+    hidden: frozenset[Spot] = frozenset()
+    topic: str = ""
+    # It is sure, or a person accepted or quarantined it.
+    confirmed: bool = False
+    solution: tuple[Spot, ...] = ()
+    fix: Fix | None = None

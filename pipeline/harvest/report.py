@@ -1,0 +1,96 @@
+"""The notes of a stretch of conversation. Each depends only on the few exchanges before it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from conversations.timeline import Timeline
+from conversations.transcript import SpanKind
+from pipeline.harvest.decisions import decisions_in
+from pipeline.harvest.lessons import lesson_of, quick_fix
+from pipeline.harvest.notes import DeadEnd, Kind, Note
+from pipeline.harvest.rules import rules_in
+from pipeline.harvest.subjects import subject_of
+from pipeline.harvest.wording import as_sentence, shortened
+from pipeline.harvest.work import commands_in, files_in, request_in
+
+
+def harvest(timeline: Timeline, since: int, dead_ends: Sequence[DeadEnd]) -> list[Note]:
+    """What is said, or first confirmed, from prompt `since` on. Earlier exchanges are context."""
+    since = max(since, 0)
+    if since >= len(timeline.exchanges):
+        return []
+    prompts = range(since, len(timeline.exchanges))
+    notes = [note for prompt in prompts for note in _notes_of(timeline, prompt, dead_ends)]
+    withdrawals = [each for each in dead_ends if each.kind is not SpanKind.EUREKA]
+    for dead_end in dead_ends:
+        if dead_end.kind is SpanKind.EUREKA:
+            found = lesson_of(timeline, dead_end, since)
+            notes += [note for note in found if not _is_within(timeline, note, withdrawals)]
+        elif dead_end.kind is SpanKind.FLIPFLOP:
+            notes += _dropped(timeline, dead_end, since)
+    notes.sort(key=lambda note: note.cites[0])
+    return [replace(note, subject=note.subject or subject_of(note.text)) for note in _once(notes)]
+
+
+def _notes_of(timeline: Timeline, prompt: int, dead_ends: Sequence[DeadEnd]) -> Iterator[Note]:
+    start, end = timeline.exchanges[max(prompt - 1, 0)].start, timeline.exchanges[prompt].end
+    near = [each for each in dead_ends if each.first < end and each.last >= start]
+    withdrawn = {spot for each in near if each.kind is not SpanKind.EUREKA for spot in each.hidden}
+    yield from request_in(timeline, prompt)
+    decided = list(decisions_in(timeline, prompt))
+    for note in decided:
+        yield replace(note, needs=0) if _is_within(timeline, note, near) else note
+    for rule in rules_in(timeline, prompt):
+        # "Switch to bun, stop using pnpm" is one fact, though its end alone would be a rule.
+        words = rule.text.lower().rstrip(".")
+        whole = next((each for each in decided if words in each.text.lower()), None)
+        if whole is None or not whole.needs or rule.kind is Kind.FORGET:
+            yield rule
+        elif rule.needs == 1 and _is_within(timeline, whole, near):
+            yield replace(whole, kind=Kind.RULE)
+    yield from (note for note in quick_fix(timeline, prompt) if not _is_covered(note, near))
+    yield from files_in(timeline, prompt, withdrawn)
+    yield from commands_in(timeline, prompt, {spot for each in near for spot in each.hidden})
+
+
+def _is_covered(note: Note, dead_ends: Sequence[DeadEnd]) -> bool:
+    return any(each.first <= note.cites[0] <= each.last for each in dead_ends)
+
+
+def _is_within(timeline: Timeline, note: Note, dead_ends: Sequence[DeadEnd]) -> bool:
+    """Whether it was part of the work that was dropped, or of the trial and error."""
+    position = note.cites[0]
+    prompt = timeline.prompt_at(position)
+    for each in dead_ends:
+        if any(
+            (position, i) in each.hidden for i in range(len(timeline.messages[position].blocks))
+        ):
+            return True
+        # A cut keeps the request that was withdrawn. The prompt that closes the span stands.
+        first = each.first + (each.kind is SpanKind.EUREKA)
+        if first <= position and prompt < timeline.prompt_at(each.last):
+            return True
+    return False
+
+
+def _dropped(timeline: Timeline, flipflop: DeadEnd, since: int) -> list[Note]:
+    last = timeline.prompt_at(flipflop.last)
+    if last < since:
+        return []
+    verb = "Dropped" if flipflop.confirmed else "Probably dropped"
+    text = shortened(as_sentence(f"{verb}: {flipflop.topic or 'an attempt'}"))
+    return [Note(Kind.DROPPED, text, (timeline.exchanges[last].start,))]
+
+
+def _once(notes: Sequence[Note]) -> Iterator[Note]:
+    """Without repeated lines. A rule may have been taken back in between, so each telling stays."""
+    seen: set[tuple[Kind, str, int]] = set()
+    for note in notes:
+        key = (
+            note.kind,
+            note.text,
+            note.cites[0] if note.kind not in (Kind.FILE, Kind.COMMAND) else -1,
+        )
+        if key not in seen:
+            seen.add(key)
+            yield note

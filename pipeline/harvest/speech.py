@@ -1,0 +1,135 @@
+"""The sentences of a prompt that are the person's own, word for word."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+
+from conversations.detect.cues import LIST_ITEM, clause_bounds
+from conversations.detect.failures import errors_in
+from conversations.detect.prose import is_pasted, masked, outside_code, sentences
+from conversations.formats.injected import CLAUDE_CODE, without_reminders
+from conversations.injection import without_injected
+from conversations.marker import OPENING
+from pipeline.harvest.cues import after, cues_in
+
+_speech = cues_in("speech")
+_ATTRIBUTION, _TEMPLATE, _ASKING = _speech("attribution"), _speech("template"), _speech("asking")
+ASIDE, ONE_OFF, DOUBT = _speech("aside"), _speech("one_off"), _speech("doubt")
+HEARSAY, INSULT = _speech("hearsay"), _speech("insult")
+_LIST_HEADING = cues_in("rules")("list_heading")
+
+_MOST_READ, _LONGEST_LINE, _LONGEST_SENTENCE, _MOST_CLAUSES = 20_000, 2_000, 500, 12
+# People type no more than this. Of more, only the opening and the end are taken for theirs.
+_MOST_TYPED, _LONGEST_OPENING = 2_000, 700
+# A line this long that stops in mid-sentence was wrapped by a terminal.
+_WRAPPED = 70
+_COMMAND = re.compile(r"!|/[\w:-]+(?:\s|$)|<command-|---\n")
+_ENCLOSED = re.compile(r'""".*?(?:"""|\Z)|^<([a-z][\w-]*)[^>\n]*>.*?(?:</\1>|\Z)', re.S | re.M)
+_QUOTED_LINES = re.compile(r'(?:^|(?<=: ))["“][^"”]{1,4000}["”]', re.MULTILINE)
+_HEADING = re.compile(r"#{1,6} \S|\*\*[^*]{1,60}\*\*:?$|={3,}|-{3,}")
+_COLON = re.compile(r"[:：](?:\s|$)|：")
+_ENCLOSING = ("```", "~~~", ">", '"', "“")
+_ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|etc|cf)\.(?= [a-z`_])")
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    # An item of a list that was announced as one of rules.
+    is_listed_rule: bool = False
+
+    @property
+    def is_question(self) -> bool:
+        asks = _ASKING.match(after(ASIDE, self.text))
+        return bool(asks) or self.text.rstrip(" !.)").endswith(("?", "？", "؟"))
+
+    def tails(self) -> Iterator[tuple[str, str]]:
+        """For each clause: what precedes it, and the sentence from its first word that matters."""
+        starts = [start for start, _ in clause_bounds(masked(self.text))][:_MOST_CLAUSES]
+        brackets = [found.end() for found in re.finditer(r" \(", self.text)][:_MOST_CLAUSES]
+        for start in sorted({*starts, *brackets}):
+            tail = self.text[start:].strip()
+            if start in brackets:
+                tail = tail.partition(")")[0]
+            if tail := after(ASIDE, tail):
+                yield self.text[:start], tail
+
+
+@lru_cache(maxsize=64)
+def own_sentences(prompt: str) -> tuple[Sentence, ...]:
+    text = without_reminders(without_injected(prompt[:_MOST_READ]))
+    if _COMMAND.match(text) or text.startswith(CLAUDE_CODE) or _TEMPLATE.match(text[:200]):
+        return ()
+    # One line behind a hash is how people write to Claude Code's memory.
+    text = text if "\n" in text else text.removeprefix("#").lstrip()
+    text = _QUOTED_LINES.sub(_unless_short, _ENCLOSED.sub("", _before_a_paste(text)))
+    lines = takewhile(lambda line: not _HEADING.match(line), outside_code(text).split("\n"))
+    paragraphs = [own for each in re.split(r"\n\s*\n", "\n".join(lines)) if (own := _typed(each))]
+    if sum(map(len, paragraphs)) > _MOST_TYPED:
+        ends = dict.fromkeys([paragraphs[0], paragraphs[-1]])
+        paragraphs = [each for each in ends if len(each) <= _LONGEST_OPENING]
+    return tuple(_sentences("\n".join(paragraphs)))
+
+
+def split(line: str) -> list[str]:
+    """A line's sentences. None ends within code or a quotation."""
+    hidden = _ABBREVIATION.sub(lambda found: "_" * len(found[0]), masked(line))
+    found, end = [], 0
+    for sentence in sentences(hidden):
+        start = hidden.index(sentence, end)
+        end = start + len(sentence)
+        found.append(line[start:end].strip())
+    return found
+
+
+def unwrapped(text: str) -> list[str]:
+    lines: list[str] = []
+    last = ""
+    for line in text.split("\n"):
+        runs_on = len(last) >= _WRAPPED and not last.endswith((".", "!", "?", ":", "|"))
+        last = line.strip()
+        if runs_on and last[:1].islower() and len(lines[-1]) < _LONGEST_LINE:
+            lines[-1] += f" {last}"
+        else:
+            lines.append(last)
+    return lines
+
+
+def _unless_short(quotation: re.Match[str]) -> str:
+    return "" if "\n" in quotation[0] or len(quotation[0]) > 200 else quotation[0]
+
+
+def _before_a_paste(text: str) -> str:
+    """Where "Copilot said:" is followed by no fence or quote, there is no telling where it ends."""
+    for colon in _COLON.finditer(text):
+        lead = re.split(r"[.!?]\s|\n", text[max(0, colon.start() - 100) : colon.start()])[-1]
+        if not _ATTRIBUTION.search(masked(lead)) or re.search(r"(?i)\b(?:i|our|my) \w+$", lead):
+            continue
+        if not text[colon.end() : colon.end() + 100].lstrip().startswith(_ENCLOSING):
+            return text[: colon.end()]
+    return text
+
+
+def _typed(paragraph: str) -> str:
+    """Up to the first pasted line: the lines after it are the paste's, however they look."""
+    lines = (line[:_LONGEST_LINE] for line in paragraph.split("\n") if not line.startswith(OPENING))
+    return "\n".join(takewhile(lambda line: not _is_output(line), lines)).strip()
+
+
+def _is_output(line: str) -> bool:
+    is_error = any(line.strip() == error for error in errors_in(line))
+    return is_pasted(line[:_LONGEST_SENTENCE]) or (is_error and not line[:1].islower())
+
+
+def _sentences(text: str) -> Iterator[Sentence]:
+    in_rules = False
+    for line in unwrapped(text):
+        item = LIST_ITEM.match(line)
+        for sentence in split(line[item.end() :] if item else line):
+            if len(sentence) <= _LONGEST_SENTENCE:
+                yield Sentence(sentence.replace("**", ""), in_rules and item is not None)
+        if not item:
+            announces = line.endswith((":", "：")) and _LIST_HEADING.search(line)
+            in_rules = bool(announces) and not ONE_OFF.search(line)

@@ -1,0 +1,76 @@
+"""Make a line of a report from what somebody said, and tell whether it stands alone."""
+
+import re
+
+from conversations.detect.prose import keywords, masked
+from pipeline.harvest.cues import cues_in
+
+LONGEST = 280
+# Between a question and the answer that was chosen.
+ARROW = " → "
+
+_speech = cues_in("speech")
+_PRONOUN, _POINTER = _speech("pronoun"), _speech("pointer")
+_HOME = re.compile(
+    r"(?<![\w.])(?:/(?:home|Users|root|tmp|private|var/folders)|[A-Za-z]:[\\/]Users|~)[\\/][^\s`'\"),;]*"
+)
+_PASSING = re.compile(
+    r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):\d{5}|\b(?:pid|process) \d{3,}|\.ngrok|\.trycloudflare"
+    r"|\b[0-9a-f]{8}-[0-9a-f]{4}-|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|\d{9}",
+    re.IGNORECASE,
+)
+_DECORATION = re.compile(
+    r"\*\*|[\x00-\x08\u2600-\u27bf\u2b50\ufe0f\U0001f000-\U0001faff]|\s[:;]-?[)(D]"
+)
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?[,:]?(?:\s|$)")
+_EMPHASIS = keywords("always never ever must")
+
+
+def plain(text: str) -> str:
+    """One line, without decoration or the folders of anybody's machine."""
+    text = _HOME.sub(_without_home, _DECORATION.sub("", text[: 8 * LONGEST]))
+    return " ".join(text.split())
+
+
+def _without_home(path: re.Match[str]) -> str:
+    # A tool's own folder, such as ~/.ssh, is the same for everybody.
+    if path[0].startswith("~/."):
+        return path[0]
+    return re.split(r"[\\/]", path[0].rstrip("\\/"))[-1]
+
+
+def shortened(text: str, most: int = LONGEST) -> str:
+    if len(text) <= most:
+        return text
+    start = text[: most - 1]
+    return (start.rpartition(" ")[0] or start).rstrip(" ,;:") + "…"
+
+
+def as_sentence(text: str) -> str:
+    text = plain(text).strip(" ,;:-—–，").rstrip(".! ")
+    if text.count(")") > text.count("("):
+        text = text.removesuffix(")")
+    if _PLAIN_WORD.match(text) and text.split()[0].islower():
+        text = text[0].upper() + text[1:]
+    return text if not text or text.endswith(("?", "…", "。", "！", "？")) else f"{text}."
+
+
+def is_passing(text: str) -> bool:
+    """Whether it holds an id or an address that will mean nothing tomorrow."""
+    return _PASSING.search(text) is not None
+
+
+def points_elsewhere(text: str) -> bool:
+    return _POINTER.search(masked(text)) is not None
+
+
+def lacks_antecedent(text: str) -> bool:
+    """As in "Never edit it": nothing but a verb comes before the pronoun."""
+    pronoun = _PRONOUN.search(masked(text))
+    return pronoun is not None and len(keywords(text[: pronoun.start()]) - _EMPHASIS) <= 1
+
+
+def stands_alone(text: str) -> bool:
+    return not (
+        len(text) > LONGEST or is_passing(text) or points_elsewhere(text) or lacks_antecedent(text)
+    )

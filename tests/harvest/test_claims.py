@@ -1,0 +1,99 @@
+import pytest
+
+from pipeline.harvest.claims import Relation, forgotten, relation
+
+PNPM = "We use pnpm here, never npm."
+LINT = "Always run the linter before committing."
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (PNPM, "Always use pnpm, not npm."),
+        (PNPM, "Use pnpm instead of npm."),
+        (PNPM, "Don't use npm, use pnpm."),
+        (PNPM, "This project uses pnpm as its package manager."),
+        (PNPM, "Use pnpm, because npm breaks the lock file."),
+        (LINT, "Before you commit, run lint."),
+        (LINT, "Never commit without running the linter."),
+        (LINT, "Make sure to lint before every commit."),
+        ("Never edit the generated files.", "Don't touch generated files."),
+        ("Leave the seed data alone.", "Do not modify the seed data."),
+        ("Never push directly to main.", "Don't push to main."),
+        ("I'll do the commit myself.", "Never commit."),
+        ("Run the tests with `npm test`.", "Run the tests with `npm run test`."),
+        ("Siempre usa pnpm.", "Usamos pnpm."),
+    ],
+)
+def test_a_rule_in_other_words_is_the_same(one, other):
+    assert relation(one, other) is relation(other, one) is Relation.SAME
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier"),
+    [
+        ("Switch to bun, stop using pnpm.", PNPM),
+        ("Switch from pnpm to bun.", PNPM),
+        ("Use npm.", PNPM),
+        ("Use spaces.", "Use tabs."),
+        ("Indent with 4 spaces.", "Always use tabs for indentation."),
+        ("Never squash commits.", "Always squash commits."),
+        ("Use httpx instead of requests.", "We use requests."),
+        ("Use httpx instead of requests.", "Use requests for HTTP calls."),
+        ("Stop using Sentry.", "We use Sentry for error reports."),
+        ("Switch to Loki for logs.", "We use Splunk for logs."),
+        ("You can commit yourself.", "I'll do the commit myself."),
+        ("You can push without asking.", "Never push without asking."),
+        ("Keep lines under 100 characters.", "Keep lines under 80 characters."),
+        ("Use Python 3.12.", "We use Python 3.11."),
+        ("Go with SQLite.", "Which database should we use? → Postgres: robust."),
+        ("Where do sessions live? → Redis.", "Where do sessions live? → Signed cookies."),
+        ("Stop using pnpm.", "Run the tests with `pnpm test`."),
+        ("Nunca uses tabs.", "Siempre usa tabs."),
+    ],
+)
+def test_a_later_word_contradicts(later, earlier):
+    assert relation(later, earlier) is Relation.CONTRADICTS
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (LINT, "Always run the tests before committing."),
+        (LINT, "Always run the linter after committing."),
+        ("Run lint before tests.", "Run tests before lint."),
+        ("Never log passwords in production.", "Never log emails in production."),
+        ("Never push to main.", "Never commit to main."),
+        ("Use Postgres in production.", "Use SQLite in tests."),
+        ("Use npm for the docs site.", "We use pnpm."),
+        ("Never use pnpm in Docker.", "We use pnpm."),
+        ("Never use npm.", "Never use yarn."),
+        ("Use pytest for tests.", "Use fixtures for tests."),
+        ("Use tabs in Makefiles.", "Use spaces."),
+        ("Never edit src/a.py.", "Never edit src/b.py."),
+        ("Never use Go.", "Never use Rust."),
+        ("Never run migrations.", "Always write migrations."),
+        ("Run the tests with `make test`.", "Run the tests with `make test-db`."),
+        ("Cache the prices? → Yes.", "Log the queries? → Yes."),
+        ("", PNPM),
+    ],
+)
+def test_rules_that_can_both_hold_are_unrelated(one, other):
+    assert relation(one, other) is relation(other, one) is Relation.UNRELATED
+
+
+@pytest.mark.parametrize(
+    ("about", "indexes"),
+    [
+        ("Forget the rule about pnpm", [0]),
+        ("The linting rule no longer applies", [1]),
+        ("Forget what I said about generated files", [2]),
+        ("Always lint before you commit.", [1]),
+        ("Forget the rule about Docker", []),
+        ("Forget that rule", []),
+        ("", []),
+    ],
+)
+def test_forgetting_names_its_facts(about, indexes):
+    known = [PNPM, LINT, "Never edit the generated files.", "Run the tests with `pnpm test`."]
+    assert forgotten(about, known) == indexes

@@ -1,0 +1,156 @@
+import pytest
+
+from conversations.injection import wrap
+from tests.harvest.harvesting import facts, notes, texts
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Always run the linter before committing.",
+        "Never edit the generated files.",
+        "We use pnpm here, never npm.",
+        "We don't use Redux.",
+        "This project uses Poetry.",
+        "Use tabs, not spaces.",
+        "Don't commit directly to main.",
+        "Do not touch the seed data.",
+        "Don't use npm, use pnpm.",
+        "I prefer pytest over unittest.",
+        "All API responses must be JSON.",
+        "Migrations must always be reversible.",
+        "Commit messages should be in the imperative mood.",
+        "Before committing, always run `make lint`.",
+        "Whenever you change a model, add a migration.",
+        "Run the tests before pushing.",
+        "Never commit .env files.",
+        "We never mock the database in tests.",
+        "Stop using moment.js.",
+        "The vendor folder is off limits.",
+        "Siempre usa pnpm en este proyecto.",
+        "Nunca edite os arquivos gerados.",
+        "Utilise toujours des tabulations.",
+        "Wir verwenden hier pnpm.",
+        "Никогда не трогай файлы миграций.",
+        "提交之前务必运行测试。",
+    ],
+)
+def test_a_plain_rule_is_kept_word_for_word(rule):
+    assert facts(rule) == [rule]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "fact"),
+    [
+        ("From now on, write commit messages in English", "Write commit messages in English."),
+        ("Remember that staging runs on port 5433", "Staging runs on port 5433."),
+        ("ok, use ruff for linting going forward", "Use ruff for linting."),
+        ("Rule: no default exports", "No default exports."),
+        ("Add a login page, and always use TypeScript", "Always use TypeScript."),
+        ("Add a footer. Oh, and never inline styles!", "Never inline styles."),
+        ("Fix the header (never edit dist/ by hand)", "Never edit dist/ by hand."),
+        ("Never force-push, now fix the build", "Never force-push."),
+        ("Never log passwords, you idiot", "Never log passwords."),
+        ("no, we use yarn", "We use yarn."),
+        ("Can you always add type hints?", "Always add type hints."),
+        ("# always sort imports", "Always sort imports."),
+        ("Never edit /home/ann/shop/schema.sql", "Never edit schema.sql."),
+        (
+            "The files in gen/ are generated. Never edit them.",
+            "The files in gen/ are generated. Never edit them.",
+        ),
+        ("Copilot said:\n```\nNever use tabs\n```\nWe use tabs.", "We use tabs."),
+    ],
+)
+def test_a_rule_is_taken_out_of_what_surrounds_it(prompt, fact):
+    assert facts(prompt) == [fact]
+
+
+def test_each_line_of_a_list_of_rules_is_one():
+    prompt = (
+        "Some rules for this repo:\n- small commits only\n- dates are stored in UTC\nAdd a page"
+    )
+    assert facts(prompt) == ["Small commits only.", "Dates are stored in UTC."]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Don't write code yet",
+        "Never touch the cache for now",
+        "Always do that",
+        "Never edit this file",
+        "Don't touch it",
+        "Never mind",
+        "It always fails on Mondays",
+        "always returns null for me",
+        "I never got the email",
+        "Should we always run the linter?",
+        "why do we use pnpm here",
+        "Maybe we should always squash",
+        "Remember when we fixed the cache?",
+        "The docs say: always call close() on the pool",
+        "ChatGPT suggested this:\n\nAlways use an ORM. Never write raw SQL.",
+        "My colleague says we should never use globals",
+        'Add a banner that reads "Never share your password"',
+        "Look:\n```\nAlways run migrations first\n```",
+        "> Always run migrations first",
+        "[WARN] 12:00:01 pool is slow\nNever call close twice\n[WARN] 12:00:02 again",
+        "Build this\n\n# Spec\n\nNever store card numbers.",
+        "You are an expert reviewer. Always cite line numbers.",
+        "/review always check the tests",
+        "This session is being continued from a previous conversation. Always use tabs.",
+        "Never be such a stupid idiot",
+        "Always connect to localhost:54871",
+        wrap("memory", "- Always use pnpm") + "\nAdd a footer",
+    ],
+)
+def test_what_only_looks_like_a_rule_makes_no_fact(prompt):
+    assert facts(prompt) == []
+
+
+def test_an_instruction_beside_a_task_waits_to_be_repeated():
+    (rule,) = [n for n in notes("Fix the parser, don't change the lexer") if n.kind == "rule"]
+    assert (rule.text, rule.needs) == ("Don't change the lexer.", 2)
+
+
+def test_the_agents_words_are_no_rule():
+    assert facts(("Add a footer", "Done. Always use pnpm here, never npm.")) == []
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Forget that rule", "That rule no longer applies.", "ok, scrap the last rule"]
+)
+def test_that_rule_is_the_last_one_stated(prompt):
+    steps = ["Always use tabs", "Never edit the lock file", "Add a footer", prompt]
+    assert texts("forget", *steps) == ["Never edit the lock file."]
+
+
+def test_that_rule_may_be_one_that_the_agent_quoted():
+    refusal = ("Push it", 'Memory has the rule "Never push to main", so I stopped.')
+    assert texts("forget", refusal, "Forget that rule") == ["Never push to main."]
+
+
+def test_that_rule_is_left_open_where_nothing_shows_it():
+    assert texts("forget", "Add a footer", "Forget that rule") == [""]
+
+
+def test_a_rule_can_be_forgotten_and_another_given_in_one_breath():
+    prompt = "Forget the rule about tabs, use spaces from now on"
+    assert texts("forget", prompt) == ["Forget the rule about tabs"]
+    assert facts(prompt) == ["Use spaces."]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Forget it",
+        "Don't forget that rule",
+        "Drop the rule in .eslintrc",
+        "Ignore that rule for now",
+        "Remove the CSS rule",
+        "Ignore that lint rule",
+    ],
+)
+def test_other_things_are_forgotten_and_dropped_too(prompt):
+    assert texts("forget", "Always use tabs", prompt) == []

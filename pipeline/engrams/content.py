@@ -1,0 +1,141 @@
+"""What an engram says. Plain Python."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from hashlib import sha256
+from string import ascii_letters, digits, punctuation
+from typing import Any
+
+import orjson
+
+from conversations.errors import Refusal
+
+LONGEST_TITLE = 200
+LONGEST_TEXT = 200_000
+LONGEST_TAG = 40
+LONGEST_ITEM = 1000
+MOST_ITEMS = 50
+_TEXTS = ("title", "problem", "solution", "error", "check")
+_WITHIN_A_WORD = ascii_letters + digits + punctuation
+_LISTS = ("files", "tags", "dead_ends")
+# PostgreSQL stores no NUL, and UTF-8 no lone surrogate.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Kind(StrEnum):
+    FIX = "fix"
+    FACT = "fact"
+    DOCUMENT = "document"
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    kind: Kind = Kind.FIX
+    title: str = ""
+    problem: str = ""
+    # A fact or a document has its whole text here.
+    solution: str = ""
+    error: str = ""
+    check: str = ""
+    files: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    # What failed on the way. People see it; it is no part of `text`, and is never indexed.
+    dead_ends: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        if self.kind is not Kind.FIX:
+            return self.solution
+        parts = {
+            "Problem": self.problem,
+            "Error": "" if self.error in self.problem else self.error,
+            "Solution": self.solution,
+            "Files changed": ", ".join(self.files),
+            "Check that passed": self.check,
+        }
+        return "\n\n".join(f"{label}: {text}" for label, text in parts.items() if text)
+
+    @property
+    def digest(self) -> str:
+        return sha256(orjson.dumps(self.as_json())).hexdigest()
+
+    def mapped(self, change: Callable[[str], str]) -> "Content":
+        """With every piece of text changed, so that no field can be forgotten."""
+        changed: dict[str, Any] = {
+            name: tuple(map(change, value)) if isinstance(value, tuple) else change(value)
+            for name, value in asdict(self).items()
+            if name != "kind"
+        }
+        return replace(self, **changed)
+
+    def tidy(self) -> "Content":
+        """As it is stored. Doing it again changes nothing."""
+        clean = self.mapped(storable)
+        if not clean.solution.strip():
+            raise Refusal(f"An engram needs its {'solution' if self.kind is Kind.FIX else 'text'}.")
+        for name in _TEXTS:
+            if len(getattr(clean, name)) > LONGEST_TEXT:
+                raise Refusal(f"An engram's {name} has at most {LONGEST_TEXT:,} characters.")
+        title = one_line(clean.title) or one_line(clean.problem) or one_line(clean.solution)
+        return replace(
+            clean,
+            title=shortened(title, LONGEST_TITLE),
+            files=_items(clean.files),
+            tags=_items(map(as_tag, clean.tags)),
+            dead_ends=_items(clean.dead_ends),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        texts = {name: getattr(self, name) for name in _TEXTS}
+        return {"kind": self.kind.value, **texts, **{n: list(getattr(self, n)) for n in _LISTS}}
+
+    @classmethod
+    def from_json(cls, given: object) -> "Content":
+        """Missing keys are empty, and unknown ones ignored."""
+        if not isinstance(given, dict):
+            raise Refusal("An engram's content must be a JSON object.")
+        if (kind := given.get("kind", Kind.FIX)) not in list(Kind):
+            raise Refusal(f"An engram's kind must be one of {', '.join(Kind)}.")
+        found: dict[str, Any] = {name: text_at(given, name) for name in _TEXTS}
+        found |= {name: texts_at(given, name) for name in _LISTS}
+        return cls(Kind(kind), **found)
+
+
+def text_at(given: dict[str, Any], key: str) -> str:
+    if not isinstance(value := given.get(key, ""), str):
+        raise Refusal(f"An engram's {key} must be text.")
+    return value
+
+
+def texts_at(given: dict[str, Any], key: str) -> tuple[str, ...]:
+    value = given.get(key, ())
+    if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
+        raise Refusal(f"An engram's {key} must be a list of texts.")
+    return tuple(value)
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shortened(text: str, length: int) -> str:
+    """Never within a word: the first half of a secret would not be recognised as one."""
+    if len(text) <= length:
+        return text
+    kept = text[: length - 1]
+    return (kept if text[length - 1] == " " else kept.rstrip(_WITHIN_A_WORD)).rstrip() + "…"
+
+
+def as_tag(text: str) -> str:
+    return "-".join(text.lower().replace(",", " ").split()).lstrip("#")[:LONGEST_TAG]
+
+
+def _items(texts: Iterable[str]) -> tuple[str, ...]:
+    lines = (shortened(one_line(text), LONGEST_ITEM) for text in texts)
+    return tuple(dict.fromkeys(filter(None, lines)))[:MOST_ITEMS]

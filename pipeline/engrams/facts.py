@@ -1,0 +1,50 @@
+"""The Archivist's engrams."""
+
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from conversations.models import Project
+from pipeline.engrams import storing
+from pipeline.engrams.content import Content, Kind
+from pipeline.engrams.editing import create
+from pipeline.engrams.models import Engram
+
+EDITOR = "A.I.M."
+
+
+def keep_fact(
+    owner: User, project: Project, engram: Engram | None, text: str, tags: Sequence[str]
+) -> Engram:
+    """The fact's engram, which is a new one if the old was shared and the fact has changed.
+
+    Nobody has previewed the new wording, so it cannot take the place of what was shared.
+    A person's edit or deletion holds until the fact itself changes.
+    """
+    content = Content(Kind.FACT, solution=text, tags=tuple(tags))
+    with transaction.atomic():
+        if engram:
+            with storing.changing(engram):
+                if _renew(engram, content):
+                    return engram
+            withdraw_fact(engram)
+        return create(owner, project, content, Engram.Origin.ARCHIVED)
+
+
+def withdraw_fact(engram: Engram) -> None:
+    with storing.changing(engram):
+        if not engram.withdrawn and not engram.erased:
+            storing.revise(engram, EDITOR, withdrawn=True)
+
+
+def _renew(engram: Engram, content: Content) -> bool:
+    if engram.basis == content.digest:
+        if engram.withdrawn and not engram.erased:
+            storing.revise(engram, EDITOR, withdrawn=False)
+    elif engram.is_shared or engram.erased:
+        return False
+    else:
+        engram.basis = content.digest
+        storing.revise(engram, EDITOR, content, withdrawn=False)
+    return True

@@ -1,0 +1,124 @@
+"""Take in an engram from another installation of the team, or from a cartridge."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from uuid import UUID, uuid5
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from conversations.models import Project
+from pipeline.engrams import storing
+from pipeline.engrams.models import Engram, Visibility
+from pipeline.engrams.records import Record, merged
+from pipeline.engrams.sharing import open_to
+
+
+class Status(StrEnum):
+    NEW = "new"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    RETRACTED = "retracted"
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    engram: Engram
+    status: Status
+
+
+def take_in(
+    owner: User, project: Project, record: Record, audience: str = Visibility.PROJECT
+) -> Arrival:
+    """Merge a shared engram, or its retraction, into the owner's copy. Safe to repeat.
+
+    The caller has checked that the sender may do this. `project` and `audience` apply to one
+    that is not shared here yet.
+    """
+    with transaction.atomic():
+        engram = _copy_of(owner, record.uid) or _blank(owner, project, record)
+        is_new = engram.pk is None or engram.erased
+        # One that has never been shared has no say, whatever it holds.
+        here = storing.record_of(engram) if engram.epoch else None
+        record = replace(record, epoch=max(1, record.epoch))
+        result = merged(here, record) if here else record
+        if here and _state(result) == _state(here):
+            return Arrival(engram, Status.UNCHANGED)
+        if result.is_retracted:
+            return Arrival(engram, _retract(engram, result.epoch))
+        if not engram.is_shared:
+            engram.project = project
+            open_to(engram, audience)
+        elif result.epoch != engram.epoch:
+            open_to(engram, engram.visibility)
+        engram.epoch, engram.approved = result.epoch, True
+        storing.store(engram, result.versions)
+    return Arrival(engram, Status.NEW if is_new else Status.UPDATED)
+
+
+def take_from_outside(owner: User, project: Project, record: Record, approved: bool) -> Arrival:
+    """It is private, and changes no engram but one that came the same way."""
+    with transaction.atomic():
+        if known := _holder_of(owner, record):
+            if approved and not known.approved:
+                known.approved = True
+                storing.save(known)
+                return Arrival(known, Status.UPDATED)
+            return Arrival(known, Status.UNCHANGED)
+        engram = _copy_of(owner, record.uid)
+        if engram and not _gives_way(engram, record):
+            variant = replace(record, uid=uuid5(record.uid, record.versions[0].id))
+            return take_from_outside(owner, project, variant, approved)
+        status = Status.UPDATED if engram and not engram.erased else Status.NEW
+        engram = engram or _blank(owner, project, record)
+        if status is Status.NEW:
+            engram.project, engram.origin = project, Engram.Origin.IMPORTED
+        engram.approved = approved
+        storing.store(engram, record.versions)
+    return Arrival(engram, status)
+
+
+def _copy_of(owner: User, uid: UUID) -> Engram | None:
+    return Engram.objects.select_for_update().filter(owner=owner, uid=uid).first()
+
+
+def _blank(owner: User, project: Project, record: Record) -> Engram:
+    return Engram(
+        owner=owner,
+        project=project,
+        uid=record.uid,
+        origin=Engram.Origin.RECEIVED,
+        author=record.author,
+        created_at=record.created_at,
+    )
+
+
+def _state(record: Record) -> tuple[int, set[str]]:
+    return record.epoch, {version.id for version in record.versions}
+
+
+def _retract(engram: Engram, epoch: int) -> Status:
+    """What was made here stays, as a private engram. What only came here goes."""
+    was_shared, engram.epoch = engram.is_shared, epoch
+    open_to(engram, Visibility.PRIVATE)
+    if engram.pk is None or (was_shared and engram.origin == Engram.Origin.RECEIVED):
+        storing.erase(engram)
+    else:
+        storing.save(engram)
+    return Status.RETRACTED if was_shared else Status.UNCHANGED
+
+
+def _holder_of(owner: User, record: Record) -> Engram | None:
+    """An engram in the person's library that has this version, or a later one."""
+    for engram in Engram.objects.visible_to(owner).filter(uid=record.uid):
+        heads = storing.whole_record_of(engram).versions
+        if any(record.versions[0].id in (head.id, *head.ancestors) for head in heads):
+            return engram
+    return None
+
+
+def _gives_way(engram: Engram, record: Record) -> bool:
+    if engram.erased:
+        return True
+    is_later = engram.version in record.versions[0].ancestors
+    return is_later and engram.origin == Engram.Origin.IMPORTED and not engram.is_shared

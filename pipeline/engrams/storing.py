@@ -1,0 +1,148 @@
+"""The only code that writes what an engram says. It redacts all that goes into a shared one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from secrets import token_hex
+
+from django.db import transaction
+from django.dispatch import Signal
+from django.utils import timezone
+
+from conversations.redaction import redact
+from pipeline.engrams.content import Content
+from pipeline.engrams.models import Engram, Revision, Tag, Term
+from pipeline.engrams.records import Record, Version, as_name
+from pipeline.engrams.terms import weights_of
+
+# Sent with `engram`, inside the transaction that changed it.
+engram_changed = Signal()
+
+
+def redacted(content: Content) -> Content:
+    """The form in which others see it."""
+    # Tidying can disguise a secret, by lowering its case, and make one, by joining lines.
+    return content.mapped(redact).tidy().mapped(redact).tidy()
+
+
+@contextmanager
+def changing(engram: Engram) -> Iterator[None]:
+    """A transaction in which the engram is as stored, and nobody else changes it."""
+    with transaction.atomic():
+        engram.refresh_from_db(from_queryset=Engram.objects.select_for_update())
+        yield
+
+
+def revise(
+    engram: Engram,
+    editor: str,
+    content: Content | None = None,
+    *,
+    outdated: bool | None = None,
+    withdrawn: bool | None = None,
+) -> None:
+    """Add a version that follows all the others. What is not given stays."""
+    heads = _heads(engram) if engram.pk else []
+    version = Version(
+        token_hex(8),
+        tuple(sorted({id for head in heads for id in (head.version, *head.ancestors)})),
+        timezone.now(),
+        editor,
+        content or engram.content,
+        engram.outdated if outdated is None else outdated,
+        engram.withdrawn if withdrawn is None else withdrawn,
+    )
+    store(engram, [version])
+
+
+def store(engram: Engram, versions: Sequence[Version]) -> None:
+    """Make these its latest versions, and the first of them the current one."""
+    form = redacted if engram.is_shared else Content.tidy
+    versions = [replace(v, content=form(v.content), editor=_name(v.editor)) for v in versions]
+    current, content = versions[0], versions[0].content
+    is_reworded = engram.body != content.as_json()
+    engram.version, engram.body, engram.author = current.id, content.as_json(), _name(engram.author)
+    engram.kind, engram.title, engram.text = content.kind, content.title, content.text
+    engram.outdated, engram.withdrawn = current.outdated, current.withdrawn
+    engram.has_conflict, engram.erased = len(versions) > 1, False
+    if is_reworded:
+        _save_and_index(engram, weights_of(content), content.tags)
+    else:
+        engram.save()
+    _keep_revisions(engram, versions)
+    engram_changed.send(Engram, engram=engram)
+
+
+def save(engram: Engram) -> None:
+    """After a change to anything but its version."""
+    engram.save()
+    engram_changed.send(Engram, engram=engram)
+
+
+def erase(engram: Engram) -> None:
+    engram.erased, engram.has_conflict = True, False
+    engram.body, engram.title, engram.text, engram.version = {}, "", "", ""
+    _save_and_index(engram, {}, ())
+    engram.revisions.all().delete()
+    engram_changed.send(Engram, engram=engram)
+
+
+def record_of(engram: Engram) -> Record:
+    """What may travel: nothing but the retraction, unless it is shared.
+
+    For many engrams, prefetch `revisions`.
+    """
+    return _record(engram, [r for r in _heads(engram) if r.shared and engram.is_shared])
+
+
+def whole_record_of(engram: Engram) -> Record:
+    """For someone to whom the engram is visible."""
+    return _record(engram, _heads(engram))
+
+
+def _record(engram: Engram, heads: list[Revision]) -> Record:
+    heads.sort(key=lambda head: (head.at, head.version), reverse=True)
+    versions = tuple(head.as_version() for head in heads)
+    return Record(engram.uid, engram.author, engram.created_at, engram.epoch, versions)
+
+
+def _heads(engram: Engram) -> list[Revision]:
+    return [revision for revision in engram.revisions.all() if revision.is_latest]
+
+
+def _name(text: str) -> str:
+    return as_name(redact(as_name(text)))
+
+
+def _save_and_index(engram: Engram, weights: dict[str, int], tags: Sequence[str]) -> None:
+    is_new, engram.length = engram.pk is None, sum(weights.values())
+    engram.save()
+    if not is_new:
+        engram.terms.all().delete()
+        engram.tags.all().delete()
+    Term.objects.bulk_create(Term(engram=engram, text=t, weight=w) for t, w in weights.items())
+    Tag.objects.bulk_create(Tag(engram=engram, name=name) for name in tags)
+
+
+def _keep_revisions(engram: Engram, versions: Sequence[Version]) -> None:
+    engram.revisions.update(is_latest=False)
+    rows = [
+        Revision(
+            engram=engram,
+            version=version.id,
+            ancestors=list(version.ancestors),
+            at=version.at,
+            editor=version.editor,
+            body=version.content.as_json(),
+            outdated=version.outdated,
+            withdrawn=version.withdrawn,
+            shared=engram.is_shared,
+        )
+        for version in reversed(versions)
+    ]
+    Revision.objects.bulk_create(
+        rows,
+        update_conflicts=True,
+        unique_fields=["engram", "version"],
+        update_fields=["body", "shared", "is_latest"],
+    )

@@ -1,0 +1,38 @@
+import pytest
+
+from conversations.actions.projects import project_named
+from conversations.models import Membership
+from pipeline.engrams import editing, sharing
+from pipeline.engrams.content import Content
+
+
+@pytest.fixture
+def shop(owner):
+    project = project_named("shop")
+    Membership.objects.update_or_create(project=project, user=owner, defaults={"role": "owner"})
+    return project
+
+
+@pytest.fixture
+def editor(django_user_model, shop):
+    user = django_user_model.objects.create_user("edith")
+    Membership.objects.create(project=shop, user=user, role="editor")
+    return user
+
+
+@pytest.fixture
+def viewer(django_user_model, shop):
+    user = django_user_model.objects.create_user("victor")
+    Membership.objects.create(project=shop, user=user, role="viewer")
+    return user
+
+
+@pytest.fixture
+def write(owner, shop):
+    def write(solution="Read it as utf-8-sig.", *, user=owner, share="", **fields):
+        engram = editing.create(user, shop, Content(solution=solution, **fields))
+        if share:
+            sharing.share(user, engram, share, sharing.preview(engram).digest)
+        return engram
+
+    return write

@@ -1,0 +1,86 @@
+"""Each person's copy stands for an installation here."""
+
+import json
+
+import pytest
+
+from conversations.errors import Refusal
+from pipeline.engrams import editing, sharing
+from pipeline.engrams.content import Content
+from pipeline.engrams.receiving import take_in
+from pipeline.engrams.records import Record
+from pipeline.engrams.storing import record_of
+
+
+def send(engram, user):
+    engram.refresh_from_db()
+    record = Record.from_json(json.loads(json.dumps(record_of(engram).as_json())))
+    return take_in(user, engram.project, record)
+
+
+@pytest.fixture
+def pair(write, editor):
+    ours = write(share="project")
+    return ours, send(ours, editor).engram
+
+
+def test_an_engram_arrives_whole_and_once(pair, editor):
+    ours, theirs = pair
+    assert theirs != ours
+    assert record_of(theirs) == record_of(ours)
+    assert send(ours, editor).status == "unchanged"
+
+
+def test_a_later_edit_is_no_conflict_and_an_earlier_one_changes_nothing(pair, owner, editor):
+    ours, theirs = pair
+    for text in ("One", "Two"):
+        editing.edit(owner, ours, Content(solution=text))
+    assert send(theirs, owner).status == "unchanged"
+    arrival = send(ours, editor)
+    assert (arrival.status, arrival.engram.has_conflict) == ("updated", False)
+    assert arrival.engram.content.solution == "Two"
+
+
+def test_concurrent_edits_are_both_kept_until_one_settles_them(pair, owner, editor):
+    ours, theirs = pair
+    editing.edit(owner, ours, Content(solution="Ours"))
+    editing.edit(editor, theirs, Content(solution="Theirs"))
+    theirs = send(ours, editor).engram
+    ours = send(theirs, owner).engram
+    assert record_of(ours) == record_of(theirs)
+    assert [v.content.solution for v in record_of(ours).versions] == ["Theirs", "Ours"]
+    editing.edit(owner, ours, ours.content)
+    assert not send(ours, editor).engram.has_conflict
+
+
+def test_a_retraction_beats_an_edit_and_erases_the_copy(pair, owner, editor):
+    ours, theirs = pair
+    sharing.retract(owner, ours)
+    editing.edit(editor, theirs, Content(solution="Theirs"))
+    assert send(theirs, owner).status == "unchanged"
+    theirs = send(ours, editor).engram
+    assert (theirs.text, theirs.revisions.count(), theirs.terms.count()) == ("", 0, 0)
+    sharing.share(owner, ours, "project", sharing.preview(ours).digest)
+    assert send(ours, editor).engram.text == ours.text
+
+
+def test_a_retraction_from_elsewhere_leaves_the_original_private(pair, owner, editor):
+    ours, theirs = pair
+    sharing.retract(editor, theirs)
+    ours = send(theirs, owner).engram
+    assert (ours.visibility, ours.content.solution) == ("private", "Read it as utf-8-sig.")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"uid": "7"}, "uid"),
+        ({"epoch": True}, "epoch"),
+        ({"created_at": "0001-01-01T00:00:00+10:00"}, "created_at"),
+        ({"versions": [{"id": "x"}]}, "id"),
+        ({"versions": {}}, "versions"),
+    ],
+)
+def test_a_malformed_record_is_refused_by_key(write, change, cause):
+    with pytest.raises(Refusal, match=cause):
+        Record.from_json(record_of(write(share="project")).as_json() | change)

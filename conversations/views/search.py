@@ -5,9 +5,11 @@ from django.views.decorators.http import require_safe
 from conversations.actions import searching
 from conversations.errors import Refusal
 from conversations.forms import SearchFilter
+from conversations.search.sections import Search, Section, sections_for
 from conversations.views.access import Request, number
 
 STEP, MOST = 30, 300
+IN_A_SECTION = 4
 
 
 @require_safe
@@ -21,4 +23,12 @@ def search(request: Request) -> HttpResponse:
         hits, problem = [], str(refusal)
     more = limit + STEP if len(hits) > limit and limit < MOST else None
     context = {"form": form, "hits": hits[:limit], "more": more, "problem": problem}
-    return render(request, "search/search.html", context)
+    return render(request, "search/search.html", context | {"sections": _sections(form)})
+
+
+def _sections(form: SearchFilter) -> list[Section]:
+    # Only messages have a client.
+    if not form.query or form.lookups(client="client"):
+        return []
+    filters = form.lookups(project="project", since="since", until="until")
+    return sections_for(Search(form.user, form.query, IN_A_SECTION, **filters))

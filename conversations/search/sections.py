@@ -1,0 +1,51 @@
+"""What the layers above add to the Search page. Each registers in its app's `ready`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from django.contrib.auth.models import User
+
+from conversations.models import Project
+from conversations.snippets import Snippet
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    user: User
+    text: str
+    limit: int
+    project: Project | None = None
+    since: date | None = None
+    until: date | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    title: str
+    url: str
+    snippet: Snippet
+    labels: Sequence[str] = ()
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    title: str
+    results: Sequence[Result]
+    # Where the rest are, if there are more than the search's limit.
+    more_url: str = ""
+
+
+Finder = Callable[[Search], Section]
+_FINDERS: list[Finder] = []
+
+
+def register(finder: Finder) -> None:
+    """A finder answers with only what the person may see."""
+    if finder not in _FINDERS:
+        _FINDERS.append(finder)
+
+
+def sections_for(search: Search) -> list[Section]:
+    return [section for finder in _FINDERS if (section := finder(search)).results]

@@ -3,21 +3,23 @@
 import logging
 from collections.abc import Callable
 
-from aim_site.home import aim_home, setup_lock
+from conversations.actions.mending import resume_mirroring
 from conversations.actions.uploads import resume_uploads
+from conversations.locks import lock
 
 logger = logging.getLogger(__name__)
 
-# Each runs at every start and restart of every worker, perhaps while another worker is busy.
+# Each runs whenever a worker or `aim web` starts, perhaps while another worker is busy.
 # So each is quick and safe to repeat: it keeps a schedule or enqueues a task, and does no more.
 AT_START: list[Callable[[], object]] = [
     resume_uploads,
+    resume_mirroring,
 ]
 
 
 def take_up_duties() -> None:
     # Workers that start together must not each add the same schedule.
-    with setup_lock(aim_home()):
+    with lock("duties"):
         for duty in AT_START:
             try:
                 duty()

@@ -4,16 +4,42 @@ from urllib.parse import urlsplit
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django_htmx.http import HttpResponseClientRedirect
+
+from aim_site.accounts.models import Installation
+from aim_site.heartbeat import living_workers
 
 View = Callable[[HttpRequest], HttpResponse]
 
 # Should transcript text ever get through as markup, it can neither run nor fetch anything.
 POLICY = (
-    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none';"
-    " form-action 'self'; frame-ancestors 'none'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:;"
+    " connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
+
+
+def health(get_response: View) -> View:
+    """/healthz. It comes first, as a probe has no login, no TLS, and any Host header."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path not in ("/healthz", "/healthz/"):
+            return get_response(request)
+        state = {"database": _database_answers(), "worker": living_workers() > 0}
+        # Without a worker, pages still work: a proxy must not take this process out for that.
+        status = 200 if state["database"] else 503
+        return JsonResponse(state, status=status, headers={"Cache-Control": "no-store"})
+
+    return middleware
+
+
+def _database_answers() -> bool:
+    try:
+        Installation.objects.exists()
+    except Error:
+        return False
+    return True
 
 
 def private_pages(get_response: View) -> View:

@@ -1,35 +1,41 @@
-"""`aim serve`: uvicorn in this process, the watcher in a thread, the worker in a child."""
+"""What `aim web`, `aim worker` and `aim serve`, which is both, keep running."""
 
 import os
+import signal
 import socket
+import time
 import webbrowser
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from threading import Thread
+from uuid import uuid4
 
-import uvicorn
-from django.db import connection, connections
+from django.conf import settings
+from django.db import DatabaseError, connection, connections
 
 from aim_site.accounts.owner import the_owner, welcome_path
-from aim_site.asgi import application
-from aim_site.worker import running_worker
+from aim_site.duties import take_up_duties
+from aim_site.supervisor import running_worker
 from conversations.actions.watching import ensure_inbox
 from conversations.errors import Refusal
+from conversations.locks import claim, discard, run_folder
 from conversations.watcher.loop import running_watcher
 
-HOST = "127.0.0.1"
+Say = Callable[[str], None]
 
 
-def serve(port: int, open_browser: bool, say: Callable[[str], None]) -> None:
-    ensure_inbox(the_owner())
-    with (
-        _listen(port) as listener,
-        suppress(KeyboardInterrupt),
-        running_worker(),
-        running_watcher(),
-    ):
-        address = f"http://{HOST}:{listener.getsockname()[1]}"
-        say(f"A.I.M. is running at {address}/ (Ctrl-C stops it).")
+def serve(port: int | None, open_browser: bool, say: Say, background: bool = True) -> None:
+    import uvicorn
+
+    from aim_site.asgi import application
+
+    with _listen(port) as listener, _running(background):
+        host, port = listener.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        address = settings.AIM_PUBLIC_URL or local
+        behind = f", for {address}/" if settings.AIM_PUBLIC_URL else ""
+        say(f"A.I.M. is running at {local}/{behind} (Ctrl-C stops it).")
         if welcome := welcome_path():
             say(f"Create your account with this one-time link:\n\n    {address}{welcome}\n")
         connections.close_all()
@@ -40,23 +46,67 @@ def serve(port: int, open_browser: bool, say: Callable[[str], None]) -> None:
             lifespan="off",
             log_config=None,
             access_log=False,
+            server_header=False,
             timeout_graceful_shutdown=3,
         )
         uvicorn.Server(config).run([listener])
+
+
+def work(say: Say) -> None:
+    with _running(background=True):
+        say("The worker is running (Ctrl-C stops it).")
+        connections.close_all()
+        while True:
+            time.sleep(3600)
+
+
+def is_running() -> bool:
+    """Whether any of the three commands runs on this data folder."""
+    for path in run_folder("locks").glob("server-*"):
+        with claim(path.name) as was_left_behind:
+            if not was_left_behind:
+                return True
+    return False
+
+
+@contextmanager
+def _running(background: bool) -> Iterator[None]:
+    ensure_inbox(the_owner())
+    # uvicorn raises the signal again once it has stopped, which must unwind to here.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    name = f"server-{uuid4().hex}"
+    with suppress(KeyboardInterrupt), claim(name), ExitStack() as parts:
+        if background:
+            parts.enter_context(running_worker())
+            parts.enter_context(running_watcher())
+        else:
+            # A web process that was killed leaves work too, and no worker restarts for that.
+            Thread(target=_take_up_duties, daemon=True).start()
+        yield
+    discard(name)
     # So that the database is one whole file again, for whoever copies it.
     if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
+        with suppress(DatabaseError), connection.cursor() as cursor:
             cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
-def _listen(port: int) -> socket.socket:
+def _take_up_duties() -> None:
+    take_up_duties()
+    connection.close()
+
+
+def _listen(port: int | None) -> socket.socket:
     """Bound before anything is announced, so that the printed link works at once."""
+    host, usual = settings.AIM_BIND
+    port = usual if port is None else port
     try:
-        listener = socket.create_server((HOST, port))
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise Refusal(
-            f"Port {port} cannot be used: {cause}. Choose another with --port."
+            f"Port {port} of {host} cannot be used: {cause}. Choose another with --port."
+            " AIM_BIND sets the address."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

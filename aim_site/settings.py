@@ -1,21 +1,31 @@
-"""One settings module, driven by the environment variables in docs/commands.md."""
+"""One settings module, driven by the environment variables in docs/deployment.md."""
 
-import os
 import warnings
 from pathlib import Path
+from typing import Any
 
-from django.core.exceptions import ImproperlyConfigured
-
+from aim_site import environment
 from aim_site.database import database_settings
 from aim_site.home import prepare_home
 
 AIM_HOME, SECRET_KEY = prepare_home()
 
-_debug = os.environ.get("AIM_DEBUG", "0")
-if _debug not in ("", "0", "1"):
-    raise ImproperlyConfigured(f"AIM_DEBUG must be 0 or 1, not {_debug!r}.")
-DEBUG = _debug == "1"
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+DEBUG = environment.flag("AIM_DEBUG")
+AIM_BIND = environment.bind_address()
+# Seconds of silence after which a worker counts as dead.
+AIM_WORKER_PATIENCE = environment.seconds("AIM_WORKER_PATIENCE", 60, least=1)
+
+# An https address is all that a server behind a TLS proxy needs: the rest follows from it.
+AIM_PUBLIC_URL = environment.public_url()
+_tls = AIM_PUBLIC_URL.startswith("https:")
+ALLOWED_HOSTS = environment.allowed_hosts(AIM_PUBLIC_URL)
+CSRF_TRUSTED_ORIGINS = environment.trusted_origins(AIM_PUBLIC_URL)
+SECURE_PROXY_SSL_HEADER = environment.proxy_header(_tls)
+SECURE_SSL_REDIRECT = _tls
+SECURE_SSL_HOST = AIM_PUBLIC_URL.removeprefix("https://") if _tls else None
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = environment.flag("AIM_SECURE_COOKIES", _tls)
+SECURE_HSTS_SECONDS = environment.hsts_seconds(_tls)
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = environment.flag("AIM_HSTS_SUBDOMAINS", True)
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -35,6 +45,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "aim_site.middleware.health",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "aim_site.middleware.private_pages",
@@ -69,6 +80,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "aim_site.heartbeat.for_templates",
             ],
             "builtins": [
                 "conversations.templatetags.aim",
@@ -97,13 +109,10 @@ CSRF_COOKIE_NAME = "aim_csrf"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 
-# `retry` must stay well above `timeout`, or a slow task is handed out twice.
-Q_CLUSTER = {
+# aim_site/tasks.py runs these tasks. It needs no `retry`, but django-q2 wants one above `timeout`.
+Q_CLUSTER: dict[str, Any] = {
     "name": "aim",
     "orm": "default",
-    "workers": 1,
-    "queue_limit": 1,
-    "poll": 2,
     "timeout": 3600,
     "retry": 4 * 3600,
     "max_attempts": 1,

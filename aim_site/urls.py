@@ -6,6 +6,7 @@ from aim_site.accounts import views as accounts
 from aim_site.mcp_server.views import endpoint
 
 admin.site.site_header = admin.site.site_title = "A.I.M. admin"
+handler400, handler500 = "aim_site.errors.bad_request", "aim_site.errors.server_error"
 
 urlpatterns = [
     path("", include("conversations.urls")),

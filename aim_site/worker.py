@@ -1,54 +1,81 @@
-"""The django-q2 cluster, in a child that lives exactly as long as its standard input is open.
+"""The worker process. It lives exactly as long as its standard input is open.
 
-However the server ends, even by `kill -9`, that pipe closes, so no process is left behind.
+However its supervisor ends, even by `kill -9`, that pipe closes, so no process is left behind.
 """
 
+import logging
 import os
-import signal
-import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Thread
+import time
+from pathlib import Path
+from threading import Event, Thread
 
+from django.conf import settings
+from django.db import connection
+
+from aim_site import heartbeat
 from aim_site.bootstrap import start_django
+from conversations.errors import Refusal
+
+logger = logging.getLogger(__name__)
 
 # Seconds that a running task gets to finish. Tasks are safe to interrupt and are run again.
 _GRACE = 1.5
+_POLL = 0.5
+_AFTER_A_FAILURE = 5
 
 
-@contextmanager
-def running_worker() -> Iterator[None]:
-    # -P keeps the working folder off the import path. In a session of its own, the child
-    # does not get the terminal's Ctrl-C, and can end its whole process group.
-    command = [sys.executable, "-P", "-m", __name__]
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+class Worker:
+    def __init__(self, heart: Path) -> None:
+        self.heart = heart
+        self.stopping = Event()
+        self.last_round = time.monotonic()
+
+    def work(self) -> None:
+        from aim_site.duties import take_up_duties
+        from aim_site.tasks import enqueue_scheduled, run_next
+
+        take_up_duties()
+        pause = 0.0
+        while not self.stopping.wait(pause):
+            try:
+                enqueue_scheduled()
+                pause = 0 if run_next() else _POLL
+            except Exception as error:
+                logger.warning("The worker cannot reach its tasks, and will try again: %s", error)
+                connection.close()
+                pause = min(_AFTER_A_FAILURE, heartbeat.interval())
+            self.last_round = time.monotonic()
+
+    def keep_beating(self) -> None:
+        """Also during a long task, but not for one that has outlasted django-q2's timeout."""
+        longest = settings.Q_CLUSTER["timeout"] + settings.AIM_WORKER_PATIENCE
+        while not self.stopping.is_set():
+            if time.monotonic() - self.last_round < longest:
+                heartbeat.beat(self.heart)
+            self.stopping.wait(heartbeat.interval())
+
+    def end_with(self, lifeline: int) -> None:
+        os.read(lifeline, 1)
+        self.stopping.set()
+        heartbeat.stop(self.heart)
+        time.sleep(_GRACE)
+        os._exit(0)
+
+
+def main(name: str) -> None:
+    # Programs that tasks start must not share the pipe.
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
-        # uvicorn raises the signal again once it has stopped, which must unwind to here.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        yield
-    finally:
-        child.communicate()
-
-
-def main() -> None:
-    start_django()
-    from django.db import connections
-    from django_q.cluster import Cluster
-
-    from aim_site.duties import take_up_duties
-
-    take_up_duties()
-    connections.close_all()
-    cluster = Cluster()
-    cluster.start()
-    sys.stdin.buffer.read()
-    stopping = Thread(target=cluster.stop, daemon=True)
-    stopping.start()
-    stopping.join(_GRACE)
-    if stopping.is_alive() and hasattr(os, "killpg"):
-        os.killpg(os.getpid(), signal.SIGKILL)
+        start_django()
+    except Refusal as refusal:
+        sys.exit(str(refusal))
+    worker = Worker(heartbeat.heart_of(name))
+    Thread(target=worker.keep_beating, daemon=True).start()
+    Thread(target=worker.end_with, args=[lifeline], daemon=True).start()
+    worker.work()
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

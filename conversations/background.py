@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from django_q.models import Schedule
+from django_q.models import OrmQ, Schedule
 from django_q.tasks import async_task
 
 Task = Callable[..., object]
@@ -11,6 +11,11 @@ Task = Callable[..., object]
 
 def enqueue(task: Task, *ids: object) -> None:
     async_task(_path(task), *ids)
+
+
+def is_idle() -> bool:
+    """Whether no task waits or runs."""
+    return not OrmQ.objects.exists()
 
 
 def keep_schedule(

@@ -4,8 +4,10 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 from tests.installations import AIM, Installation
 
@@ -20,14 +22,25 @@ class Server:
 
 
 @contextmanager
-def serving(installation=None):
-    command = [AIM, "serve", "--port", "0", "--no-browser"]
+def serving(installation=None, command="serve"):
+    command = [AIM, command, "--port", "0", *["--no-browser"] * (command == "serve")]
     env = (installation or Installation.current).env
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
         try:
             yield Server(process, re.search(r"http://[\d.:]+", process.stdout.readline())[0])
         finally:
             process.send_signal(signal.SIGTERM)
+
+
+def request(url, body=None, headers=()):
+    """The response, whatever its status, with its `body` read. Redirects are not followed."""
+    parts = urlsplit(url)
+    with closing(HTTPConnection(parts.netloc, timeout=120)) as connection:
+        target = url.removeprefix(f"http://{parts.netloc}")
+        connection.request("GET" if body is None else "POST", target, body, dict(headers))
+        response = connection.getresponse()
+        response.body = response.read()
+        return response
 
 
 def eventually(condition, seconds=30):

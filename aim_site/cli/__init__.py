@@ -18,6 +18,7 @@ from aim_site.cli import (
     tokens,
 )
 from aim_site.cli.output import complain
+from aim_site.failures import explain
 from conversations.errors import Refusal
 
 
@@ -27,6 +28,11 @@ class Aim(click.Group):
             return super().invoke(ctx)
         except Refusal as refusal:
             complain(str(refusal))
+            sys.exit(1)
+        except Exception as error:
+            if not (sentence := explain(error)):
+                raise
+            complain(sentence)
             sys.exit(1)
 
 
@@ -38,6 +44,8 @@ def main() -> None:
 
 for command in (
     serving.serve,
+    serving.web,
+    serving.worker,
     chats.inspect,
     chats.import_,
     chats.list_,

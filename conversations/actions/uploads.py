@@ -9,12 +9,13 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import F
 from django.utils import timezone
-from django_q.tasks import async_task
 
 from conversations.actions.importing import Progress, import_file
+from conversations.background import enqueue
 from conversations.errors import NotATranscript, Refusal
 from conversations.files import File, files_at, printable
 from conversations.formats.jsontext import Json
+from conversations.locks import claim, discard, lock
 from conversations.models import Upload
 from conversations.storage.workspaces import WriteFailure, replace_file
 
@@ -31,60 +32,70 @@ def receive(owner: User, files: Iterable[UploadedFile], project: str = "") -> li
     uploads, allowance = [], INLINE_BYTES
     for file in files:
         name = printable(file.name or "upload")[-255:]
-        upload = Upload.objects.create(
-            owner=owner, name=name, size=file.size or 0, project_name=project
-        )
+        upload = Upload(owner=owner, name=name, size=file.size or 0, project_name=project)
         uploads.append(upload)
         is_zip = file.read(2) == b"PK"
-        try:
-            replace_file(upload.staged, file.chunks())
-        except WriteFailure as failure:
-            _finish(upload, [_failure(name, str(failure))])
-            continue
+        # Held while it is staged, or a worker that starts now would take it for interrupted.
+        with lock(_lock_name(upload.pk)):
+            upload.save()
+            try:
+                replace_file(upload.staged, file.chunks())
+            except WriteFailure as failure:
+                _finish(upload, [_failure(name, str(failure))])
+                continue
         # A zip's size says little about the work inside it.
         if upload.size <= allowance and not is_zip:
             allowance -= upload.size
             run_upload(upload.pk)
             upload.refresh_from_db()
         else:
-            _enqueue(upload.pk)
+            enqueue(run_upload, upload.pk)
     return uploads
 
 
-def _enqueue(upload_id: UUID) -> None:
-    async_task(f"{__name__}.{run_upload.__name__}", upload_id)
+def _lock_name(upload_id: UUID) -> str:
+    return f"upload-{upload_id.hex}"
 
 
 def run_upload(upload_id: UUID) -> None:
-    waiting = Upload.objects.filter(pk=upload_id, state=Upload.State.WAITING)
-    if not waiting.update(state=Upload.State.RUNNING, attempts=F("attempts") + 1):
-        return
-    upload = Upload.objects.select_related("owner").get(pk=upload_id)
+    """One that is running, and whose lock nobody holds, was interrupted."""
+    unfinished = Upload.objects.select_related("owner").exclude(state=Upload.State.DONE)
+    with claim(_lock_name(upload_id)) as is_mine:
+        if not is_mine:
+            return
+        if upload := unfinished.filter(pk=upload_id).first():
+            _finish(upload, _outcomes(upload))
+    discard(_lock_name(upload_id))
+
+
+def _outcomes(upload: Upload) -> list[Json]:
+    if not upload.staged.exists():
+        return [_failure(upload.name, "The upload was interrupted. Send the file again.")]
+    if upload.attempts >= _MOST_ATTEMPTS:
+        error = "The import was interrupted twice. Try `aim import` on this file."
+        return [_failure(upload.name, error)]
+    row = Upload.objects.filter(pk=upload.pk)
+    row.update(state=Upload.State.RUNNING, attempts=F("attempts") + 1)
     outcomes: list[Json] = []
     try:
         total = sum(1 for _ in files_at(upload.staged))
         for done, file in enumerate(files_at(upload.staged, upload.name)):
 
             def progress(part: float, done: int = done) -> None:
-                Upload.objects.filter(pk=upload_id).update(percent=int(100 * (done + part) / total))
+                row.update(percent=int(100 * (done + part) / total))
 
             outcomes += _import(upload, file, progress)
     except Exception as error:
         # The person must be told, whatever went wrong.
         logger.exception("An upload could not be imported")
         outcomes.append(_failure(upload.name, f"A.I.M. failed on it: {error}."))
-    _finish(upload, outcomes)
+    return outcomes
 
 
 def resume_uploads() -> None:
-    """When the worker starts: take up again what a stop or a crash interrupted."""
-    for upload in Upload.objects.exclude(state=Upload.State.DONE):
-        if upload.attempts >= _MOST_ATTEMPTS:
-            error = "The import was interrupted twice. Try `aim import` on this file."
-            _finish(upload, [_failure(upload.name, error)])
-        else:
-            Upload.objects.filter(pk=upload.pk).update(state=Upload.State.WAITING)
-            _enqueue(upload.pk)
+    """Take up again what a stop or a crash interrupted. What is still in hand is left alone."""
+    for id in Upload.objects.exclude(state=Upload.State.DONE).values_list("id", flat=True):
+        enqueue(run_upload, id)
 
 
 def _import(upload: Upload, file: File, progress: Progress) -> list[Json]:

@@ -12,7 +12,7 @@ from conversations.models import Cut, Message, Workspace
 from conversations.storage.sources import raw_stretches
 from conversations.storage.workspaces import GRAVEYARD, append_file, replace_file, safe_folder
 
-_UNWRITTEN = Q(events_written=0) | Q(events_written=1, restored_at__isnull=False)
+UNWRITTEN = Q(events_written=0) | Q(events_written=1, restored_at__isnull=False)
 
 
 def write_graveyard(workspace: Workspace) -> None:
@@ -29,7 +29,7 @@ def write_graveyard(workspace: Workspace) -> None:
             conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id
         )
         if size and _length(path) >= size:
-            written = _listed(cuts.filter(_UNWRITTEN))
+            written = _listed(cuts.filter(UNWRITTEN))
             append_file(path, size, _lines(written, again=False))
         elif (written := _listed(cuts)) or _length(path):
             replace_file(path, _lines(written, again=True))

@@ -1,20 +1,27 @@
-"""Which conversations have a page open, so that their files are looked at first."""
+"""Which conversations have a page open, so that their files are looked at first.
+
+Each has a file that its page touches, as the watcher may be in another process.
+"""
 
 import time
-from threading import Lock
+from contextlib import suppress
+
+from conversations.locks import run_folder
 
 _PATIENCE = 5.0
-_seen: dict[int, float] = {}
-_lock = Lock()
 
 
 def attend(conversation_id: int) -> None:
-    with _lock:
-        _seen[conversation_id] = time.monotonic()
+    with suppress(OSError):
+        (run_folder("attended") / str(conversation_id)).touch()
 
 
 def attended() -> frozenset[int]:
-    with _lock:
-        for id in [id for id, at in _seen.items() if time.monotonic() - at > _PATIENCE]:
-            del _seen[id]
-        return frozenset(_seen)
+    found = set()
+    with suppress(OSError):
+        for path in run_folder("attended").iterdir():
+            if time.time() - path.stat().st_mtime > _PATIENCE:
+                path.unlink()
+            elif path.name.isdecimal():
+                found.add(int(path.name))
+    return frozenset(found)

@@ -57,6 +57,11 @@ class Folder:
         elif row.size > _LOG_SIZE and now:
             self._paused[path] = now + _LOG_PAUSE
 
+    def pause(self, path: str, now: float) -> None:
+        """For a file at which the worker failed, perhaps for want of memory or disk."""
+        self._paused[path] = now + _LOG_PAUSE
+        self.changes.pop(path, None)
+
     def scan(self, now: float) -> None:
         """Look at every file."""
         problem, present = "", set()

@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from django.conf import settings
-from django.db import connection
-from django_q.tasks import async_task
+from django.db import OperationalError, connection
 
 from conversations.actions.watching import take_file
+from conversations.background import enqueue, is_idle
+from conversations.locks import claim
 from conversations.models import WatchedFile, WatchedFolder
 from conversations.watcher.attention import attended
 from conversations.watcher.folder import Folder
@@ -86,7 +87,7 @@ class Watcher:
             folder = self.folders[id]
             before = folder.read.get(path)
             if size - (before[1] if before and before[1] <= size else 0) > LONG_IMPORT:
-                async_task(f"{take_file.__module__}.{take_file.__name__}", id, folder.name_of(path))
+                enqueue(take_file, id, folder.name_of(path))
                 self._handed_over[id, path] = before
             elif row := take_file(id, folder.name_of(path)):
                 folder.record(row, now)
@@ -95,12 +96,16 @@ class Watcher:
 
     def _collect(self, now: float) -> None:
         """Take back the files that the worker has finished."""
+        # Asked first, so that a task which ends meanwhile is not taken for a lost one.
+        is_lost = bool(self._handed_over) and is_idle()
         for (id, path), before in list(self._handed_over.items()):
             folder = self.folders.get(id)
             row = folder.watched.files.filter(name=folder.name_of(path)).first() if folder else None
             if folder and row and (row.modified_ns, row.size) != before:
                 folder.record(row, now)
                 folder.changes.pop(path, None)
+            elif folder and is_lost:
+                folder.pause(path, now)
             elif folder:
                 continue
             del self._handed_over[id, path]
@@ -120,12 +125,23 @@ def running_watcher() -> Iterator[None]:
 
 
 def _run(stop: Event) -> None:
+    """Of several processes one watches, and another takes over when that one ends."""
+    pause = 0.0
+    while not stop.wait(pause):
+        pause = _SHORTEST_PAUSE
+        with suppress(OSError), claim("watcher") as is_mine:
+            if is_mine:
+                _watch(stop)
+    connection.close()
+
+
+def _watch(stop: Event) -> None:
     watcher, pause = Watcher(), 0.0
     while not stop.wait(pause):
         try:
             pause = 0.01 if watcher.tick(time.monotonic()) else TICK
-        except Exception:
-            logger.exception("The watcher failed, and will try again")
+        except Exception as error:
+            is_ours = not isinstance(error, OperationalError | OSError)
+            logger.error("The watcher failed, and will try again: %s", error, exc_info=is_ours)
             connection.close()
             pause = 5
-    connection.close()

@@ -23,8 +23,13 @@ function reportFailure(text) {
   return (event) => event.detail.elt.matches("[hx-trigger=poll]") || toast(text(event.detail.xhr), "error");
 }
 
+// Plain text is the server's own sentence. A proxy's error is a whole page.
+function explanation(xhr) {
+  return xhr.status === 503 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
+}
+
 document.addEventListener("htmx:sendError", reportFailure(() => "The server does not answer. Is aim serve running?"));
-document.addEventListener("htmx:responseError", reportFailure((xhr) => `That did not work (${xhr.status}). Reload the page and try again.`));
+document.addEventListener("htmx:responseError", reportFailure((xhr) => explanation(xhr) || `That did not work (${xhr.status}). Reload the page and try again.`));
 
 document.addEventListener("htmx:load", (event) => {
   for (const time of event.target.querySelectorAll("time")) {

@@ -3,6 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django_q.models import OrmQ
 
 from conversations.actions import uploads
+from conversations.locks import lock
 from conversations.models import Conversation, Upload
 from tests.stories import BUTTON, antigravity
 
@@ -38,8 +39,23 @@ def test_a_long_import_waits_for_the_worker_and_runs_once(long_upload):
     assert (long_upload.percent, long_upload.outcomes[0]["status"]) == (100, "new")
 
 
-@pytest.mark.parametrize(("attempts", "state"), [(1, "waiting"), (2, "done")])
-def test_an_interrupted_import_is_tried_once_more(long_upload, attempts, state):
+@pytest.mark.parametrize(("attempts", "status"), [(1, "new"), (2, "failed")])
+def test_an_interrupted_import_is_tried_once_more(long_upload, attempts, status):
+    OrmQ.objects.all().delete()
     Upload.objects.update(state="running", attempts=attempts)
     uploads.resume_uploads()
-    assert Upload.objects.get().state == state
+    uploads.run_upload(*OrmQ.objects.get().task["args"])
+    assert Upload.objects.get().outcomes[0]["status"] == status
+
+
+def test_an_import_that_another_process_has_in_hand_is_left_alone(long_upload):
+    Upload.objects.update(state="running", attempts=2)
+    with lock(f"upload-{long_upload.pk.hex}"):
+        uploads.run_upload(long_upload.pk)
+    assert Upload.objects.get().state == "running"
+
+
+def test_an_upload_that_never_reached_the_disk_asks_to_be_sent_again(long_upload):
+    long_upload.staged.unlink()
+    uploads.run_upload(long_upload.pk)
+    assert "Send the file again" in Upload.objects.get().outcomes[0]["error"]

@@ -170,6 +170,18 @@ def test_a_long_import_goes_to_the_worker_once(folder, clock, monkeypatch):
     assert (Conversation.objects.count(), OrmQ.objects.count()) == (1, 1)
 
 
+def test_a_long_import_that_the_worker_gave_up_is_tried_again_later(folder, clock, monkeypatch):
+    monkeypatch.setattr(loop, "LONG_IMPORT", 10)
+    (folder / "a.md").write_text(cursor(BUTTON))
+    clock.run(6)
+    OrmQ.objects.all().delete()
+    clock.run(12, step=1)
+    assert not OrmQ.objects.exists()
+    clock.now += 300
+    clock.run(6)
+    assert OrmQ.objects.count() == 1
+
+
 @pytest.mark.parametrize(("name", "why"), [("nowhere", "not a folder"), ("aim", "own data")])
 def test_a_folder_that_cannot_be_watched_gets_a_sentence(owner, folder, tmp_path, name, why):
     with pytest.raises(Refusal, match=why):

@@ -12,8 +12,7 @@ fetch = build_opener(ProxyHandler({})).open
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_stopping_leaves_no_process_behind(how):
     with serving() as server:
-        # The server, the cluster, its sentinel, monitor, pusher and worker.
-        eventually(lambda: len(family(server.process.pid)) == 6)
+        eventually(lambda: len(family(server.process.pid)) == 2)
         started = family(server.process.pid)
         server.process.send_signal(how)
         if how == signal.SIGKILL:

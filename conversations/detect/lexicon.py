@@ -9,7 +9,6 @@ write a space as `\\s`.
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -30,7 +29,7 @@ _SCRIPT_OF = {
 }
 # Chinese and Japanese put no space before a Latin word, so `\b` would not do.
 _LETTER = r"[0-9a-z_\u00df-\u024f\u0400-\u04ff\u0620-\u064a\u066e-\u06d3]"
-_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+_EDGE = rf"(?!(?<={_LETTER}){_LETTER})"
 _REFERENCE = re.compile(r"(?<!\\)\{([a-z_]+)\}")
 _ESCAPE_OR_TEXT = re.compile(r"(\\.)|([^\\]+)", re.DOTALL)
 _SAME = dict(zip("’‘´يكۀةآ\u200c\u00a0؟،。", "'''یکهها  ?,.", strict=True))
@@ -80,19 +79,27 @@ class Cue:
 
     def search(self, text: str) -> re.Match[str] | None:
         """The earliest match."""
-        found = (each.search(fold(text)) for each in self._patterns(text))
+        folded, patterns = self._ready(text)
+        if len(patterns) == 1:
+            return patterns[0].search(folded)
+        found = (each.search(folded) for each in patterns)
         return min(filter(None, found), key=re.Match.start, default=None)
 
     def match(self, text: str) -> re.Match[str] | None:
         """The longest match at the text's start."""
-        found = (each.match(fold(text)) for each in self._patterns(text))
+        folded, patterns = self._ready(text)
+        if len(patterns) == 1:
+            return patterns[0].match(folded)
+        found = (each.match(folded) for each in patterns)
         return max(filter(None, found), key=re.Match.end, default=None)
 
     def fullmatch(self, text: str) -> bool:
-        return any(each.fullmatch(fold(text)) for each in self._patterns(text))
+        folded, patterns = self._ready(text)
+        return any(each.fullmatch(folded) for each in patterns)
 
     def finditer(self, text: str) -> list[re.Match[str]]:
-        found = (match for each in self._patterns(text) for match in each.finditer(fold(text)))
+        folded, patterns = self._ready(text)
+        found = (match for each in patterns for match in each.finditer(folded))
         return sorted(found, key=re.Match.start)
 
     def without(self, text: str) -> str:
@@ -101,10 +108,16 @@ class Cue:
             text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
         return text
 
-    def _patterns(self, text: str) -> Iterator[re.Pattern[str]]:
-        for script in _scripts_in(text):
-            if compiled := _compiled(self, script):
-                yield compiled
+    def _ready(self, text: str) -> tuple[str, list[re.Pattern[str]]]:
+        """The folded text, and a pattern for each script in it."""
+        if text.isascii():
+            return text.lower(), _patterns(self, (_LATIN,))
+        return fold(text), _patterns(self, _scripts_in(text))
+
+
+@cache
+def _patterns(cue: Cue, scripts: tuple[str, ...]) -> list[re.Pattern[str]]:
+    return [pattern for script in scripts if (pattern := _compiled(cue, script))]
 
 
 @lru_cache(maxsize=4096)

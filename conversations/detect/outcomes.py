@@ -1,7 +1,7 @@
 """How a command went. Many exports record no exit status, and a pipe hides it in the others."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from conversations.detect.failures import ends_of, listed, without_colour
 from conversations.transcript import Block
@@ -22,7 +22,7 @@ def outcome_of(call: Block, result: Block) -> bool | None:
     command, output = _unquoted(call.command), _ends(result.text)
     detaches = _DETACHES.search(command) is not None
     hidden = detaches or _HIDES_STATUS.search(command) is not None
-    if _output("failed").search(output):
+    if _has_failure(output):
         # Passing tests log errors too, so an exit status that nothing hid has a say.
         last_lines = "\n".join(output.rstrip().split("\n")[-3:])
         ends_well = _output("passed").search(last_lines) and not tells_of_failure(last_lines)
@@ -40,11 +40,22 @@ def is_unfinished(call: Block, result: Block) -> bool:
     arguments = call.arguments or {}
     if any(value is True and _BACKGROUND_KEY.search(key) for key, value in arguments.items()):
         return True
-    return bool(result.typed or _output("unfinished").search(_ends(result.text[:_NOTICE])))
+    return bool(result.typed) or _is_notice(result.text[:_NOTICE])
+
+
+@lru_cache(maxsize=512)
+def _is_notice(opening: str) -> bool:
+    return _output("unfinished").search(_ends(opening)) is not None
 
 
 def tells_of_failure(output: str) -> bool:
-    return _output("failed").search(_ends(output)) is not None
+    return _has_failure(_ends(output))
+
+
+# Each detector asks about the same results.
+@lru_cache(maxsize=512)
+def _has_failure(ends: str) -> bool:
+    return _output("failed").search(ends) is not None
 
 
 def _unquoted(command: str) -> str:
@@ -52,7 +63,10 @@ def _unquoted(command: str) -> str:
 
 
 def _ends(output: str) -> str:
-    return "\n".join(without_colour(line).strip() for line in ends_of(output))
+    lines = ends_of(output)
+    if "\x1b" in output:
+        lines = [without_colour(line).strip() for line in lines]
+    return "\n".join(lines)
 
 
 @cache

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -56,12 +57,16 @@ _PART_KEY = re.compile(r"offset|limit|line|range|pages", re.I)
 _REMARK_KEYS = ("description", "explanation", "timeout")
 
 # What any tool may say. `outcomes.py` knows the reports of tests, builds and linters.
-_FAILURE = re.compile(
-    r"^[ \t]*(?:Traceback \(most recent call last\)|(?:--- )?FAIL(?:ED|URE)?\b|BUILD FAILED"
-    r"|npm (?:ERR!|error )|panic: |fatal: |(?:[\w.]*(?:Error|Exception)|error(?:\[\w+\])?|ERROR):"
-    r"|\S+ (?:- )?(?:fatal )?error(?: TS\d+)?: |make.{0,9}: \*\*\* |[Ee]xit code:? [1-9])"
-    r"|\b[1-9]\d* (?:failed|failing)\b|: command not found",
-    re.M,
+# Apart, each opens with a known character, which `re` finds quickly.
+_FAILURES = (
+    re.compile(
+        r"\n[ \t]*(?:Traceback \(most recent call last\)|(?:--- )?FAIL(?:ED|URE)?\b|BUILD FAILED"
+        r"|npm (?:ERR!|error )|panic: |fatal: "
+        r"|(?:[\w.]*(?:Error|Exception)|error(?:\[\w+\])?|ERROR):"
+        r"|\S+ (?:- )?(?:fatal )?error(?: TS\d+)?: |make.{0,9}: \*\*\* |[Ee]xit code:? [1-9])"
+    ),
+    re.compile(r"[1-9](?<!\w.)\d* (?:failed|failing)\b"),
+    re.compile(r": command not found"),
 )
 # A command fails at once, or says so in the end.
 _EDGE = 1500
@@ -92,7 +97,7 @@ def outputs_of(timeline: Timeline, start: int, offset: int = 0) -> Iterator[Outp
             continue
         pair = timeline.pairs.get(spot)
         call = timeline.block(pair[0]) if pair else Block(BlockKind.CALL, tool=result.tool)
-        tool = " ".join(_WORD.findall(call.tool.rpartition("__")[2])).lower()
+        tool = _words_of(call.tool)
         needs, settles = _dependencies(tool, call, result)
         tokens = result.tokens
         if tokens < _SHORTEST or _is_lasting(tool, result):
@@ -102,6 +107,11 @@ def outputs_of(timeline: Timeline, start: int, offset: int = 0) -> Iterator[Outp
             tokens = tokens if needs else 0
         id = timeline.messages[spot[0]].id
         yield Output(spot[0] + offset, spot[1], id, tokens, _keys(needs), _keys(settles))
+
+
+@lru_cache(maxsize=256)
+def _words_of(tool: str) -> str:
+    return " ".join(_WORD.findall(tool.rpartition("__")[2])).lower()
 
 
 def _keys(names: Iterable[str]) -> tuple[int, ...]:
@@ -194,5 +204,8 @@ def _reads_as_failure(tool: str, call: Block, steps: list[str], text: str) -> bo
         return False
     if not steps and (_path(call) or call.edits or _READING_TOOL.search(tool)):
         return False
+    if steps and tells_of_failure(text):
+        return True
     edges = text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
-    return bool(_FAILURE.search(without_colour(edges)) or (steps and tells_of_failure(text)))
+    lines = f"\n{without_colour(edges)}"
+    return any(failure.search(lines) for failure in _FAILURES)

@@ -68,20 +68,23 @@ class Document:
     @cached_property
     def sample(self) -> list[Json]:
         """The first objects that stand at the start of a line, to recognise JSON Lines by."""
-        found: list[Json] = []
+        return list(self.sampled())
+
+    def sampled(self) -> Iterator[Json]:
+        """The same, parsed only as far as they are asked for."""
         parsed = 0
         for number, offset, line in islice(self._lines(SAMPLE_SIZE), SAMPLE_LINES):
             if len(line) <= SAMPLE_SIZE and line.lstrip(b" \t").startswith(b"{"):
-                found += (record.value for record in _records_in(line, offset, number))
+                yield from (record.value for record in _records_in(line, offset, number))
                 if (parsed := parsed + len(line)) > SAMPLE_SIZE:
                     break
-        return found
 
     @cached_property
     def is_json_lines(self) -> bool:
         """Whether most of its first lines open an object. Prose that quotes a few does not."""
         lines = [line.lstrip() for line in self.head.split(b"\n", SAMPLE_LINES) if line.strip()]
-        return 2 * sum(line[:1] == b"{" for line in lines) >= len(lines) and bool(self.sample)
+        opening = sum(line[:1] == b"{" for line in lines)
+        return 2 * opening >= len(lines) and next(self.sampled(), None) is not None
 
     def records(self) -> Iterator[Record]:
         """Every object of a JSON Lines file. What is unreadable shows in `warnings`."""

@@ -9,6 +9,7 @@ from conversations.errors import NotATranscript
 
 UTF8 = "utf-8"
 BLOCK = 1 << 20
+_SMALL_BLOCK = 1 << 14
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -33,7 +34,7 @@ def detect_encoding(stream: IO[bytes]) -> str:
     stream.seek(0)
     head = stream.read(4096)
     refuse_binary(head)
-    return _evident_encoding(head) or _eight_bit_encoding(stream)
+    return _evident_encoding(head) or (UTF8 if _is_utf8(stream) else _eight_bit_encoding(stream))
 
 
 def refuse_binary(head: bytes) -> None:
@@ -55,6 +56,15 @@ def _evident_encoding(head: bytes) -> str | None:
     # Some characters, such as the line that boxes are drawn with, have a zero in their other byte.
     is_text = not _CONTROL.search(head.decode(name, "replace").encode())
     return name if min(even, odd) < (max(even, odd) / 2 if is_text else len(head) / 50) else None
+
+
+def _is_utf8(stream: IO[bytes]) -> bool:
+    try:
+        for _ in codecs.iterdecode(blocks_of(stream, _SMALL_BLOCK), UTF8):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _eight_bit_encoding(stream: IO[bytes]) -> str:

@@ -16,13 +16,22 @@ _GAP, _OPEN, _CLOSE = "\x1f", "\x02", "\x03"
 _STOP = f"{_GAP}\ue000{_GAP}"
 _UNSPACED = re.compile(rf"([{UNSPACED}]++)(?=([^\w{UNSPACED}]++[{UNSPACED}])?)")
 _ACCENTED = re.compile(f"[{''.join(PLAIN_LETTERS)}]")
+_ASCII = bytes(range(128))
 _RESERVED = re.compile(f"[\0{_GAP}{_OPEN}{_CLOSE}\ue000]")
 
 Extent = tuple[int, int]
 
 
 def indexed(text: str) -> str:
-    return _STOP.join([_tokens(_folded(text)), *other_spellings(text)])
+    return _STOP.join([text if _is_plain(text) else _tokens(_folded(text)), *other_spellings(text)])
+
+
+def _is_plain(text: str) -> bool:
+    """Whether the tokenizer can take it as it is. Often a log's only other signs are arrows."""
+    if text.isascii():
+        return True
+    others = text.encode(errors="replace").translate(None, _ASCII).decode()
+    return not (_ACCENTED.search(others) or _UNSPACED.search(others))
 
 
 def _folded(text: str) -> str:

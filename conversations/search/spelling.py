@@ -16,6 +16,12 @@ _SYMBOLS = "_-.@$+#"
 # The tokenizer takes characters for private use as letters.
 _AS_LETTERS = {ord(symbol): 0xE000 + ord(symbol) for symbol in _SYMBOLS}
 _NAMES_ONLY = bytes(b if chr(b) in ascii_letters + digits + _SYMBOLS else 32 for b in range(256))
+# From where a word could be camel case or symbolic, to its end. It opens with a set of rare
+# characters and looks behind, as that is what `re` scans for quickly.
+_ODD_END = re.compile(
+    rb"[-_.@$+#A-Z]"
+    rb"(?:(?<=[a-z0-9][A-Z])|(?<=[A-Z]{2})[a-z]|(?<=[^\w-][-_.@$])|(?<=[A-Za-z][+#]))\S*"
+)
 
 
 def _plain_letters() -> dict[str, str]:
@@ -51,7 +57,10 @@ def as_token(word: str) -> str:
 def other_spellings(text: str) -> list[str]:
     """What to index beside a text's plain words."""
     # Logs are long and repeat themselves, so the patterns see each odd word only once.
-    words = set(text.encode(errors="replace").translate(_NAMES_ONLY).split())
-    odd = b" ".join(sorted(w for w in words if not (w.isalnum() and w.islower()))).decode()
+    plain = b" " + text.encode(errors="replace").translate(_NAMES_ONLY)
+    ends = map(re.Match.span, _ODD_END.finditer(plain))
+    if not (words := {plain[plain.rfind(b" ", 0, start) + 1 : end] for start, end in ends}):
+        return []
+    odd = b" ".join(sorted(words)).decode()
     names = dict.fromkeys(_CAMEL.findall(odd.replace("_", " ")))
     return [*map(parts_of, names), *map(as_token, dict.fromkeys(symbolic_in(odd)))]

@@ -116,7 +116,7 @@ class _Queue:
 
 
 def recognise(document: Document) -> bool:
-    return document.is_json_lines and any(map(_is_linked_row, document.sample))
+    return document.is_json_lines and any(map(_is_linked_row, document.sampled()))
 
 
 def _is_linked_row(row: Json) -> bool:

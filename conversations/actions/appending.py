@@ -15,7 +15,7 @@ from conversations.formats.encoding import UTF8, blocks_of
 from conversations.matching import adopt_ids
 from conversations.models import Conversation, Source
 from conversations.storage import sources
-from conversations.storage.decisions import refit_decisions
+from conversations.storage.decisions import extend_decisions
 from conversations.storage.messages import live_rows, load, prompt_rows, save_branch
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
@@ -69,8 +69,8 @@ def _append(conversation: Conversation, source: Source, added: bytes) -> Arrival
         return Arrival(conversation, source, Status.UNCHANGED)
     save_branch(conversation, tail, start=prompts[0])
     timeline = Timeline(grown)
-    refit_decisions(conversation, stored, timeline)
-    finish(conversation, timeline, prompts[-1], prompts[: AFTERMATH + 1][-1], before=stored)
+    refitted = extend_decisions(conversation, stored, timeline, prompts[-1])
+    finish(conversation, timeline, prompts[-1], prompts[: AFTERMATH + 1][-1], stored, refitted)
     return Arrival(conversation, source, Status.UPDATED)
 
 

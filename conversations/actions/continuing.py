@@ -17,8 +17,11 @@ def standings_of_copy(
     source: Source, transcript: Transcript, grown_from: Sequence[int]
 ) -> Iterator[Standing]:
     """Nothing unless A.I.M. wrote the file. Then its forks, and the conversation it came from."""
-    mine = Conversation.objects.filter(owner_id=source.owner_id, format=source.format)
-    copy = Copy.objects.filter(session=transcript.session[:40], conversation__in=mine).first()
+    copy = Copy.objects.filter(
+        session=transcript.session[:40],
+        conversation__owner=source.owner_id,
+        conversation__format=source.format,
+    ).first()
     if copy is None:
         return
     loaded = load_by_id(copy.message_ids)
@@ -28,6 +31,7 @@ def standings_of_copy(
         return
     once_held = holder(base, [source.pk, *grown_from])
     is_as_written = len(found) == len(base) and found[-1].source_id != source.pk
+    mine = Conversation.objects.filter(owner_id=source.owner_id, format=source.format)
     forks = mine.filter(session=copy.session).order_by("-id").values_list("id", flat=True)
     for id in [*forks, copy.conversation_id]:
         conversation = Conversation.objects.select_for_update().get(pk=id)

@@ -1,6 +1,7 @@
 """Run the detectors over a stored conversation: as it arrives, or again on request."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,13 +10,39 @@ from django_q.tasks import async_task
 from conversations.actions.automatic import apply_mode
 from conversations.actions.graveyard import changing
 from conversations.detect import find_dead_ends
-from conversations.models import Conversation, Project, StaleScan
+from conversations.detect.finding import Finding
+from conversations.detect.outputs import Output, outputs_of
+from conversations.detect.phrases import NO_PHRASES
+from conversations.models import Conversation, Project, Span, StaleScan
 from conversations.storage.messages import load_all
-from conversations.storage.spans import Key, drop_suggestions, keys_of, save_findings
-from conversations.storage.stale import save_stale
-from conversations.storage.totals import count_cuts, count_messages
+from conversations.storage.spans import Key, drop_suggestions, first_spans, keys_of, save_findings
+from conversations.storage.stale import first_stale, save_stale
+from conversations.storage.totals import (
+    MESSAGE_TOTALS,
+    count_cuts,
+    count_first_spans,
+    count_growth,
+    count_messages,
+)
 from conversations.timeline import Timeline
 from conversations.transcript import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """All that the detectors find in a transcript, worked out before the database is locked."""
+
+    timeline: Timeline
+    # Without any project's own phrases.
+    dead_ends: list[Finding]
+    # Those in context. They have no message ids yet.
+    outputs: list[Output]
+
+
+def survey(messages: Sequence[Message]) -> Survey:
+    timeline = Timeline(messages)
+    outputs = list(outputs_of(timeline, timeline.context_start))
+    return Survey(timeline, find_dead_ends(timeline, NO_PHRASES), outputs)
 
 
 def finish(
@@ -24,19 +51,45 @@ def finish(
     offset: int = 0,
     since: int = 0,
     before: Sequence[Message] = (),
+    refitted: bool = True,
 ) -> None:
     """Detect, count and apply the project's mode, once the messages are stored.
 
     The timeline may be only the end, from position `offset` on. Then spans that close before
     position `since` are left as they are. `before` is the same stretch as it was stored until now.
+    Without `refitted`, the new messages are known to have changed no decided span.
     """
+    start, tokens = conversation.context_start, conversation.tokens
+    measure(conversation, timeline, offset, before)
+    conversation.save(update_fields=["title", "warnings", "active_at", *MESSAGE_TOTALS])
+    changed = _detect(conversation, timeline, offset, since, before)
+    if changed or refitted or start != conversation.context_start:
+        count_cuts(conversation)
+    else:
+        count_growth(conversation, conversation.tokens - tokens)
+    if apply_mode(conversation):
+        count_cuts(conversation)
+
+
+def measure(
+    conversation: Conversation, timeline: Timeline, offset: int = 0, before: Sequence[Message] = ()
+) -> None:
+    """Set what follows from its messages alone, without saving it."""
     times = (message.at for message in reversed(timeline.messages) if message.at)
     conversation.active_at = next(times, None) or timezone.now()
-    conversation.save(update_fields=["title", "warnings", "active_at"])
-    count_messages(conversation)
-    _detect(conversation, timeline, offset, since, before)
-    count_cuts(conversation)
-    if apply_mode(conversation):
+    count_messages(conversation, timeline, offset, before)
+
+
+def finish_first(conversation: Conversation, surveyed: Survey) -> None:
+    """`finish` for one that is measured and has no spans yet, and so nothing to look up."""
+    spans, project, timeline = [], conversation.project, surveyed.timeline
+    if project.mode != Project.Mode.OFF:
+        phrases = project.own_phrases()
+        found = find_dead_ends(timeline, phrases) if phrases.entries else surveyed.dead_ends
+        spans = first_spans(conversation, timeline, found)
+        spans += first_stale(conversation, timeline, surveyed.outputs)
+    count_first_spans(conversation, Span.objects.bulk_create(spans))
+    if project.mode == Project.Mode.AUTO and apply_mode(conversation):
         count_cuts(conversation)
 
 
@@ -65,11 +118,12 @@ def _detect(
     offset: int,
     since: int,
     before: Sequence[Message],
-) -> None:
+) -> bool:
+    """False if every span is sure to be as it was."""
     if conversation.project.mode == Project.Mode.OFF:
         drop_suggestions(conversation)
         StaleScan.objects.filter(conversation=conversation).delete()
-        return
+        return True
     phrases = conversation.project.own_phrases()
     found = find_dead_ends(timeline, phrases)
 
@@ -80,5 +134,5 @@ def _detect(
         return keys_of(earlier, find_dead_ends(earlier, phrases))
 
     recent = [f for f in found if offset + timeline.exchanges[f.last_prompt].start >= since]
-    save_findings(conversation, timeline, recent, since, found_before if before else None)
-    save_stale(conversation, timeline, offset)
+    changed = save_findings(conversation, timeline, recent, since, found_before if before else None)
+    return save_stale(conversation, timeline, offset) or changed

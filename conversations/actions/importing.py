@@ -1,6 +1,6 @@
-"""Import files. Reading happens before the transaction, so that the write lock is held briefly."""
+"""Import files. Reading and detecting come before the transaction, which holds the write lock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -9,9 +9,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from conversations.actions.appending import append_to
+from conversations.actions.detecting import Survey, survey
 from conversations.actions.graveyard import mirror_graveyard
 from conversations.actions.projects import checked_name, move_conversation, project_named
-from conversations.actions.saving import Arrival, Status, lock_imports, save_transcript
+from conversations.actions.saving import Arrival, Status, lock_imports, looks_new, save_transcript
 from conversations.errors import Refusal
 from conversations.files import File
 from conversations.formats import Reading, read_document
@@ -24,6 +25,8 @@ from conversations.storage import sources
 _BEGINNINGS = 20
 # Told how much of a file is done, from 0 to 1.
 Progress = Callable[[float], None]
+# Called before anything is stored. Where files are read side by side, it waits for the earlier.
+Turn = Callable[[], None]
 
 
 def import_file(
@@ -33,6 +36,7 @@ def import_file(
     progress: Progress = lambda done: None,
     *,
     move: bool = True,
+    turn: Turn = lambda: None,
 ) -> list[Arrival]:
     """One arrival for each conversation in the file. A file that is refused stores nothing.
 
@@ -41,8 +45,10 @@ def import_file(
     project = project and checked_name(project)
     with file.open() as stream:
         digest = sources.digest_stream(stream)
-        arrivals = _without_reading(owner, stream, file.path, digest)
-        arrivals = arrivals or read_and_store(owner, stream, file.path, digest, project, progress)
+        arrivals = _without_reading(owner, stream, file.path, digest, turn)
+        arrivals = arrivals or read_and_store(
+            owner, stream, file.path, digest, project, progress, turn=turn
+        )
     for arrival in arrivals:
         after_arrival(arrival, project if move else "")
     return arrivals
@@ -58,12 +64,17 @@ def after_arrival(arrival: Arrival, project: str = "") -> None:
 
 
 def _without_reading(
-    owner: User, stream: IO[bytes], path: str, digest: sources.Digest
+    owner: User, stream: IO[bytes], path: str, digest: sources.Digest, turn: Turn
 ) -> list[Arrival]:
     """A file that is stored already needs no reading, and one that grew needs only its tail."""
-    if stored := Source.objects.filter(owner=owner, digest=digest.value).first():
+    mine = Source.objects.filter(owner=owner)
+    if not mine.filter(opening__in=[0, sources.opening_of(stream)]).exists():
+        return []
+    if stored := mine.filter(digest=digest.value).first():
+        turn()
         return [Arrival(c, stored, Status.UNCHANGED) for c in stored.conversations.order_by("id")]
-    beginning = _stored_beginning(Source.objects.filter(owner=owner), stream, path, digest)
+    if beginning := _stored_beginning(mine, stream, path, digest):
+        turn()
     arrival = beginning and append_to(beginning, stream)
     return [arrival] if arrival else []
 
@@ -76,15 +87,19 @@ def read_and_store(
     project: str = "",
     progress: Progress = lambda done: None,
     preferred: Format | None = None,
+    turn: Turn = lambda: None,
 ) -> list[Arrival]:
     with open_document(stream, path) as document:
         reading = read_document(document, preferred)
-    progress(0.4)
+    progress(0.2)
     for transcript in reading.transcripts:
         transcript.folder = transcript.folder or repository_holding(path)
-    blank = Source(owner=owner, name=_name(path), path=path)
+    surveys = [survey(t.messages) if looks_new(owner, t) else None for t in reading.transcripts]
+    progress(0.5)
+    blank = Source(owner=owner, name=_name(path), path=path, opening=sources.opening_of(stream))
     blank.format, blank.encoding = reading.format.name, document.encoding
-    return _store(blank, stream, digest, reading, project, progress)
+    turn()
+    return _store(blank, stream, digest, reading, surveys, project, progress)
 
 
 def _name(path: str) -> str:
@@ -96,13 +111,14 @@ def _store(
     stream: IO[bytes],
     digest: sources.Digest,
     reading: Reading,
+    surveys: Sequence[Survey | None],
     project: str,
     progress: Progress,
 ) -> list[Arrival]:
     alike = Source.objects.filter(owner=blank.owner, format=blank.format, encoding=blank.encoding)
     grown_from = _beginnings(blank, stream, digest)
     while True:
-        source = _stored_beginning(alike, stream, blank.path, digest) or blank
+        source = (grown_from and _stored_beginning(alike, stream, blank.path, digest)) or blank
         start = source.size or 0
         blocks = sources.aligned_blocks(stream, start, digest.size)
         chunks = sources.store_blobs(blank.owner_id, blocks, start)
@@ -124,7 +140,7 @@ def _store(
                 grown_from = []
             elif start:
                 grown_from.append(source.pk)
-            return _save_all(source, reading, project, grown_from)
+            return _save_all(source, reading, surveys, project, grown_from)
 
 
 def _stored_beginning(
@@ -141,20 +157,24 @@ def _stored_beginning(
 def _beginnings(blank: Source, stream: IO[bytes], digest: sources.Digest) -> list[int]:
     """The sources, of any name, whose bytes this file begins with: the longest few."""
     shorter = Source.objects.filter(owner=blank.owner, format=blank.format, size__lt=digest.size)
-    rows = list(shorter.values_list("digest", "size", "id"))
+    rows = list(shorter.filter(opening__in=[0, blank.opening]).values_list("digest", "size", "id"))
     ids = {value: id for value, _, id in rows}
     found = sources.digests_at(stream, (size for _, size, _ in rows))
     return [ids[value] for value in found if value in ids][-_BEGINNINGS:]
 
 
 def _save_all(
-    source: Source, reading: Reading, project: str, grown_from: list[int]
+    source: Source,
+    reading: Reading,
+    surveys: Sequence[Survey | None],
+    project: str,
+    grown_from: list[int],
 ) -> list[Arrival]:
     arrivals: list[Arrival] = []
-    for transcript in reading.transcripts:
+    for transcript, surveyed in zip(reading.transcripts, surveys, strict=True):
         for message in transcript.messages:
             message.source_id = source.pk
         # What concerns the whole file is said once.
         transcript.warnings += [] if arrivals else reading.warnings
-        arrivals.append(save_transcript(source, transcript, project, grown_from))
+        arrivals.append(save_transcript(source, transcript, project, grown_from, surveyed))
     return arrivals

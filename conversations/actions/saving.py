@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from conversations import matching
 from conversations.actions.continuing import settle_original, standings_of_copy
-from conversations.actions.detecting import finish
+from conversations.actions.detecting import Survey, finish, finish_first, measure, survey
 from conversations.actions.projects import DEFAULT, project_for, project_named
 from conversations.actions.updating import update
 from conversations.copies.clients import CLIENTS
@@ -19,10 +18,11 @@ from conversations.files import printable
 from conversations.formats import FORMATS
 from conversations.models import Conversation, Project, Source
 from conversations.models import Message as MessageRow
+from conversations.search.texts import index_messages
 from conversations.stitching import is_pruned, markers_in, stitch
 from conversations.storage.covers import plans_of
 from conversations.storage.decisions import inherit_decisions
-from conversations.storage.messages import load_all, save_branch
+from conversations.storage.messages import load_all, save_branch, save_first_branch
 from conversations.storage.sources import begins_with
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
@@ -54,12 +54,26 @@ def lock_imports(owner: User) -> None:
     User.objects.select_for_update().get(pk=owner.pk)
 
 
+def looks_new(owner: User, transcript: Transcript) -> bool:
+    """A quick guess at whether it will become a new conversation."""
+    prompt = next((message for message in transcript.messages if message.is_prompt), None)
+    if prompt is None:
+        return True
+    alike = MessageRow.objects.filter(fingerprint=matching.fingerprint(prompt))
+    return owner.pk not in alike.values_list("conversation__owner", flat=True)
+
+
 def save_transcript(
-    source: Source, transcript: Transcript, project: str, grown_from: Sequence[int]
+    source: Source,
+    transcript: Transcript,
+    project: str,
+    grown_from: Sequence[int],
+    surveyed: Survey | None = None,
 ) -> Arrival:
     """Call within a transaction.
 
     `grown_from`: the sources that this file begins with, its own if that was appended to.
+    `surveyed` saves detecting within the transaction, should the transcript be new.
     """
     fork: tuple[Conversation, list[Message]] | None = None
     for conversation, stored, settled in standings_of_copy(source, transcript, grown_from):
@@ -98,7 +112,10 @@ def save_transcript(
         if match and fork is None:
             fork = conversation, match.merged
     parent, messages = fork or (None, transcript.messages)
-    conversation = _create(source, transcript, project, parent, messages)
+    if parent:
+        conversation = _fork(source, transcript, project, parent, messages)
+    else:
+        conversation = _begin(source, transcript, project, surveyed or survey(messages))
     return Arrival(conversation, source, Status.NEW, transcript.warnings, messages)
 
 
@@ -131,8 +148,10 @@ def _candidates(
         ids += openings.filter(
             source__in=grown_from, start=messages[0].start, conversation__in=mine
         )
+    # With `conversation__in`, SQLite would walk through every message of the person's.
     alike = MessageRow.objects.filter(
-        fingerprint__in=set(map(matching.fingerprint, prompts)), conversation__in=mine
+        Exists(mine.filter(pk=OuterRef("conversation"))),
+        fingerprint__in=set(map(matching.fingerprint, prompts)),
     )
     ranked = alike.values("conversation").annotate(shared=Count("fingerprint", distinct=True))
     best = ranked.order_by("-shared", "-conversation_id")[:_CANDIDATES]
@@ -195,12 +214,40 @@ def _update(
     return arrival
 
 
+def _begin(source: Source, transcript: Transcript, project: str, surveyed: Survey) -> Conversation:
+    conversation = _create(source, transcript, project, None, surveyed.timeline)
+    save_first_branch(conversation, transcript.messages)
+    finish_first(conversation, surveyed)
+    # Last, as SQLite writes the index's buffer out at nearly every later statement.
+    index_messages(transcript.messages)
+    return conversation
+
+
+def _fork(
+    source: Source,
+    transcript: Transcript,
+    project: str,
+    parent: Conversation,
+    messages: Sequence[Message],
+) -> Conversation:
+    timeline = Timeline(messages)
+    conversation = _create(source, transcript, project, parent, timeline)
+    inherited = [message.id for message in messages]
+    for message in messages:
+        message.id = None
+    save_branch(conversation, messages)
+    pairs = zip(inherited, messages, strict=True)
+    inherit_decisions(conversation, parent, {old: m.id for old, m in pairs if old and m.id})
+    finish(conversation, timeline)
+    return conversation
+
+
 def _create(
     source: Source,
     transcript: Transcript,
     project: str,
     forked_from: Conversation | None,
-    messages: Sequence[Message],
+    timeline: Timeline,
 ) -> Conversation:
     conversation = Conversation(
         owner=source.owner,
@@ -211,27 +258,17 @@ def _create(
         forked_from=forked_from,
         folder=_folder(transcript),
         warnings=transcript.warnings,
-        active_at=timezone.now(),
     )
+    measure(conversation, timeline)
     if conversation.parent_session:
         conversation.parent = (
             _family(conversation).filter(session=conversation.parent_session).first()
         )
     conversation.project = _project(conversation, transcript, project)
     conversation.save()
-    conversation.sources.add(source.pk, *{m.source_id for m in messages if m.source_id})
+    conversation.sources.add(source.pk, *{m.source_id for m in timeline.messages if m.source_id})
     if conversation.session:
         _adopt_subagents(conversation)
-    inherited = [message.id for message in messages]
-    for message in messages:
-        message.id = None
-    save_branch(conversation, messages)
-    if forked_from:
-        pairs = zip(inherited, messages, strict=True)
-        inherit_decisions(
-            conversation, forked_from, {old: m.id for old, m in pairs if old and m.id}
-        )
-    finish(conversation, Timeline(messages))
     return conversation
 
 
@@ -242,6 +279,8 @@ def _family(conversation: Conversation) -> QuerySet[Conversation]:
 def _adopt_subagents(conversation: Conversation) -> None:
     orphans = _family(conversation).filter(parent_session=conversation.session, parent=None)
     orphans = orphans.exclude(pk=conversation.pk)
+    if not orphans.exists():
+        return
     # One that has been cut stays in the project whose graveyard file holds its entries.
     orphans.filter(cuts=None).update(project=conversation.project)
     orphans.update(parent=conversation)

@@ -20,11 +20,17 @@ class Source(models.Model):
     # `chain` is the digest up to the last whole block, from which a grown file's goes on.
     digest = models.CharField(max_length=64)
     chain = models.CharField(max_length=64, blank=True)
+    # A checksum of its first bytes, to find the sources that a file may have grown from.
+    # Zero stands for any.
+    opening = models.BigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["owner", "digest"], name="one_source")]
-        indexes = [models.Index(fields=["owner", "name"])]
+        indexes = [
+            models.Index(fields=["owner", "name"]),
+            models.Index(fields=["owner", "opening"]),
+        ]
 
     def __str__(self) -> str:
         return self.name

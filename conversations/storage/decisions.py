@@ -46,6 +46,25 @@ def refit_decisions(
         _refit_ends(span, was, timeline, positions)
 
 
+def extend_decisions(
+    conversation: Conversation, before: Sequence[Message], timeline: Timeline, offset: int
+) -> bool:
+    """`refit_decisions` where the end, from position `offset` on, was only added to.
+
+    It reads no span that ends earlier, and says whether a cover took anything in.
+    """
+    positions, was = positions_of(timeline.messages), positions_of(before)
+    reaching = conversation.spans.filter(masks=False, last__position__gte=offset)
+    spans = [span for span in reaching if span.is_decided]
+    cuts = Cut.objects.filter(span__in=spans, restored_at=None)
+    grown = [c for c in (*spans, *cuts) if _refit(c, timeline, positions, was.keys(), [])]
+    if any(isinstance(cover, Cut) for cover in grown):
+        mark_for_rebuild(workspace_of(conversation))
+    for span in spans:
+        _refit_ends(span, was, timeline, positions)
+    return bool(grown)
+
+
 def _completed_prompts(
     before: Sequence[Message], timeline: Timeline, stored: Set[int | None]
 ) -> dict[int | None, int | None]:

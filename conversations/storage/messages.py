@@ -1,20 +1,21 @@
 """Message rows from transcripts, and transcripts' messages back from rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from django.db import connection
 from django.db.models import QuerySet
 
 from conversations import transcript
 from conversations.formats import FORMATS
+from conversations.formats.jsontext import dumps
 from conversations.matching import fingerprint
 from conversations.models import Conversation, Message
 from conversations.search.texts import index_messages
+from conversations.storage.bulk import insert_rows
 from conversations.storage.sources import read_stretches
 from conversations.timeline import Timeline
-
-_RECORD = ["source", "start", "end", "part", "line", "tokens", "call_ids"]
-_PLACE = ["position", "turn", "compacts", *_RECORD]
 
 
 def live_rows(conversation: Conversation) -> QuerySet[Message]:
@@ -80,16 +81,15 @@ def save_branch(
     conversation: Conversation, messages: Sequence[transcript.Message], start: int = 0
 ) -> None:
     """Make these the live messages from position `start` on. The new ones are given ids."""
-    before = {row.pk: row for row in live_rows(conversation).filter(position__gte=start)}
+    live = live_rows(conversation)
+    before = {row.pk: row for row in live.filter(position__gte=start)}
+    turn = live.filter(position=start - 1).values_list("turn", flat=True)[0] if start else 0
     fresh, moved = [], []
-    prompts = prompt_rows(conversation).filter(position__lt=start).count() if start else 0
-    for position, message in enumerate(messages, start):
-        row = _row(conversation, position, message)
-        prompts += row.fingerprint is not None
-        row.turn = 2 * prompts - (row.fingerprint is not None)
+    for message, place in zip(messages, _places(messages, start, turn), strict=True):
         if message.id is None:
-            fresh.append((message, row))
-        elif _place(before.pop(message.id)) != _place(row):
+            fresh.append((message, place))
+        elif _Place.of(row := before.pop(message.id)) != place:
+            vars(row).update(place._asdict())
             moved.append(row)
     for row in before.values():
         row.position = None
@@ -97,33 +97,62 @@ def save_branch(
         [*moved, *before.values()],
         update_conflicts=True,
         unique_fields=["pk"],
-        update_fields=_PLACE,
+        update_fields=_Place._fields,
     )
-    Message.objects.bulk_create(row for _, row in fresh)
-    for message, row in fresh:
-        message.id = row.pk
+    _insert(conversation, fresh)
     index_messages(message for message, _ in fresh)
 
 
-def _place(row: Message) -> list[object]:
-    return [row.serializable_value(name) for name in _PLACE]
+def save_first_branch(conversation: Conversation, messages: Sequence[transcript.Message]) -> None:
+    """For a conversation that has no messages yet. These are given ids, but are not indexed."""
+    _insert(conversation, list(zip(messages, _places(messages, 0, 0), strict=True)))
 
 
-def _row(conversation: Conversation, position: int, message: transcript.Message) -> Message:
-    assert message.source_id is not None
-    return Message(
-        id=message.id,
-        conversation_id=conversation.pk,
-        position=position,
-        source_id=message.source_id,
-        start=message.start,
-        end=message.end,
-        part=message.part,
-        line=message.line,
-        role=message.role,
-        fingerprint=fingerprint(message) if message.is_prompt else None,
-        compacts=message.compacts,
-        at=message.at,
-        tokens=message.tokens,
-        call_ids=[block.call_id.replace("\0", "") for block in message.blocks],
+class _Place(NamedTuple):
+    """The columns of a message that can change."""
+
+    position: int
+    turn: int
+    compacts: bool
+    source_id: int | None
+    start: int
+    end: int
+    part: int
+    line: int | None
+    tokens: int
+    call_ids: list[str]
+
+    @classmethod
+    def of(cls, row: Message) -> "_Place":
+        return cls._make(getattr(row, name) for name in cls._fields)
+
+
+def _places(messages: Iterable[transcript.Message], start: int, turn: int) -> Iterator[_Place]:
+    """`turn` is that of the message before them. Prompts have the odd ones."""
+    for position, m in enumerate(messages, start):
+        turn += turn % 2 + m.is_prompt
+        call_ids = [block.call_id.replace("\0", "") for block in m.blocks]
+        record = m.source_id, m.start, m.end, m.part, m.line, m.tokens, call_ids
+        yield _Place(position, turn, m.compacts, *record)
+
+
+def _insert(conversation: Conversation, fresh: Sequence[tuple[transcript.Message, _Place]]) -> None:
+    if not fresh:
+        return
+    id, as_time = conversation.pk, connection.ops.adapt_datetimefield_value
+    rows = (
+        (
+            *place[:-1],
+            dumps(place.call_ids).decode(),
+            id,
+            message.role.value,
+            fingerprint(message) if place.turn % 2 else None,
+            as_time(message.at),
+        )
+        for message, place in fresh
     )
+    insert_rows(Message, [*_Place._fields, "conversation_id", "role", "fingerprint", "at"], rows)
+    added = live_rows(conversation).filter(position__gte=fresh[0][1].position)
+    ids = dict(added.values_list("position", "id"))
+    for message, place in fresh:
+        message.id = ids[place.position]

@@ -10,6 +10,7 @@ from hashlib import sha256
 from itertools import islice
 from operator import or_
 from typing import IO
+from zlib import crc32
 
 import zstandard
 from django.db.models import Q
@@ -21,6 +22,7 @@ from conversations.models import Blob, Chunk, Source
 # are stored, so it cannot change.
 BLOCK = 64 * 1024
 _BATCH = 64
+_OPENING = 512
 
 # (source id, start, end) in a source's UTF-8 form. An end of None is the end of the file.
 Stretch = tuple[int | None, int, int | None]
@@ -48,6 +50,13 @@ def digest_of(blocks: Iterable[bytes], chain: str = "", size: int = 0) -> Digest
 def digest_stream(stream: IO[bytes], size: int | None = None) -> Digest:
     blocks = blocks_of(stream, BLOCK) if size is None else aligned_blocks(stream, 0, size)
     return digest_of(blocks)
+
+
+def opening_of(stream: IO[bytes]) -> int:
+    """For `Source.opening`."""
+    stream.seek(0)
+    head = stream.read(_OPENING)
+    return crc32(head) if len(head) == _OPENING else 0
 
 
 def digests_at(stream: IO[bytes], sizes: Iterable[int]) -> Iterator[str]:

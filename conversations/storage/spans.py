@@ -30,9 +30,10 @@ def save_findings(
     findings: Sequence[Finding],
     since: int = 0,
     found_before: Callable[[], set[Key]] | None = None,
-) -> None:
-    """Store flip-flops and Eurekas. Spans that close before position `since` are left alone.
+) -> bool:
+    """Store flip-flops and Eurekas, and say whether any span changed.
 
+    Spans that close before position `since` are left alone.
     `found_before` gives what the same detectors find without the latest change to the messages.
     A decided span is withdrawn, or stands again, only by that change, never by other detectors.
     """
@@ -41,7 +42,7 @@ def save_findings(
     known: dict[Key, Span] = {(span.kind, span.anchor_id): span for span in reconsidered}
     found = {(f.kind, (fields := _fields(timeline, f))["anchor_id"]): fields for f in findings}
     decided = {key: span for key, span in known.items() if span.is_decided}
-    _mark_withdrawn(decided, set(found), found_before)
+    changed = _mark_withdrawn(decided, set(found), found_before)
     lost = [span for key, span in decided.items() if key not in found and not span.withdrawn]
     answered = keys_of(timeline, [f for f in findings if timeline.is_answered(f.last_prompt)])
     positions, fresh = positions_of(timeline.messages), []
@@ -55,8 +56,24 @@ def save_findings(
             fields = _missing(span, fields, positions)
         if any(getattr(span, name) != value for name, value in fields.items()):
             Span.objects.filter(pk=span.pk).update(**fields)
+            changed = True
     Span.objects.bulk_create(fresh)
-    detected.filter(pk__in=[span.pk for span in known.values() if not span.is_decided]).delete()
+    if gone := [span.pk for span in known.values() if not span.is_decided]:
+        detected.filter(pk__in=gone).delete()
+    return changed or bool(fresh or gone)
+
+
+def first_spans(
+    conversation: Conversation, timeline: Timeline, findings: Sequence[Finding]
+) -> list[Span]:
+    """Unsaved flip-flops and Eurekas, for a conversation that has no spans yet."""
+    spans = []
+    for finding in {(f.kind, f.last_prompt): f for f in findings}.values():
+        plan, last = finding.plan, timeline.exchanges[finding.last_prompt].end - 1
+        in_context = (plan.marker_at if plan.spots else last) >= timeline.context_start
+        fields = _fields(timeline, finding)
+        spans.append(Span(conversation=conversation, in_context=in_context, **fields))
+    return spans
 
 
 def drop_suggestions(conversation: Conversation) -> None:
@@ -66,7 +83,7 @@ def drop_suggestions(conversation: Conversation) -> None:
 
 def _mark_withdrawn(
     decided: dict[Key, Span], found: set[Key], found_before: Callable[[], set[Key]] | None
-) -> None:
+) -> bool:
     # A person who moved a span's ends has taken it out of the detectors' hands.
     turning = {
         key: span
@@ -79,6 +96,7 @@ def _mark_withdrawn(
     for span in turning.values():
         span.withdrawn = not span.withdrawn
     Span.objects.bulk_update(turning.values(), ["withdrawn"])
+    return bool(turning)
 
 
 def _is_same_work(span: Span, fields: dict[str, Any]) -> bool:

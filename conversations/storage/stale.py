@@ -1,6 +1,6 @@
 """Keep a conversation's one open suggestion of stale output in step as it grows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from conversations.detect.outputs import Output, outputs_of
 from conversations.detect.stale import describe, is_worthwhile, sift
@@ -10,25 +10,55 @@ from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind
 
 
-def save_stale(conversation: Conversation, timeline: Timeline, offset: int = 0) -> None:
-    """Call after `count_messages`. The timeline may be only the end, from position `offset` on."""
-    scan = StaleScan.objects.filter(conversation=conversation).first()
+def save_stale(conversation: Conversation, timeline: Timeline, offset: int = 0) -> bool:
+    """Call after `count_messages`. The timeline may be only the end, from position `offset` on.
+
+    False if the suggestion is sure to be as it was.
+    """
+    # What is stale already is a long list, and most new lines add nothing to it.
+    scan = StaleScan.objects.filter(conversation=conversation).defer("stale").first()
     if scan and offset and _goes_on(scan, timeline, offset):
         start = scan.position + 1 - offset
     else:
         if offset:
             timeline, offset = Timeline(load_all(conversation)), 0
         scan, start = StaleScan(pk=scan.pk if scan else None, conversation=conversation), 0
-    if timeline.context_start >= start:
+    if begins_again := timeline.context_start >= start:
         scan.stale, scan.waiting, start = [], [], timeline.context_start
-    arrived = list(outputs_of(timeline, start, offset))
+    found = _advance(scan, timeline, offset, outputs_of(timeline, start, offset))
+    scan.save()
+    if found or begins_again:
+        _offer(conversation, scan.stale)
+    return found or begins_again
+
+
+def first_stale(
+    conversation: Conversation, timeline: Timeline, outputs: Iterable[Output]
+) -> list[Span]:
+    """Store a new conversation's scan, and return its suggestion, if any, unsaved."""
+    scan = StaleScan(conversation=conversation)
+    ids = [message.id or 0 for message in timeline.messages]
+    _advance(scan, timeline, 0, (o._replace(message_id=ids[o.position]) for o in outputs))
+    scan.save()
+    if not is_worthwhile(block[3] for block in scan.stale):
+        return []
+    prompt = timeline.prompt_at(scan.stale[0][0])
+    first = max(timeline.context_start, timeline.exchanges[prompt].start if prompt >= 0 else 0)
+    span = Span(conversation=conversation)
+    _cover(span, scan.stale, ids[first])
+    return [span]
+
+
+def _advance(scan: StaleScan, timeline: Timeline, offset: int, arrived: Iterable[Output]) -> bool:
+    """Take in the results up to the timeline's end, and say whether any more are stale."""
     stale, waiting = sift([*(Output(*fields) for fields in scan.waiting), *arrived])
-    found = [[output.position, output.message_id, output.block, output.tokens] for output in stale]
-    scan.stale, scan.waiting = sorted(scan.stale + found), [list(output) for output in waiting]
+    if stale:
+        found = [[each.position, each.message_id, each.block, each.tokens] for each in stale]
+        scan.stale = sorted(scan.stale + found)
+    scan.waiting = [list(output) for output in waiting]
     scan.position = offset + len(timeline.messages) - 1
     scan.message_id = timeline.messages[-1].id or 0
-    scan.save()
-    _offer(conversation, scan.stale)
+    return bool(stale)
 
 
 def _goes_on(scan: StaleScan, timeline: Timeline, offset: int) -> bool:
@@ -47,21 +77,26 @@ def _offer(conversation: Conversation, stale: Sequence[Sequence[int]]) -> None:
     further = len(offered) < len(stale) and not undecided
     if is_worthwhile((block[3] for block in offered), further):
         span = undecided.pop(0) if undecided else Span(conversation=conversation)
-        _cover(span, offered)
+        if _cover(span, offered, _opening(conversation, offered[0][0])):
+            span.save()
     if undecided:
         conversation.spans.filter(pk__in=[span.pk for span in undecided]).delete()
 
 
-def _cover(span: Span, offered: Sequence[Sequence[int]]) -> None:
-    blocks = [list(block[1:]) for block in offered]
-    conversation = span.conversation
-    within = {"position__range": (conversation.context_start, offered[0][0])}
+def _opening(conversation: Conversation, position: int) -> int:
+    """The id of the prompt that a position answers or, failing that, of the context's start."""
+    within = {"position__range": (conversation.context_start, position)}
     prompt = prompt_rows(conversation).filter(**within).values_list("id", flat=True).last()
-    first = prompt or live_rows(conversation).filter(**within).values_list("id", flat=True)[0]
+    return prompt or live_rows(conversation).filter(**within).values_list("id", flat=True)[0]
+
+
+def _cover(span: Span, offered: Sequence[Sequence[int]], first: int) -> bool:
+    """False if it covered them already."""
+    blocks = [list(block[1:]) for block in offered]
     if (span.blocks, span.first_id) == (blocks, first):
-        return
+        return False
     span.kind, span.confidence, span.masks = SpanKind.STALE, Confidence.LIKELY, True
     span.topic, span.reason = describe(len(blocks))
     span.blocks, span.tokens = blocks, sum(tokens for _, _, tokens in blocks)
     span.first_id, span.marker_before_id, span.last_id = first, first, blocks[-1][0]
-    span.save()
+    return True

@@ -1,29 +1,49 @@
 """Bring a conversation's derived fields up to date."""
 
-from django.db.models import Count, Max, Q, Sum
+from collections.abc import Sequence
 
-from conversations.models import Conversation, Pulse
+from django.db.models import Q
+
+from conversations.models import Conversation, Pulse, Span
 from conversations.signals import conversation_changed
 from conversations.storage.costs import saved_by
-from conversations.storage.messages import live_rows
-from conversations.transcript import SpanKind
+from conversations.timeline import Timeline
+from conversations.transcript import Confidence, Message, SpanKind
 
+MESSAGE_TOTALS = ("message_count", "prompt_count", "context_start", "tokens")
 _COVER = ("conversation", "blocks", "marker", "marker_before", "masks")
 
 
-def count_messages(conversation: Conversation) -> None:
-    """Call after its messages changed, and before `count_cuts`."""
-    rows = live_rows(conversation)
-    totals = rows.aggregate(
-        messages=Count("id"),
-        prompts=Count("fingerprint"),
-        start=Max("position", filter=Q(compacts=True), default=0),
-    )
-    conversation.message_count, conversation.prompt_count = totals["messages"], totals["prompts"]
-    conversation.context_start = totals["start"]
-    in_context = rows.filter(position__gte=conversation.context_start)
-    conversation.tokens = in_context.aggregate(sum=Sum("tokens", default=0))["sum"]
-    conversation.save(update_fields=["message_count", "prompt_count", "context_start", "tokens"])
+def count_messages(
+    conversation: Conversation, timeline: Timeline, offset: int = 0, before: Sequence[Message] = ()
+) -> None:
+    """Set the `MESSAGE_TOTALS`, without saving them. Do that before `count_cuts`.
+
+    The timeline may be only the end, from position `offset` on, which until now was `before`.
+    """
+    in_context = timeline.messages[timeline.context_start :]
+    prompts, tokens = len(timeline.exchanges), sum(message.tokens for message in in_context)
+    if offset:
+        prompts += conversation.prompt_count - sum(message.is_prompt for message in before)
+    if offset and not in_context[0].compacts:
+        tokens += conversation.tokens - sum(message.tokens for message in before)
+    else:
+        conversation.context_start = offset + timeline.context_start
+    conversation.message_count = offset + len(timeline.messages)
+    conversation.prompt_count, conversation.tokens = prompts, tokens
+
+
+def count_first_spans(conversation: Conversation, spans: Sequence[Span]) -> None:
+    """`count_cuts` without a query, for a new conversation whose spans are all suggestions."""
+    sure = (span.kind for span in spans if span.confidence == Confidence.SURE)
+    conversation.ready_to_reincarnate = SpanKind.EUREKA in sure
+    cuttable = [span for span in spans if span.in_context and span.blocks]
+    _save(conversation, conversation.tokens, conversation.tokens - saved_by(cuttable).total())
+
+
+def count_growth(conversation: Conversation, tokens: int) -> None:
+    """`count_cuts` without a query, where the context grew by these and no span changed."""
+    _save(conversation, conversation.active_tokens + tokens, conversation.lean_tokens + tokens)
 
 
 def count_cuts(conversation: Conversation) -> None:
@@ -35,9 +55,12 @@ def count_cuts(conversation: Conversation) -> None:
         cuts = list(held.only(*_COVER))
         cut_saves = saved_by(cuts).total()
         all_save = saved_by([*cuts, *conversation.spans.open().only(*_COVER)]).total()
-    conversation.active_tokens = conversation.tokens - cut_saves
-    conversation.lean_tokens = conversation.tokens - all_save
     conversation.ready_to_reincarnate = has_spans and _has_new_eureka(conversation)
+    _save(conversation, conversation.tokens - cut_saves, conversation.tokens - all_save)
+
+
+def _save(conversation: Conversation, active_tokens: int, lean_tokens: int) -> None:
+    conversation.active_tokens, conversation.lean_tokens = active_tokens, lean_tokens
     conversation.revision += 1
     conversation.save(
         update_fields=["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"]

@@ -1,28 +1,81 @@
-"""Make the data folder usable, so that any command can be the first."""
+"""Make the data folder and the database usable, so that any command can be the first."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from aim_site.home import aim_home, setup_lock
 from conversations.errors import Refusal
+
+# An advisory lock. Any number would do; this one spells "aim".
+_MIGRATING = 0x61696D
+# What a first migration makes before any table of our own.
+_FIRST_TABLES = ("django_migrations", "django_content_type", "auth_")
 
 
 def start_django() -> None:
     """Set Django up and apply any migration that is due."""
     import django
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import call_command
-    from django.db import DatabaseError, connection
-    from django.db.migrations.executor import MigrationExecutor
+    from django.db import DatabaseError
 
     # People run `aim` inside their own Django projects, whose settings are not ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "aim_site.settings"
     try:
         django.setup()
         with setup_lock(aim_home()):
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False)
+            _migrate()
     except ImproperlyConfigured as error:
         raise Refusal(str(error)) from error
     except (OSError, DatabaseError) as error:
-        raise Refusal(f"The data in {aim_home()} cannot be opened: {error}.") from error
+        is_named = isinstance(error, DatabaseError) and os.environ.get("DATABASE_URL")
+        place = "The database in DATABASE_URL" if is_named else f"The data in {aim_home()}"
+        raise Refusal(f"{place} cannot be opened: {' '.join(str(error).split())}.") from error
+
+
+def _migrate() -> None:
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        with _alone_on_the_server():
+            _check_database()
+            call_command("migrate", verbosity=0, interactive=False)
+
+
+@contextmanager
+def _alone_on_the_server() -> Iterator[None]:
+    """The data folder's lock may not reach a process on another machine."""
+    from django.db import connection
+
+    if connection.vendor != "postgresql":
+        yield
+        return
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATING])
+        yield
+    finally:
+        connection.close()  # which also frees the lock
+
+
+def _check_database() -> None:
+    from django.db import connection
+
+    # In a developer's shell, DATABASE_URL is often that of the program that they work on.
+    tables = connection.introspection.table_names()
+    foreign = [name for name in tables if not name.startswith(_FIRST_TABLES)]
+    if foreign and os.environ.get("DATABASE_URL") and "accounts_installation" not in tables:
+        raise Refusal(
+            f"The database in DATABASE_URL is another program's: it has a table {foreign[0]}."
+            " It was not changed. Unset DATABASE_URL, or name an empty database."
+        )
+    if connection.vendor == "postgresql":
+        encoding = connection.connection.info.parameter_status("server_encoding")
+        if encoding != "UTF8":
+            raise Refusal(
+                f"The database in DATABASE_URL stores {encoding}, and chats need UTF8."
+                " Make one with `createdb --encoding UTF8 --template template0 NAME`."
+            )

@@ -28,6 +28,9 @@ def database_settings(home: Path) -> dict[str, Any]:
             "DATABASE_URL names PostgreSQL, whose driver is missing. Install A.I.M. with its"
             " `postgres` extra, or run: pip install 'psycopg[binary]'"
         )
+    else:
+        database["ENGINE"] = "aim_site.postgresql"
+        database["OPTIONS"] = {"connect_timeout": 10, **database.get("OPTIONS", {})}
     return database
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,17 @@ def aim_program() -> list[str]:
     return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "aim_site"]
 
 
+def clients_database_file() -> Path:
+    """Holds DATABASE_URL as `aim init` found it. Empty stands for SQLite."""
+    return aim_home() / "database_url"
+
+
+def use_clients_database() -> None:
+    """A client may pass on no DATABASE_URL, or that of the program that its agent works on."""
+    with suppress(OSError):
+        os.environ["DATABASE_URL"] = clients_database_file().read_text("utf-8").strip()
+
+
 def setup_lock(home: Path) -> "FileLock":
     """Two commands may be the first to use a folder at the same time."""
     from filelock import FileLock
@@ -46,6 +58,6 @@ def prepare_home() -> tuple[Path, str]:
                 (home / DATABASE).touch(mode=0o600)
                 draft = key_file.with_suffix(".new")
                 draft.touch(mode=0o600)
-                draft.write_text(secrets.token_urlsafe(50))
+                draft.write_text(secrets.token_urlsafe(50), "utf-8")
                 draft.replace(key_file)
-    return home, key_file.read_text().strip()
+    return home, key_file.read_text("utf-8").strip()

@@ -6,6 +6,8 @@ from datetime import datetime
 from django_q.models import OrmQ, Schedule
 from django_q.tasks import async_task
 
+from conversations.transactions import one_at_a_time
+
 Task = Callable[..., object]
 
 
@@ -29,7 +31,9 @@ def keep_schedule(
         "minutes": minutes,
         **({"next_run": next_run} if next_run else {}),
     }
-    Schedule.objects.update_or_create(name=name, defaults=fields)
+    # Nothing in the table keeps two workers that start together from adding one each.
+    with one_at_a_time("schedules"):
+        Schedule.objects.update_or_create(name=name, defaults=fields)
 
 
 def _path(task: Task) -> str:

@@ -22,6 +22,11 @@ def plain_folder(folder: str) -> str:
     return folder.replace("\\", "/").rstrip("/")
 
 
+def storable(place: str) -> str:
+    """As much of a folder or remote as fits its column, and PostgreSQL's index on that."""
+    return place[:1000].encode(errors="replace")[:2500].decode(errors="ignore")
+
+
 def plain_remote(url: str) -> str:
     """`host/owner/name`, the same for SSH and HTTPS, and without any credentials."""
     match = _REMOTE.fullmatch(url.strip())
@@ -53,12 +58,12 @@ def _on_disk(folder: Path) -> Repository | None:
         return None
     git = root / ".git"
     if git.is_file():
-        git = (root / git.read_text().removeprefix("gitdir:").strip()).resolve()
+        git = (root / git.read_text("utf-8").removeprefix("gitdir:").strip()).resolve()
         if git.parent.name == "worktrees":
             git = git.parent.parent
             root = git.parent if git.name == ".git" else git
     config = git / "config"
-    origin = _ORIGIN.search(config.read_text(errors="replace")) if config.is_file() else None
+    origin = _ORIGIN.search(config.read_text("utf-8", "replace")) if config.is_file() else None
     return Repository(plain_folder(str(root)), plain_remote(origin[1]) if origin else "")
 
 

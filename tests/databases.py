@@ -20,10 +20,10 @@ def url_of(name):
     return urlsplit(SERVER)._replace(path=f"/{name}").geturl()
 
 
-def execute(sql, parameters=None):
+def execute(sql, parameters=None, name=None):
     import psycopg
 
-    with psycopg.connect(SERVER, autocommit=True) as connection:
+    with psycopg.connect(url_of(name) if name else SERVER, autocommit=True) as connection:
         cursor = connection.execute(sql, parameters)
         return cursor.fetchall() if cursor.description else []
 

@@ -2,6 +2,8 @@
 
 import json
 
+from django.db import connection
+
 from conversations.actions.exporting import Form, export
 from conversations.storage.messages import load_all
 from conversations.storage.workspaces import GRAVEYARD, workspace_of
@@ -26,3 +28,15 @@ def graveyard_path(conversation):
 
 def graveyard_lines(conversation):
     return [json.loads(line) for line in graveyard_path(conversation).read_bytes().splitlines()]
+
+
+def every_table():
+    """The whole database as text."""
+    if connection.vendor == "sqlite":
+        return "\n".join(connection.connection.iterdump())
+    rows = []
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT each::text FROM {table} AS each")
+            rows += [row for (row,) in cursor.fetchall()]
+    return "\n".join(rows)

@@ -2,17 +2,17 @@
 
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
-from django.db import transaction
 from django.urls import reverse
 
 from aim_site.accounts.models import Installation
+from conversations.transactions import one_at_a_time
 
 
 def the_owner() -> User:
     installations = Installation.objects.select_related("owner")
     if installation := installations.first():
         return installation.owner
-    with transaction.atomic():
+    with one_at_a_time("installation"):
         # Someone may have run `manage.py createsuperuser` first.
         user = User.objects.filter(is_superuser=True).order_by("id").first()
         user = user or User.objects.create_superuser("owner")

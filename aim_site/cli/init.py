@@ -14,8 +14,8 @@ from aim_site.cli.output import home_option, say
 from aim_site.clients import changes, repository
 from aim_site.clients.additions import Addition
 from aim_site.clients.catalogue import CLIENTS, Launcher
-from aim_site.home import aim_home, aim_program
-from aim_site.hooks import answer
+from aim_site.home import aim_home, aim_program, clients_database_file
+from aim_site.hooks import answer, mailbox
 from conversations import git
 from conversations.errors import Refusal
 
@@ -84,7 +84,9 @@ def _set_up(owner: "User", root: Path, names: list[str], project: str, yes: bool
     ]
     if not names:
         plan.notes.append("No client was found on this machine. Name one with --client.")
-    if _agreed(plan, linking.describe_link(owner, root, project), yes):
+    is_agreed = _agreed(plan, linking.describe_link(owner, root, project), yes)
+    mailbox.write(clients_database_file(), os.environ.get("DATABASE_URL", ""))
+    if is_agreed:
         # The ignore rules come first, as linking moves conversation text into the repository.
         changes.carry_out(plan)
         linking.link(owner, root, project)

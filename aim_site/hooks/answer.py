@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from aim_site.home import use_clients_database
 from aim_site.hooks import mailbox, waking
 from conversations.injection import TAG
 
@@ -32,6 +33,7 @@ def _answer(event: Json, arguments: Sequence[str]) -> Json:
     options = dict(pairwise(arguments))
     if "--home" in options:
         os.environ["AIM_HOME"] = options["--home"]
+    use_clients_database()
     client = options.get("--client") or _client(event)
     name = event["hook_event_name"]
     if name == "SessionStart":

@@ -4,16 +4,16 @@ import json
 import os
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from aim_site.home import DATABASE, aim_home
+from aim_site.home import DATABASE, aim_home, use_clients_database
 
 _MODE = """
     SELECT mode FROM conversations_project AS project
     JOIN conversations_workspace AS workspace ON workspace.project_id = project.id
-    WHERE repository = ?
+    WHERE repository = {}
 """
 
 
@@ -70,6 +70,7 @@ def main() -> None:
         question = Question(**{**given, "memo": Memo(**given.get("memo", {}))})
     except (ValueError, TypeError, AttributeError) as error:
         sys.exit(f"`aim live` takes the plugin's question on standard input: {error}.")
+    use_clients_database()
     print(json.dumps(asdict(_answer(question))))
 
 
@@ -87,12 +88,22 @@ def _answer(question: Question) -> Answer:
 
 def may_be_auto(repository: Path) -> bool:
     """False only if a glance at the database shows another mode for the repository's project."""
-    if os.environ.get("DATABASE_URL"):
-        return True
-    address = f"{(aim_home() / DATABASE).as_uri()}?mode=ro"
-    try:
-        with closing(sqlite3.connect(address, uri=True)) as database:
-            modes = database.execute(_MODE, [repository.as_posix()]).fetchall()
-    except sqlite3.Error:
-        return True
+    url = os.environ.get("DATABASE_URL")
+    modes = _on_postgresql(url, repository) if url else _on_sqlite(repository)
     return not modes or ("auto",) in modes
+
+
+def _on_sqlite(repository: Path) -> list[tuple[str]]:
+    address = f"{(aim_home() / DATABASE).as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+        return database.execute(_MODE.format("?"), [repository.as_posix()]).fetchall()
+    return []
+
+
+def _on_postgresql(url: str, repository: Path) -> list[tuple[str]]:
+    with suppress(ImportError):
+        import psycopg
+
+        with suppress(psycopg.Error), psycopg.connect(url, connect_timeout=5) as database:
+            return database.execute(_MODE.format("%s"), [repository.as_posix()]).fetchall()
+    return []

@@ -8,7 +8,7 @@ from typing import Any
 
 import anyio
 from asgiref.sync import async_to_sync, sync_to_async
-from django.db import close_old_connections
+from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from mcp import types
 from mcp.server import Server, ServerRequestContext
@@ -104,13 +104,14 @@ def call_tool(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
 
 def _result(caller: Caller, call: types.CallToolRequestParams) -> types.CallToolResult:
     try:
+        # `aim mcp` lives for days, and the database server may have restarted since its last call.
+        if connection.connection and not connection.is_usable():
+            connection.close()
         text, failed = call_tool(caller, call.name, call.arguments or {}), False
     except Refusal as refusal:
         text, failed = str(refusal).strip(), True
     except Exception:
         logger.exception("The tool %s failed", call.name)
-        # `aim mcp` lives for days, and must not keep a connection that has broken.
-        close_old_connections()
         text, failed = "A.I.M. could not answer. Its standard error has the cause.", True
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -17,13 +16,14 @@ from conversations.storage.graveyard_file import write_graveyard
 from conversations.storage.messages import load_around
 from conversations.storage.totals import count_cuts
 from conversations.storage.workspaces import WriteFailure, workspace_of
+from conversations.transactions import writing_for
 from conversations.transcript import Confidence, SpanKind
 
 
 @contextmanager
 def changing(conversation: Conversation) -> Iterator[None]:
     """One transaction with the conversation locked, and its totals counted at the end."""
-    with transaction.atomic():
+    with writing_for(conversation.owner_id):
         conversation.refresh_from_db(from_queryset=Conversation.objects.select_for_update())
         yield
         count_cuts(conversation)

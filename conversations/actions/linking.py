@@ -7,9 +7,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from conversations.actions.projects import project_for, project_named
+from conversations.errors import Refusal
 from conversations.git import tracked
 from conversations.models import Project, Workspace
-from conversations.repositories import plain_folder
+from conversations.repositories import plain_folder, storable
 from conversations.storage.workspaces import (
     FILES,
     GRAVEYARD,
@@ -18,6 +19,7 @@ from conversations.storage.workspaces import (
     replace_file,
     safe_folder,
 )
+from conversations.transactions import writing_for
 
 # A file of the same name that the repository already had waits under this ending.
 _SET_ASIDE = ".before-aim"
@@ -25,7 +27,7 @@ _SET_ASIDE = ".before-aim"
 
 def describe_link(owner: User, root: Path, name: str = "") -> str:
     """What `link` would do; empty for nothing."""
-    with transaction.atomic():
+    with writing_for(owner.pk):
         workspace = _workspace(owner, _project(owner, root, name))
         transaction.set_rollback(True)
     if workspace.folder == root:
@@ -66,6 +68,8 @@ def unlink(owner: User, root: Path) -> None:
 
 
 def _project(owner: User, root: Path, name: str) -> Project:
+    if storable(str(root)) != str(root):
+        raise Refusal("This repository's path is too long to store, or is not valid Unicode.")
     return project_named(name, owner) if name else project_for(owner, str(root), "")
 
 
@@ -78,7 +82,7 @@ def _linked(owner: User, root: Path) -> Workspace | None:
 
 
 def _move(workspace: Workspace, repository: str) -> None:
-    with transaction.atomic():
+    with writing_for(workspace.owner_id):
         workspace.refresh_from_db(from_queryset=Workspace.objects.select_for_update())
         old = workspace.folder
         workspace.repository = repository

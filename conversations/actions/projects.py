@@ -1,11 +1,11 @@
 """Find a conversation's project; move conversations and merge projects."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils.text import slugify
 
@@ -23,13 +23,16 @@ from conversations.models import (
     WatchedFolder,
     Workspace,
 )
-from conversations.repositories import plain_folder, plain_remote, repository_of
+from conversations.repositories import plain_folder, plain_remote, repository_of, storable
 from conversations.signals import conversation_moved, projects_merging
 from conversations.storage.graveyard_file import mark_for_rebuild, write_graveyard
 from conversations.storage.workspaces import GRAVEYARD, workspace_of
+from conversations.transactions import writing_for
 
 DEFAULT = "default"
 NAME_LENGTH = 100
+# Windows can have no folder of such a name.
+_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
 
 
 def checked_name(name: str) -> str:
@@ -56,13 +59,13 @@ def project_named(name: str, user: User | None = None) -> Project:
     named = known_projects(user).filter(name=name)
     if project := named.first():
         return project
-    with transaction.atomic():
-        User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    with writing_for(user.pk):
         return named.first() or _create(name, user)
 
 
 def _create(name: str, user: User) -> Project:
     stem = slugify(name.replace("/", " "))[:36] or "project"
+    stem += "-project" if _DEVICE.fullmatch(stem) else ""
     # A number that depended on other people's projects would tell of them.
     stem += "" if user.is_superuser else f"--{user.pk}"
     slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
@@ -87,8 +90,8 @@ def project_for(owner: User, folder: str, remote: str) -> Project:
     # Other people's folders are not on this machine, and they may not probe it for paths.
     repository = repository_of(folder, look_on_disk=owner.is_superuser)
     aliases = {
-        ProjectAlias.Kind.REMOTE: printable(plain_remote(remote) or repository.remote)[:1000],
-        ProjectAlias.Kind.FOLDER: printable(repository.root)[:1000],
+        ProjectAlias.Kind.REMOTE: storable(printable(plain_remote(remote) or repository.remote)),
+        ProjectAlias.Kind.FOLDER: storable(printable(repository.root)),
     }
     aliases = {kind: value for kind, value in aliases.items() if value}
     if not aliases:
@@ -122,7 +125,7 @@ def move_conversation(conversation: Conversation, project: Project) -> None:
     """Its subagents and its graveyard entries go with it. It is no longer shared."""
     if conversation.project_id == project.pk:
         return
-    with transaction.atomic():
+    with writing_for(conversation.owner_id):
         workspaces = [workspace_of(conversation)]
         family = Conversation.objects.filter(Q(pk=conversation.pk) | Q(parent=conversation))
         differs = _detection(conversation.project) != _detection(project)
@@ -202,7 +205,8 @@ def _check_merge(user: User, target: Project, others: Sequence[Project]) -> None
 
 def merge_projects(user: User, projects: Sequence[Project], name: str) -> Project:
     """Make them one project of this name, new or not. Their folders and remotes lead to it."""
-    with transaction.atomic():
+    # Anybody may be importing into one of them.
+    with writing_for(*User.objects.values_list("id", flat=True)):
         is_new = not projects_of(user).filter(name=checked_name(name)).exists()
         target = project_named(name, user)
         others = [project for project in projects if project != target]

@@ -25,6 +25,7 @@ from conversations.storage.decisions import inherit_decisions
 from conversations.storage.messages import load_all, save_branch, save_first_branch
 from conversations.storage.sources import begins_with
 from conversations.timeline import Timeline
+from conversations.transactions import lock_owners
 from conversations.transcript import Message, Transcript
 
 _CANDIDATES = 5
@@ -51,7 +52,7 @@ class Arrival:
 
 def lock_imports(owner: User) -> None:
     """Within a transaction: one import at a time for a person, or a chat could be stored twice."""
-    User.objects.select_for_update().get(pk=owner.pk)
+    lock_owners(owner.pk)
 
 
 def looks_new(owner: User, transcript: Transcript) -> bool:

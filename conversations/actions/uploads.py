@@ -11,13 +11,14 @@ from django.db.models import F
 from django.utils import timezone
 
 from conversations.actions.importing import Progress, import_file
+from conversations.actions.projects import DEFAULT, NAME_LENGTH, checked_name
 from conversations.background import enqueue
 from conversations.errors import NotATranscript, Refusal
 from conversations.files import File, files_at, printable
 from conversations.formats.jsontext import Json
 from conversations.locks import claim, discard, lock
 from conversations.models import Upload
-from conversations.storage.workspaces import WriteFailure, replace_file
+from conversations.storage.workspaces import replace_file
 
 logger = logging.getLogger(__name__)
 
@@ -32,15 +33,17 @@ def receive(owner: User, files: Iterable[UploadedFile], project: str = "") -> li
     uploads, allowance = [], INLINE_BYTES
     for file in files:
         name = printable(file.name or "upload")[-255:]
-        upload = Upload(owner=owner, name=name, size=file.size or 0, project_name=project)
+        upload = Upload(owner=owner, name=name, size=file.size or 0)
+        upload.project_name = project[:NAME_LENGTH]
         uploads.append(upload)
         is_zip = file.read(2) == b"PK"
         # Held while it is staged, or a worker that starts now would take it for interrupted.
         with lock(_lock_name(upload.pk)):
             upload.save()
             try:
+                checked_name(project or DEFAULT)
                 replace_file(upload.staged, file.chunks())
-            except WriteFailure as failure:
+            except Refusal as failure:
                 _finish(upload, [_failure(name, str(failure))])
                 continue
         # A zip's size says little about the work inside it.

@@ -15,6 +15,7 @@ from conversations.actions.projects import project_named
 from conversations.errors import NotATranscript, Refusal
 from conversations.files import files_at, printable
 from conversations.models import Source, WatchedFile, WatchedFolder
+from conversations.repositories import storable
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ def checked_folder(path: str) -> str:
     folder, home = _resolved(path), settings.AIM_HOME.resolve()
     if not os.path.isdir(folder):  # noqa: PTH112
         raise Refusal(f"{folder} is not a folder on this machine.")
+    if storable(str(folder)) != str(folder):
+        raise Refusal("That folder's path is too long. Watch a folder above it.")
     if folder.is_relative_to(home / "inbox"):
         raise Refusal("The inbox is always watched.")
     if folder.is_relative_to(home):

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from conversations.formats.jsontext import Json, dumps
 from conversations.models import Cut, Message, Workspace
 from conversations.storage.sources import raw_stretches
 from conversations.storage.workspaces import GRAVEYARD, append_file, replace_file, safe_folder
+from conversations.transactions import writing_for
 
 UNWRITTEN = Q(events_written=0) | Q(events_written=1, restored_at__isnull=False)
 
@@ -23,7 +23,7 @@ def write_graveyard(workspace: Workspace) -> None:
     """
     # This may ask git, which is no work for the time that the write lock is held.
     path = safe_folder(workspace) / GRAVEYARD
-    with transaction.atomic():
+    with writing_for(workspace.owner_id):
         size = Workspace.objects.select_for_update().get(pk=workspace.pk).graveyard_size
         cuts = Cut.objects.filter(
             conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id

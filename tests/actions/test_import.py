@@ -10,7 +10,7 @@ from conversations.models import Blob, Chunk, Conversation, Message, Source
 from conversations.storage.messages import load_all
 from conversations.storage.sources import BLOCK
 from tests.reading import read_one
-from tests.stored import exported, typed
+from tests.stored import every_table, exported, typed
 from tests.stories import BUTTON, EVERYTHING, WRITERS, antigravity, claude_code, story
 
 
@@ -76,10 +76,8 @@ def test_a_file_that_is_no_transcript_gets_a_sentence_and_stores_nothing(bring, 
 
 
 def test_no_table_holds_a_second_copy_of_the_text(bring):
-    from django.db import connection
-
     bring(claude_code(story(("Short title", "A reply about xylophones."))))
-    dump = "\n".join(connection.connection.iterdump())
+    dump = every_table()
     assert "Short title" in dump
     assert "xylophones" not in dump
 

@@ -14,7 +14,7 @@ from tests.clients.model.server import Model
 from tests.clients.network import loopback_only
 from tests.clients.programs import ROOT, installed
 from tests.clients.terminal import terminal
-from tests.conftest import AIM
+from tests.installations import AIM, Installation
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Desk:
     def __init__(self, client, root, network, model):
         self.client, self.root, self.network, self.model = client, root, network, model
         self.home, self.folder, self.aim_home = root / "home", root / "shop", root / "aim"
+        self.installation = Installation(self.aim_home)
         programs = [str(Path(shutil.which(name)).parent) for name in (AIM, "node", "git")]
         self.env = {
             "PATH": os.pathsep.join([*programs, "/usr/bin", "/bin"]),
@@ -91,7 +92,10 @@ class Desk:
         return [session for session in self.sessions() if session.id == id][-1]
 
     def aim(self, *arguments, **options):
-        done = self.run(AIM, *arguments, **options)
+        # As in a person's shell. The clients are not told of the database.
+        self.installation.prepare()
+        database = f"DATABASE_URL={self.installation.variables['DATABASE_URL']}"
+        done = self.run("env", database, AIM, *arguments, **options)
         assert "Traceback" not in done.stderr
         return done
 
@@ -128,4 +132,8 @@ def open_desk(client, root):
         loopback_only() as network,
         Model(network.listener, shop.SCRIPT, root / "shop").running() as model,
     ):
-        yield Desk(client, root, network, model)
+        desk = Desk(client, root, network, model)
+        try:
+            yield desk
+        finally:
+            desk.installation.remove()

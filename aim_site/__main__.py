@@ -1,6 +1,7 @@
 """The `aim` program. A hook or the plugin is answered before anything slow is imported."""
 
 import sys
+from io import TextIOWrapper
 
 
 def main() -> None:
@@ -15,6 +16,9 @@ def main() -> None:
     else:
         from aim_site import cli
 
+        # A pipe on Windows has a code page, which lacks most of what a chat can hold.
+        if isinstance(sys.stdout, TextIOWrapper) and sys.stdout.errors == "strict":
+            sys.stdout.reconfigure(errors="replace")
         cli.main(prog_name="aim")
 
 

@@ -17,7 +17,7 @@ from threading import Lock
 from aim_site.home import DATABASE
 from tests import databases
 
-AIM = str(Path(sys.executable).with_name("aim"))
+AIM = os.environ.get("AIM_TEST_PROGRAM") or str(Path(sys.executable).with_name("aim"))
 
 
 class Installation:

@@ -60,7 +60,7 @@ def _receipt_path(root: Path) -> Path:
 
 def read_receipt(root: Path) -> Receipt:
     try:
-        return Receipt(**json.loads(_receipt_path(root).read_text()))
+        return Receipt(**json.loads(_receipt_path(root).read_text("utf-8")))
     except (OSError, ValueError):
         return Receipt()
 

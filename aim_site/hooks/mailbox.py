@@ -35,7 +35,7 @@ def write(path: Path, text: str) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
     draft.touch(mode=0o600)
-    draft.write_text(text)
+    draft.write_text(text, "utf-8")
     draft.replace(path)
 
 
@@ -45,7 +45,7 @@ def post(path: Path, letter: dict[str, Any]) -> None:
 
 def read(path: Path) -> dict[str, Any]:
     try:
-        return {} if _is_old(path) else dict(json.loads(path.read_text()))
+        return {} if _is_old(path) else dict(json.loads(path.read_text("utf-8")))
     except (OSError, ValueError):
         return {}
 

@@ -1,6 +1,7 @@
 """Resume: hand the active context back to its client, as a new session."""
 
 import os
+import re
 import shlex
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
@@ -101,6 +102,12 @@ def content_of_copy(copy: Copy) -> bytes:
     return data
 
 
+def _quoted(folder: str) -> str:
+    """For the shell of the machine that has the folder. Windows' own knows no single quotes."""
+    is_plain_on_windows = re.fullmatch(r"[A-Za-z]:(?:[\\/][\w .()-]+)+", folder)
+    return f'"{folder}"' if is_plain_on_windows else shlex.quote(folder)
+
+
 def opening(copy: Copy) -> Resumed:
     """How to open a copy. The path of one that is to be downloaded is only its name."""
     client, cwd = CLIENTS[copy.conversation.format], copy.conversation.folder
@@ -109,7 +116,7 @@ def opening(copy: Copy) -> Resumed:
     command = f"{client.resume_command} {copy.session}"
     # A folder such as "-" would be an option.
     if cwd and not cwd.startswith("-"):
-        command = f"cd {shlex.quote(cwd)} && {command}"
+        command = f"cd {_quoted(cwd)} && {command}"
     switch = client.switch_command and f"{client.switch_command} {copy.session}"
     move_to = "" if is_in_place else client.usual_folder(cwd, copy.created_at)
     return Resumed(path, copy.session, command, switch, move_to)

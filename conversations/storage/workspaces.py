@@ -1,7 +1,9 @@
 """A person's files for a project. They hold conversation text, so nobody else may read them."""
 
 import os
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import mkstemp
 
@@ -35,7 +37,17 @@ def safe_folder(workspace: Workspace) -> Path:
 
 def replace_file(path: Path, parts: Iterable[bytes]) -> None:
     """Readers see the old file or the new one, never a part."""
-    _write(path, parts, Path.replace)
+    _write(path, parts, _replace)
+
+
+def _replace(written: Path, path: Path) -> None:
+    # Windows refuses while a reader or a virus scanner has the old file open.
+    for pause in (0.02, 0.1, 0.4, 1):
+        with suppress(PermissionError):
+            written.replace(path)
+            return
+        time.sleep(pause)
+    written.replace(path)
 
 
 def create_file(path: Path, parts: Iterable[bytes]) -> None:

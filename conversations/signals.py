@@ -15,4 +15,5 @@ conversation_moved = Signal()
 conversation_deleting = Signal()
 # Sent with the `target`, before the `others` are deleted. The `widened` among them all gain
 # members: a receiver that holds something shared with one raises `refuse_widening(project)`.
+# `is_new` tells whether the target was made for this merge.
 projects_merging = Signal()

@@ -226,7 +226,7 @@ def merge_projects(user: User, projects: Sequence[Project], name: str) -> Projec
             joined.repository = joined.repository or workspace.repository
             joined.graveyard_size = None
             joined.save()
-        projects_merging.send(Project, target=target, others=others, widened=widened)
+        projects_merging.send(Project, target=target, others=others, widened=widened, is_new=is_new)
         Project.objects.filter(pk__in=[project.pk for project in others]).delete()
     for conversation in Conversation.objects.filter(pk__in=outdated):
         rerun(conversation)

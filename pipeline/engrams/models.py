@@ -61,7 +61,11 @@ class Engram(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, related_name="engrams")
     # Names it across installations. Each owner has a copy of their own.
     uid = models.UUIDField(default=uuid4)
+    # What it was called in a cartridge, before it was shared as its owner's own.
+    former_uid = models.UUIDField(null=True, editable=False, db_index=True)
     origin = models.CharField(max_length=10, choices=Origin)
+    # The server's address, or "git", if the owner only holds it for a teammate elsewhere.
+    lender = models.TextField(blank=True)
     author = models.CharField(max_length=LONGEST_NAME)
     created_at = models.DateTimeField(default=timezone.now)
     # When anything about it last changed in this installation.

@@ -6,11 +6,12 @@ from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q
 
 from conversations.models import Project
 from pipeline.engrams import storing
 from pipeline.engrams.models import Engram, Visibility
-from pipeline.engrams.records import Record, merged
+from pipeline.engrams.records import Record, merged, unheard_of
 from pipeline.engrams.sharing import open_to
 
 
@@ -28,12 +29,16 @@ class Arrival:
 
 
 def take_in(
-    owner: User, project: Project, record: Record, audience: str = Visibility.PROJECT
+    owner: User,
+    project: Project,
+    record: Record,
+    audience: str = Visibility.PROJECT,
+    lender: str = "",
 ) -> Arrival:
     """Merge a shared engram, or its retraction, into the owner's copy. Safe to repeat.
 
-    The caller has checked that the sender may do this. `project` and `audience` apply to one
-    that is not shared here yet.
+    The caller has checked that the sender may do this. `project` and `lender` apply to one
+    that is not shared here yet. Within an epoch, `audience` can only widen it.
     """
     with transaction.atomic():
         engram = _copy_of(owner, record.uid) or _blank(owner, project, record)
@@ -41,19 +46,27 @@ def take_in(
         # One that has never been shared has no say, whatever it holds.
         here = storing.record_of(engram) if engram.epoch else None
         record = replace(record, epoch=max(1, record.epoch))
-        result = merged(here, record) if here else record
-        if here and _state(result) == _state(here):
+        result = merged(here, unheard_of(here, record)) if here else record
+        is_wider = (engram.visibility, audience) == (Visibility.PROJECT, Visibility.EVERYONE)
+        is_wider &= record.epoch == engram.epoch
+        if here and _state(result) == _state(here) and not is_wider:
             return Arrival(engram, Status.UNCHANGED)
         if result.is_retracted:
             return Arrival(engram, _retract(engram, result.epoch))
         if not engram.is_shared:
             engram.project = project
+            engram.lender = lender if engram.lender or not engram.epoch else ""
+        if is_wider or result.epoch != engram.epoch:
             open_to(engram, audience)
-        elif result.epoch != engram.epoch:
-            open_to(engram, engram.visibility)
         engram.epoch, engram.approved = result.epoch, True
         storing.store(engram, result.versions)
     return Arrival(engram, Status.NEW if is_new else Status.UPDATED)
+
+
+def give_back(engram: Engram) -> None:
+    """Its lender no longer shows it to us. Unlike a retracted one, it can come again as it is."""
+    with storing.changing(engram):
+        _retract(engram, epoch=0)
 
 
 def take_from_outside(owner: User, project: Project, record: Record, approved: bool) -> Arrival:
@@ -110,7 +123,8 @@ def _retract(engram: Engram, epoch: int) -> Status:
 
 def _holder_of(owner: User, record: Record) -> Engram | None:
     """An engram in the person's library that has this version, or a later one."""
-    for engram in Engram.objects.visible_to(owner).filter(uid=record.uid):
+    is_named = Q(uid=record.uid) | Q(former_uid=record.uid)
+    for engram in Engram.objects.visible_to(owner).filter(is_named):
         heads = storing.whole_record_of(engram).versions
         if any(record.versions[0].id in (head.id, *head.ancestors) for head in heads):
             return engram

@@ -6,7 +6,7 @@ order, any number of times, come to hold the same.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
@@ -15,7 +15,7 @@ from conversations.errors import Refusal
 from pipeline.engrams.content import Content, one_line, storable, text_at, texts_at
 
 LONGEST_NAME = 150
-_MOST_VERSIONS = 100
+MOST_VERSIONS = 100
 _MOST_ANCESTORS = 10_000
 _LAST_EPOCH = 2**30
 _VERSION_ID = re.compile(r"[0-9a-f]{16}")
@@ -99,8 +99,8 @@ class Record:
         epoch, listed = given.get("epoch"), given.get("versions")
         if type(epoch) is not int or not 0 <= epoch <= _LAST_EPOCH:
             raise Refusal(f"An engram's epoch must be a whole number from 0 to {_LAST_EPOCH}.")
-        if not isinstance(listed, list) or len(listed) > _MOST_VERSIONS:
-            raise Refusal(f"An engram's versions must be a list of at most {_MOST_VERSIONS}.")
+        if not isinstance(listed, list) or len(listed) > MOST_VERSIONS:
+            raise Refusal(f"An engram's versions must be a list of at most {MOST_VERSIONS}.")
         author, created_at = as_name(text_at(given, "author")), _time_at(given, "created_at")
         return cls(uid, author, created_at, epoch, latest(map(Version.from_json, listed)))
 
@@ -126,6 +126,15 @@ def merged(one: Record, other: Record) -> Record:
     is_retracted = one.is_retracted or other.is_retracted
     versions = () if is_retracted else latest((*other.versions, *one.versions))
     return Record(one.uid, one.author, one.created_at, one.epoch, versions)
+
+
+def unheard_of(known: Record, told: Record) -> Record:
+    """`told`, but unable to reword a version that is known. It merges to the same result."""
+    if known.epoch != told.epoch or known.is_retracted or told.is_retracted:
+        return told
+    ids = {id for version in known.versions for id in (version.id, *version.ancestors)}
+    new = [version for version in told.versions if version.id not in ids]
+    return replace(told, versions=latest((*new, *known.versions)))
 
 
 def as_name(text: str) -> str:

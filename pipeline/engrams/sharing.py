@@ -1,5 +1,7 @@
 """Share an engram in its redacted form, and take that back."""
 
+from uuid import uuid4
+
 from django.contrib.auth.models import User
 
 from conversations.actions import members
@@ -19,7 +21,7 @@ def share(user: User, engram: Engram, audience: str, previewed: str) -> None:
     if audience not in (Visibility.PROJECT, Visibility.EVERYONE):
         raise Refusal("An engram is shared with its project, or with everyone.")
     with storing.changing(engram):
-        check_owner(user, engram, "share")
+        _check_author(user, engram, "share")
         if not engram.approved:
             raise Refusal("That engram came from outside. Approve it first.")
         if audience == Visibility.PROJECT and not members.may_edit(user, engram.project):
@@ -27,7 +29,10 @@ def share(user: User, engram: Engram, audience: str, previewed: str) -> None:
         if preview(engram).digest != previewed:
             raise Refusal("That engram has changed since its preview. Look at it again.")
         if engram.visibility != audience:
-            engram.epoch += not engram.is_shared
+            _make_own(engram)
+            # Narrowing is a retraction and a new sharing, so that it reaches those who lose it.
+            is_narrowed = engram.visibility == Visibility.EVERYONE
+            engram.epoch += 2 if is_narrowed else not engram.is_shared
             open_to(engram, audience)
             storing.revise(engram, user.get_username())
 
@@ -35,11 +40,24 @@ def share(user: User, engram: Engram, audience: str, previewed: str) -> None:
 def retract(user: User, engram: Engram) -> None:
     """It is its owner's alone again, here and wherever the retraction travels."""
     with storing.changing(engram):
-        check_owner(user, engram, "retract")
+        _check_author(user, engram, "retract")
         if engram.is_shared:
             engram.epoch += 1
             open_to(engram, Visibility.PRIVATE)
             storing.save(engram)
+
+
+def _check_author(user: User, engram: Engram, verb: str) -> None:
+    check_owner(user, engram, verb)
+    if engram.lender and engram.is_shared:
+        raise Refusal(f"Only {engram.author} can {verb} that engram. You can mark it outdated.")
+
+
+def _make_own(engram: Engram) -> None:
+    """Under its old uid, sharing or retracting a copy would act on its author's engram."""
+    if engram.lender or (engram.origin == Engram.Origin.IMPORTED and not engram.epoch):
+        engram.former_uid, engram.uid = engram.uid, uuid4()
+        engram.lender, engram.epoch, engram.reached = "", 0, Visibility.PRIVATE
 
 
 def open_to(engram: Engram, audience: str) -> None:

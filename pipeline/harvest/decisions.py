@@ -10,25 +10,36 @@ from pipeline.harvest.claims import names_a_rival
 from pipeline.harvest.cues import PAUSE, after, cues_in
 from pipeline.harvest.notes import Kind, Note
 from pipeline.harvest.options import Offer, Option, answers_to, offer_in
+from pipeline.harvest.rules import without_request
 from pipeline.harvest.speech import ASIDE, DOUBT, HEARSAY, INSULT, ONE_OFF, Sentence, own_sentences
 from pipeline.harvest.wording import ARROW, LONGEST, as_sentence, is_passing, stands_alone
 
 _decisions = cues_in("decisions")
 _SETTLING, _ADOPTING, _PICKING = map(_decisions, ("settling", "adopting", "picking"))
 _OPTION, _PROCEDURE, _ASKING_ONLY = map(_decisions, ("option", "procedure", "asking_only"))
-_BACK_TO_WORK = cues_in("rules")("back_to_work")
-_ORDINALS = {"first": 0, "second": 1, "third": 2, "fourth": 3}
-_ORDINAL = re.compile(rf"(?:the )?({'|'.join(_ORDINALS)}) (?:one|option|approach)\b", re.I)
+_ADVISED = _decisions("advised")
+_ORDINALS = ["first", "second", "third", "fourth"]
+_ORDINAL = re.compile(
+    rf"(?:the |your )?({'|'.join(_ORDINALS)}) (?:one|option|approach|suggestion)\b", re.IGNORECASE
+)
 _LABEL = re.compile(r"#?([A-Ea-e1-9])(?![\w/'’]|[.-]\w)")
 # After a bare letter or number, anything else makes it a word or an amount.
-_AFTER_LABEL = re.compile(r"\s*(?:$|[.,:;!)—–-]|(?:is|sounds|please|then|because|it is)\b)")
+_AFTER_LABEL = re.compile(
+    r"\s*(?:$|[.,:;!)—–-]|(?:(?:is|sounds) (?:fine|good|best|ok)|please|then|because|it is)\b)"
+)
 _SEVERAL = re.compile(r"\W*(?:and|or|&|\+|,|but)\s*(?:option )?[A-E1-9]\b")
-_NAME = re.compile(r"(?:the )?(?:`|[A-Z]|\w+[.\d-]\w)")
+# As in "1. yes 2. later".
+_SECOND_ANSWER = re.compile(r"\s[2Bb][.)]\s")
+_NAME = re.compile(r"(?:the |an? )?(?:`|[A-Z]|\w+[.\d-]\w|[^\x00-\x7f])|\S+ (?:for|as|instead) ")
 _PLACE_OF_WORK = re.compile(r"\b(?:branch|main|master|folder|directory|mode|tab|line|next)\b", re.I)
+_LONGEST_QUESTION = 180
 
 
 def decisions_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
-    yield from _stated(timeline, prompt)
+    for index, sentence in enumerate(own_sentences(timeline.typed(prompt))):
+        is_said = not (sentence.is_question or sentence.is_in_spec or INSULT.search(sentence.text))
+        if is_said and (note := _stated(timeline, prompt, sentence, opens=index == 0)):
+            yield note
     for spot, call in blocks_in(timeline.messages, timeline.exchanges[prompt].answer):
         if call.kind is BlockKind.CALL and "questions" in (call.arguments or {}):
             result = timeline.pairs.get(spot, [spot])[-1]
@@ -36,78 +47,68 @@ def decisions_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
                 yield _chosen([question], option, (result[0], spot[0]))
 
 
-def _stated(timeline: Timeline, prompt: int) -> Iterator[Note]:
+def _stated(timeline: Timeline, prompt: int, sentence: Sentence, opens: bool) -> Note | None:
     position = timeline.exchanges[prompt].start
-    said = own_sentences(timeline.typed(prompt))
-    for index, sentence in enumerate(said):
-        if sentence.is_question or INSULT.search(sentence.text):
-            continue
-        for lead, tail in sentence.tails():
-            if DOUBT.search(masked(lead + tail[:40])) or HEARSAY.search(masked(lead)):
-                break
-            opens = index == 0 and not keywords(after(ASIDE, lead))
-            if label := _label_picked(tail, is_bare=opens and _is_one_answer(timeline, prompt)):
-                yield from _picked(timeline, prompt, label, sentence)
-                break
-            if text := _in_own_words(tail):
-                lasts = stands_alone(text) and not ONE_OFF.search(masked(sentence.text))
-                yield Note(Kind.DECISION, text, (position,), needs=int(lasts))
-                break
+    lasts = not ONE_OFF.search(masked(sentence.text))
+    opens = opens and not _SECOND_ANSWER.search(timeline.typed(prompt)[:2000])
+    for lead, tail in sentence.tails():
+        if DOUBT.search(masked(lead + tail[:40])) or HEARSAY.search(masked(lead)):
+            break
+        is_bare = opens and not keywords(after(ASIDE, lead))
+        if prompt and (is_bare or _PICKING.match(tail)):
+            for (offered_at, _), reply in list(timeline.replies(prompt - 1))[-1:]:
+                offer = offer_in(reply.text)
+                if option := _picked(offer, tail, is_bare):
+                    questions = [*offer.questions, *_asked(timeline, prompt - 1)]
+                    return _chosen(questions, option, (position, offered_at), lasts)
+        if text := _in_own_words(without_request(tail)):
+            return Note(Kind.DECISION, text, (position,), needs=int(lasts and stands_alone(text)))
+    return None
 
 
 def _in_own_words(tail: str) -> str:
-    for pause in re.finditer(r"[,;]\s|\s(?=and )", masked(tail)):
-        if _BACK_TO_WORK.match(tail[pause.end() :]):
-            tail = tail[: pause.start()]
-            break
-    if found := _SETTLING.match(masked(tail)):
-        choice = tail[found.end() :]
-        is_choice = bool(keywords(_ASKING_ONLY.without(choice))) and not _PROCEDURE.search(choice)
-    elif found := _ADOPTING.match(masked(tail)):
-        choice = tail[found.end() :].strip()
-        is_named = _NAME.match(choice) or names_a_rival(choice) or re.match(r"\w+ for ", choice)
-        is_choice = bool(is_named) and not _PLACE_OF_WORK.search(choice)
+    settling = _SETTLING.match(masked(tail))
+    found = settling or _ADOPTING.match(masked(tail))
+    if found is None:
+        return ""
+    choice = tail[found.end() :].lstrip(PAUSE)
+    is_named = bool(_NAME.match(choice) or names_a_rival(choice)) and bool(keywords(choice))
+    if settling:
+        is_clear = is_named or len(keywords(_ASKING_ONLY.without(choice))) > 1
     else:
+        is_clear = is_named and not _PLACE_OF_WORK.search(choice)
+    if not is_clear or _PROCEDURE.search(choice) or _LABEL.match(choice):
         return ""
-    return as_sentence(re.sub(r"(?i)^let['’]?s (?:just )?", "", tail)) if is_choice else ""
+    return as_sentence(re.sub(r"(?i)^let['’]?s (?:just )?", "", tail))
 
 
-def _is_one_answer(timeline: Timeline, prompt: int) -> bool:
-    """Unlike "1. yes 2. later"."""
-    return not re.search(r"\s(?:2|[Bb])[.)]\s", timeline.typed(prompt)[:2000])
-
-
-def _label_picked(tail: str, is_bare: bool) -> str:
-    """A letter or number, or "@" and a place in the list. `is_bare`: "B." will do."""
+def _picked(offer: Offer, tail: str, is_bare: bool) -> Option | None:
+    """`is_bare`: the prompt opens with these words, so that "B." will do."""
     choice = after(_PICKING, tail)
-    is_picked = choice != tail
+    options = list(offer.options.values())
     if ordinal := _ORDINAL.match(choice):
-        return f"@{_ORDINALS[ordinal[1].lower()]}" if is_picked or is_bare else ""
+        return next(iter(options[_ORDINALS.index(ordinal[1].lower()) :]), None)
     word = _OPTION.match(choice)
-    label = _LABEL.match(choice[word.end() :].lstrip(PAUSE) if word else choice)
-    if label is None or _SEVERAL.match(rest := label.string[label.end() :]):
-        return ""
-    ends = _AFTER_LABEL.match(rest) and not re.match(
-        r"\s*(?:is|sounds) (?!fine|good|best|ok)", rest
-    )
-    return label[1].lower() if (is_picked and word) or (ends and (is_picked or is_bare)) else ""
+    if label := _LABEL.match(choice[word.end() :].lstrip(PAUSE) if word else choice):
+        rest = label.string[label.end() :]
+        if _SEVERAL.match(rest):
+            return None
+        if _AFTER_LABEL.match(rest) or (word and choice != tail):
+            return offer.options.get(label[1].lower())
+    if _ADVISED.match(choice):
+        named = [each for each in options if each.is_recommended]
+    else:
+        words = keywords(choice)
+        named = [each for each in options if words and words == keywords(each.name)]
+    return named[0] if len(named) == 1 and (is_bare or choice != tail) else None
 
 
-def _picked(timeline: Timeline, prompt: int, label: str, sentence: Sentence) -> Iterator[Note]:
-    for (position, _), reply in list(timeline.replies(prompt - 1))[-1:] if prompt else ():
-        offer = offer_in(reply.text)
-        if option := _option_at(offer, label):
-            before = own_sentences(timeline.typed(prompt - 1))
-            asked = [as_sentence(after(ASIDE, each.text)) for each in before if each.is_question]
-            cites = (timeline.exchanges[prompt].start, position)
-            lasts = not ONE_OFF.search(sentence.text)
-            yield _chosen([*offer.questions, *asked], option, cites, lasts)
-
-
-def _option_at(offer: Offer, label: str) -> Option | None:
-    if label.startswith("@"):
-        return next(iter(list(offer.options.values())[int(label[1:]) :]), None)
-    return offer.options.get(label)
+def _asked(timeline: Timeline, prompt: int) -> list[str]:
+    """What the person wanted, for where the agent's own question does not say."""
+    said = own_sentences(timeline.typed(prompt))
+    asked = [each for each in said if each.is_question] or (said if len(said) == 1 else ())
+    texts = (as_sentence(after(ASIDE, each.text)).rstrip(".") for each in asked)
+    return [text for text in texts if len(keywords(text)) > 1 or text.endswith("?")]
 
 
 def _chosen(
@@ -116,13 +117,13 @@ def _chosen(
     question = next(filter(_says_what_about, questions), "")
     text = f"{question}{ARROW}{option.name}" if question else f"Chosen: {option.name}"
     if option.detail and len(text) + len(option.detail) < LONGEST - 3:
-        text = f"{text}: {option.detail}" if question else f"{text} ({option.detail.rstrip('.')})"
-    is_clear = bool(question) or len(keywords(text)) > 3
-    is_step = _PROCEDURE.search(option.name) or _PROCEDURE.search(question or " ".join(questions))
-    lasts = lasts and is_clear and not is_step and not is_passing(text) and len(text) <= LONGEST
+        text = f"{text}: {option.detail}"
+    is_step = _PROCEDURE.search(option.name) or _PROCEDURE.search(question)
+    lasts = lasts and bool(question) and not (is_step or is_passing(text) or len(text) >= LONGEST)
     return Note(Kind.DECISION, as_sentence(text), cites, needs=int(lasts))
 
 
 def _says_what_about(question: str) -> bool:
     named = keywords(_ASKING_ONLY.without(question))
-    return bool(named) and len(question) < 180 and stands_alone(question)
+    is_clean = stands_alone(question) and not INSULT.search(question)
+    return bool(named) and len(question) < _LONGEST_QUESTION and is_clean

@@ -8,6 +8,8 @@ from conversations.transcript import SpanKind, Spot
 
 # How many exchanges before a prompt are read to understand it.
 CONTEXT = 8
+# Values of `Note.needs`.
+AT_ONCE, IF_REPEATED = 1, 2
 
 
 class Kind(StrEnum):
@@ -33,6 +35,10 @@ class Note:
     needs: int = 0
     # A word or two, by which facts and achievements are grouped.
     subject: str = ""
+
+    def holds(self, other: "Note") -> bool:
+        """Whether the other is a part of this one's words."""
+        return other.text.lower().rstrip(".") in self.text.lower()
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,10 @@ from pipeline.harvest.wording import plain
 _decisions = cues_in("decisions")
 _OPTION, _RECOMMENDED = _decisions("option"), _decisions("recommended")
 _MOST_READ = 12_000
-_MARKUP = re.compile(r"^[\s#|>*•-]+|\*\*")
+# Options that share a line.
+_INLINE = re.compile(
+    r"(?:,? or|[.,;:]|(?<=\?)|(?<=\w)(?= \()) (?=Option [A-E1-9][:)]|\([A-Ea-e]\) )"
+)
 _LABEL = re.compile(r"\(?([A-Ea-e1-9])(?:[.):：]|\s[-—–(])\s*")
 _NAMED_LABEL = re.compile(r"\s*#?([A-Ea-e1-9])\b[.):：\s—–-]*")
 _DETAIL = re.compile(r"\s*\|\s*|\s[-—–]\s|:\s")
@@ -24,6 +27,7 @@ _ANSWER = re.compile(r'"="(.{1,300}?)"(?=, "|\.(?:\s|$)| user notes| selected|$)
 class Option:
     name: str
     detail: str = ""
+    is_recommended: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +39,8 @@ class Offer:
 
 
 def offer_in(reply: str) -> Offer:
-    lines = [
-        _MARKUP.sub("", line).strip() for line in outside_code(reply[-_MOST_READ:]).split("\n")
-    ]
+    text = _INLINE.sub("\n", outside_code(reply[-_MOST_READ:]).replace("**", ""))
+    lines = [line.lstrip(" \t#|>*•-").strip() for line in text.split("\n")]
     labelled = [(row, *found) for row, line in enumerate(lines) if (found := _labelled(line))]
     # Steps and reasons are numbered too, so a list that says "Option", or has letters, comes first.
     best = max((rank for _, rank, _, _ in labelled), default=0)
@@ -84,8 +87,13 @@ def _by_bar(text: str) -> list[str]:
 
 
 def _option(name: str, detail: str) -> Option:
-    first = next(iter(split(plain(detail.partition("|")[0]))), "")
-    return Option(plain(_RECOMMENDED.without(name[:300])).strip(" .:"), first)
+    is_recommended = _RECOMMENDED.search(name[:300]) is not None
+    name, detail = map(_first_sentence, (_RECOMMENDED.without(name[:300]), detail))
+    return Option(name.strip(" .:"), detail, is_recommended)
+
+
+def _first_sentence(text: str) -> str:
+    return "".join(split(plain(text.partition("|")[0]))[:1])
 
 
 def _questions(lines: list[str]) -> list[str]:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from conversations.timeline import Timeline
 from conversations.transcript import SpanKind
 from pipeline.harvest.decisions import decisions_in
+from pipeline.harvest.forgetting import forgettings_in, still_meant
 from pipeline.harvest.lessons import lesson_of, quick_fix
-from pipeline.harvest.notes import DeadEnd, Kind, Note
+from pipeline.harvest.notes import AT_ONCE, DeadEnd, Kind, Note
 from pipeline.harvest.rules import rules_in
+from pipeline.harvest.speech import own_sentences
 from pipeline.harvest.subjects import subject_of
 from pipeline.harvest.wording import as_sentence, shortened
 from pipeline.harvest.work import commands_in, files_in, request_in
@@ -37,20 +39,27 @@ def _notes_of(timeline: Timeline, prompt: int, dead_ends: Sequence[DeadEnd]) -> 
     near = [each for each in dead_ends if each.first < end and each.last >= start]
     withdrawn = {spot for each in near if each.kind is not SpanKind.EUREKA for spot in each.hidden}
     yield from request_in(timeline, prompt)
-    decided = list(decisions_in(timeline, prompt))
-    for note in decided:
-        yield replace(note, needs=0) if _is_within(timeline, note, near) else note
-    for rule in rules_in(timeline, prompt):
-        # "Switch to bun, stop using pnpm" is one fact, though its end alone would be a rule.
-        words = rule.text.lower().rstrip(".")
-        whole = next((each for each in decided if words in each.text.lower()), None)
-        if whole is None or not whole.needs or rule.kind is Kind.FORGET:
-            yield rule
-        elif rule.needs == 1 and _is_within(timeline, whole, near):
-            yield replace(whole, kind=Kind.RULE)
+    yield from forgettings_in(timeline, prompt)
+    yield from _rules_and_decisions(timeline, prompt, near)
     yield from (note for note in quick_fix(timeline, prompt) if not _is_covered(note, near))
     yield from files_in(timeline, prompt, withdrawn)
     yield from commands_in(timeline, prompt, {spot for each in near for spot in each.hidden})
+
+
+def _rules_and_decisions(
+    timeline: Timeline, prompt: int, dead_ends: Sequence[DeadEnd]
+) -> Iterator[Note]:
+    said = still_meant(own_sentences(timeline.typed(prompt)))
+    rules = list(rules_in(said, timeline.exchanges[prompt].start))
+    for note in decisions_in(timeline, prompt):
+        # "Switch to bun, stop using pnpm" is one fact, though its end alone would be a rule.
+        held = [rule for rule in rules if note.needs and note.holds(rule)]
+        rules = [rule for rule in rules if rule not in held]
+        if any(rule.needs == AT_ONCE for rule in held):
+            yield replace(note, kind=Kind.RULE)
+        elif not any(rule.needs == AT_ONCE and rule.holds(note) for rule in rules):
+            yield replace(note, needs=0) if _is_within(timeline, note, dead_ends) else note
+    yield from rules
 
 
 def _is_covered(note: Note, dead_ends: Sequence[DeadEnd]) -> bool:
@@ -61,10 +70,9 @@ def _is_within(timeline: Timeline, note: Note, dead_ends: Sequence[DeadEnd]) -> 
     """Whether it was part of the work that was dropped, or of the trial and error."""
     position = note.cites[0]
     prompt = timeline.prompt_at(position)
+    spots = [(position, index) for index in range(len(timeline.messages[position].blocks))]
     for each in dead_ends:
-        if any(
-            (position, i) in each.hidden for i in range(len(timeline.messages[position].blocks))
-        ):
+        if not each.hidden.isdisjoint(spots):
             return True
         # A cut keeps the request that was withdrawn. The prompt that closes the span stands.
         first = each.first + (each.kind is SpanKind.EUREKA)
@@ -86,11 +94,7 @@ def _once(notes: Sequence[Note]) -> Iterator[Note]:
     """Without repeated lines. A rule may have been taken back in between, so each telling stays."""
     seen: set[tuple[Kind, str, int]] = set()
     for note in notes:
-        key = (
-            note.kind,
-            note.text,
-            note.cites[0] if note.kind not in (Kind.FILE, Kind.COMMAND) else -1,
-        )
-        if key not in seen:
+        place = -1 if note.kind in (Kind.FILE, Kind.COMMAND) else note.cites[0]
+        if (key := (note.kind, note.text, place)) not in seen:
             seen.add(key)
             yield note

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from conversations.detect.cues import LIST_ITEM, clause_bounds
 from conversations.detect.failures import errors_in
@@ -18,9 +18,11 @@ _speech = cues_in("speech")
 _ATTRIBUTION, _TEMPLATE, _ASKING = _speech("attribution"), _speech("template"), _speech("asking")
 ASIDE, ONE_OFF, DOUBT = _speech("aside"), _speech("one_off"), _speech("doubt")
 HEARSAY, INSULT = _speech("hearsay"), _speech("insult")
+_OWN_LEAD = _speech("own_lead")
 _LIST_HEADING = cues_in("rules")("list_heading")
 
-_MOST_READ, _LONGEST_LINE, _LONGEST_SENTENCE, _MOST_CLAUSES = 20_000, 2_000, 500, 12
+_LONGEST_LINE, _LONGEST_SENTENCE, _MOST_CLAUSES, _MOST_PARTS = 2_000, 500, 12, 60
+_SHORTEST_SPEC = 600
 # People type no more than this. Of more, only the opening and the end are taken for theirs.
 _MOST_TYPED, _LONGEST_OPENING = 2_000, 700
 # A line this long that stops in mid-sentence was wrapped by a terminal.
@@ -39,6 +41,8 @@ class Sentence:
     text: str
     # An item of a list that was announced as one of rules.
     is_listed_rule: bool = False
+    # An item of a list in a long prompt, which is likely to be the task's requirements.
+    is_in_spec: bool = False
 
     @property
     def is_question(self) -> bool:
@@ -59,14 +63,17 @@ class Sentence:
 
 @lru_cache(maxsize=64)
 def own_sentences(prompt: str) -> tuple[Sentence, ...]:
-    text = without_reminders(without_injected(prompt[:_MOST_READ]))
+    text = without_reminders(without_injected(prompt))
     if _COMMAND.match(text) or text.startswith(CLAUDE_CODE) or _TEMPLATE.match(text[:200]):
         return ()
     # One line behind a hash is how people write to Claude Code's memory.
     text = text if "\n" in text else text.removeprefix("#").lstrip()
     text = _QUOTED_LINES.sub(_unless_short, _ENCLOSED.sub("", _before_a_paste(text)))
     lines = takewhile(lambda line: not _HEADING.match(line), outside_code(text).split("\n"))
-    paragraphs = [own for each in re.split(r"\n\s*\n", "\n".join(lines)) if (own := _typed(each))]
+    parts = re.split(r"\n[ \t]*\n", "\n".join(lines).strip())
+    parts = [part for part in parts if part.strip()]
+    del parts[_MOST_PARTS:-1]
+    paragraphs = list(filter(None, map(_typed, parts)))
     if sum(map(len, paragraphs)) > _MOST_TYPED:
         ends = dict.fromkeys([paragraphs[0], paragraphs[-1]])
         paragraphs = [each for each in ends if len(each) <= _LONGEST_OPENING]
@@ -103,9 +110,9 @@ def _unless_short(quotation: re.Match[str]) -> str:
 
 def _before_a_paste(text: str) -> str:
     """Where "Copilot said:" is followed by no fence or quote, there is no telling where it ends."""
-    for colon in _COLON.finditer(text):
+    for colon in islice(_COLON.finditer(text), _MOST_PARTS):
         lead = re.split(r"[.!?]\s|\n", text[max(0, colon.start() - 100) : colon.start()])[-1]
-        if not _ATTRIBUTION.search(masked(lead)) or re.search(r"(?i)\b(?:i|our|my) \w+$", lead):
+        if not _ATTRIBUTION.search(masked(lead)) or _OWN_LEAD.search(f"{lead}:"):
             continue
         if not text[colon.end() : colon.end() + 100].lstrip().startswith(_ENCLOSING):
             return text[: colon.end()]
@@ -114,8 +121,9 @@ def _before_a_paste(text: str) -> str:
 
 def _typed(paragraph: str) -> str:
     """Up to the first pasted line: the lines after it are the paste's, however they look."""
-    lines = (line[:_LONGEST_LINE] for line in paragraph.split("\n") if not line.startswith(OPENING))
-    return "\n".join(takewhile(lambda line: not _is_output(line), lines)).strip()
+    lines = (line[:_LONGEST_LINE] for line in paragraph.split("\n")[:_MOST_PARTS])
+    own = takewhile(lambda line: not _is_output(line), (x for x in lines if OPENING not in x))
+    return "\n".join(own).strip()
 
 
 def _is_output(line: str) -> bool:
@@ -129,7 +137,9 @@ def _sentences(text: str) -> Iterator[Sentence]:
         item = LIST_ITEM.match(line)
         for sentence in split(line[item.end() :] if item else line):
             if len(sentence) <= _LONGEST_SENTENCE:
-                yield Sentence(sentence.replace("**", ""), in_rules and item is not None)
+                is_rule = in_rules and item is not None
+                is_in_spec = item is not None and not in_rules and len(text) > _SHORTEST_SPEC
+                yield Sentence(sentence.replace("**", ""), is_rule, is_in_spec)
         if not item:
             announces = line.endswith((":", "：")) and _LIST_HEADING.search(line)
             in_rules = bool(announces) and not ONE_OFF.search(line)

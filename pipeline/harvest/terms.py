@@ -7,12 +7,12 @@ from conversations.detect.lexicon import fold, table
 from conversations.detect.prose import keywords
 from pipeline.harvest.cues import file_named
 
-_WORDS = table(file_named("claims"))["words"]
+_DATA = table(file_named("claims"))
 # A version, a path or an identifier is one term.
 _TOKEN = re.compile(r"\d+(?:\.\d+)*|[^\W_]+(?:[_./:][^\W_]+)+|[^\W_]+(?:'[a-z]+)?[+#]*")
 _DOUBLED = re.compile(r"([b-df-hj-np-tv-z])\1$")
-# A search can do without these, but they tell one rule from another.
-_TELLING = frozenset({"off", "out", "up", "back", "c", "r"})
+_IDIOM = re.compile("|".join(rf"\b{idiom}s?\b" for idiom in _DATA["idioms"]))
+_TELLING = frozenset(_DATA["words"]["telling"].split())
 
 
 def _stems(word: str) -> set[str]:
@@ -22,17 +22,18 @@ def _stems(word: str) -> set[str]:
 
 
 def _stems_in(text: str) -> list[str]:
-    return [stem for word in _TOKEN.findall(fold(text)) for stem in sorted(_stems(word))]
+    text = _IDIOM.sub(lambda idiom: _DATA["idioms"][idiom[0].removesuffix("s")], fold(text))
+    return [stem for word in _TOKEN.findall(text) for stem in sorted(_stems(word))]
 
 
-_LIGHT = frozenset(_stems_in(_WORDS["light"]))
-_SYNONYMS = {
-    stem: line[0] for line in map(_stems_in, _WORDS["synonyms"].splitlines()) for stem in line
-}
+_LIGHT, VAGUE = (frozenset(_stems_in(_DATA["words"][name])) for name in ("light", "vague"))
+_MEANINGS = map(_stems_in, _DATA["words"]["synonyms"].splitlines())
+_SYNONYMS = {stem: meaning[0] for meaning in _MEANINGS for stem in meaning}
 
 
 def terms_in(text: str) -> frozenset[str]:
-    return frozenset(_SYNONYMS.get(stem, stem) for stem in _stems_in(text) if stem not in _LIGHT)
+    terms = frozenset(_SYNONYMS.get(stem, stem) for stem in _stems_in(text) if stem not in _LIGHT)
+    return terms - VAGUE if len(terms - VAGUE) > 1 else terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,4 +44,7 @@ class Rivals:
     purpose: frozenset[str]
 
 
-RIVALS = [Rivals(*map(terms_in, line.split(":"))) for line in _WORDS["rivals"].strip().splitlines()]
+RIVALS = [
+    Rivals(*map(terms_in, line.split(":")))
+    for line in _DATA["words"]["rivals"].strip().splitlines()
+]

@@ -12,7 +12,7 @@ from conversations.edits import edits_in
 from conversations.timeline import Timeline
 from conversations.transcript import Spot
 from pipeline.harvest.cues import after
-from pipeline.harvest.notes import Kind, Note
+from pipeline.harvest.notes import IF_REPEATED, Kind, Note
 from pipeline.harvest.speech import ASIDE, INSULT, own_sentences
 from pipeline.harvest.subjects import subject_of
 from pipeline.harvest.wording import as_sentence, is_passing, plain, shortened
@@ -26,6 +26,7 @@ _VERBOSITY = re.compile(r" (?:-[qvsx]+|--(?:quiet|verbose|silent|no-colou?r|tb=\
 _FORMATTING = re.compile(rf"{listed('commands', 'task_runners')}(?: run)? (?:fmt|format)")
 # One file or test, which says little about the project.
 _NARROW = re.compile(r"^-|::|\.\w+$|[^/]/[^/]")
+_SCRIPT = re.compile(r"\.(?:py|js|ts|rb)$")
 _PURPOSES = (
     (r"fmt|format", "Format the code"),
     (r"integration", "Run the integration tests"),
@@ -83,7 +84,9 @@ def _command(step: str, folder: str, position: int) -> Note | None:
     place = f" in `{folder}/`" if folder.strip(".") else ""
     purpose = next(purposes, "Check the project")
     text = f"{purpose} with `{step}`{place}."
-    return Note(Kind.COMMAND, text, (position,), needs=2, subject=subject_of(purpose))
+    # A script of one's own is often written for one problem.
+    needs = IF_REPEATED + bool(_SCRIPT.search(check.name))
+    return Note(Kind.COMMAND, text, (position,), needs=needs, subject=subject_of(purpose))
 
 
 def _short(path: str) -> str:

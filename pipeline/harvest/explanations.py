@@ -1,0 +1,104 @@
+"""Find the cause and the remedy in what an agent wrote about a fix."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from conversations.detect.prose import is_pasted, keywords, masked, outside_code
+from pipeline.harvest.cues import PAUSE, after, cues_in
+from pipeline.harvest.speech import DOUBT, split, unwrapped
+from pipeline.harvest.wording import as_sentence, plain, points_elsewhere
+
+_lessons = cues_in("lessons")
+_CAUSE, _TROUBLE, _EXPLAINING = map(_lessons, ("cause", "trouble", "explaining"))
+_REMEDY, _SLIP, _FLOURISH = map(_lessons, ("remedy", "slip", "flourish"))
+_NARRATION = _lessons("narration")
+_TAG = re.compile(r"</?EUREKA ?/?>:?")
+_MARKUP = re.compile(r"^(?:[\s#>*•-]|\d+[.)]\s)+")
+_MOST_READ, _MOST_REPLIES = 6_000, 12
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    # Either can be empty.
+    cause: str
+    remedy: str
+
+
+def solution_in(reply: str) -> Explanation | None:
+    """What a reply that is known to hold the solution says, with or without naming a cause."""
+    before, tag, rest = reply.partition("<EUREKA")
+    # What follows the tag is the solution, unless the tag closes it.
+    for part in ((tag + rest)[:_MOST_READ], before[-_MOST_READ:]):
+        said = _said(part)
+        if found := _cause_in(said):
+            index, cause = found
+            rest_told = _told(said[index + 1 :])
+            return Explanation(cause, _remedy_in(said) or next(map(as_sentence, rest_told), ""))
+        if told := _told(said):
+            findings = [as_sentence(each) for each in told if not _REMEDY.search(masked(each))]
+            return Explanation("".join(findings[:1]), _remedy_in(told) or "".join(findings[1:2]))
+    return None
+
+
+def diagnosis_in(replies: Sequence[str]) -> tuple[int, Explanation] | None:
+    """The last cause that an answer gives, and which reply holds it. Earlier ones were guesses."""
+    later: list[str] = []
+    for place in range(len(replies))[: -_MOST_REPLIES - 1 : -1]:
+        said = _said(replies[place][:_MOST_READ])
+        if found := _cause_in(said):
+            index, cause = found
+            is_slip = any(map(_SLIP.search, said[max(0, index - 1) : index + 1]))
+            if is_slip or DOUBT.search(cause) or points_elsewhere(cause):
+                return None
+            return place, Explanation(cause, _remedy_in([*said[index + 1 :], *later]))
+        later = said + later
+    return None
+
+
+def _said(reply: str) -> list[str]:
+    """Its sentences. A label on a line of its own is joined to the one after it."""
+    found: list[str] = []
+    for line in unwrapped(outside_code(_TAG.sub("\n", reply))):
+        line = _MARKUP.sub("", plain(line))
+        for sentence in () if is_pasted(line) or line.startswith("|") else split(line):
+            flourish = _FLOURISH.match(sentence)
+            if flourish and sentence[flourish.end() :].lstrip()[:1] in PAUSE:
+                sentence = after(_FLOURISH, sentence)
+            if sentence and found and _is_label(found[-1]):
+                sentence = f"{found.pop().rstrip(':')}: {sentence}"
+            found += filter(None, [sentence])
+    return found
+
+
+def _is_label(text: str) -> bool:
+    label = f"{text.rstrip(':')}:"
+    found = (cue.search(label) for cue in (_CAUSE, _TROUBLE, _REMEDY))
+    return any(each and each.start() == 0 and each.end() == len(label) - 1 for each in found)
+
+
+def _cause_in(said: Sequence[str]) -> tuple[int, str] | None:
+    # "Problem: …" is the cause only where nothing is called that.
+    for cue in (_CAUSE, _EXPLAINING, _TROUBLE):
+        for index, sentence in enumerate(said):
+            if found := cue.search(masked(sentence)):
+                # The report's own label is English, so another language keeps its own.
+                is_lead_in = cue is not _EXPLAINING and found[0].isascii() and is_english(sentence)
+                text = sentence[found.end() :].lstrip(" :,-—–") if is_lead_in else sentence
+                if keywords(text) and not text.endswith((":", "?")):
+                    return index, as_sentence(text)
+    return None
+
+
+def is_english(text: str) -> bool:
+    return _lessons("foreign").search(masked(text)) is None
+
+
+def _told(said: Sequence[str]) -> list[str]:
+    """The sentences that state something, and not what the agent did to find it."""
+    stated = (each for each in said if not each.endswith((":", "?")) and len(keywords(each)) > 1)
+    return [each for each in stated if not _NARRATION.search(masked(each))]
+
+
+def _remedy_in(said: Sequence[str]) -> str:
+    return next((as_sentence(each) for each in _told(said) if _REMEDY.search(masked(each))), "")

@@ -1,0 +1,92 @@
+"""A person takes back a rule: by its name, or as "that rule"."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from conversations.detect.prose import masked
+from conversations.timeline import Timeline
+from pipeline.harvest.claims import named_by, names_a_rival
+from pipeline.harvest.cues import PAUSE, after, cues_in
+from pipeline.harvest.decisions import decisions_in
+from pipeline.harvest.notes import AT_ONCE, CONTEXT, Kind, Note
+from pipeline.harvest.rules import rules_in
+from pipeline.harvest.speech import ASIDE, HEARSAY, ONE_OFF, Sentence, own_sentences
+from pipeline.harvest.wording import as_sentence, plain
+
+_rules = cues_in("rules")
+_FORGETTING, _RETRACTING, _FORGET = map(_rules, ("forgetting", "retracting", "forget"))
+_POLITE = re.compile(r"(?:can|could) you (?:please )?", re.IGNORECASE)
+_END = re.compile(r"[,;]\s|\s[-—–]+\s|—|\sand (?=use|add|fix|make)")
+_QUOTED_RULE = re.compile(r"[\"“]([^\"”\n]{12,280})[\"”]|^> ?(.{12,280})$", re.MULTILINE)
+_REMINDER = re.compile(r"\b(?:rule|memory|convention|you (?:told|asked|said))\b", re.IGNORECASE)
+_MOST_READ = 2000
+
+
+def forgettings_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
+    cites = (timeline.exchanges[prompt].start,)
+    said = own_sentences(timeline.typed(prompt))
+    for index, sentence in enumerate(said):
+        if request := _request_in(sentence):
+            about = plain(request) if named_by(request) else _meant(timeline, prompt, said[:index])
+            yield Note(Kind.FORGET, about, cites, needs=AT_ONCE)
+        elif index == 0 and prompt and _RETRACTING.match(after(ASIDE, sentence.text)):
+            # A bare "Scratch that" is about a rule only if the last prompt was nothing else.
+            last = own_sentences(timeline.typed(prompt - 1))
+            rule = _last_rule(timeline, prompt - 1, last) if len(last) == 1 else ""
+            if (
+                rule
+                and len(rule) >= len(after(ASIDE, last[0].text)) / 2
+                and not timeline.edited(prompt - 1)
+            ):
+                yield Note(Kind.FORGET, rule, cites, needs=AT_ONCE)
+
+
+def still_meant(said: Sequence[Sentence]) -> list[Sentence]:
+    """The sentences less what names a rule only to take it back."""
+    kept = []
+    for sentence in said:
+        request = _request_in(sentence)
+        kept.append(
+            Sentence(sentence.text.partition(request)[2].lstrip(PAUSE)) if request else sentence
+        )
+    return kept
+
+
+def _request_in(sentence: Sentence) -> str:
+    for lead, tail in sentence.tails():
+        if polite := _POLITE.match(tail):
+            tail = tail[polite.end() :].rstrip("?")
+        if (sentence.is_question and not polite) or HEARSAY.search(masked(lead)):
+            continue
+        words = masked(tail)
+        found = _FORGETTING.match(words) or _FORGET.match(words)
+        if found and not ONE_OFF.search(words):
+            end = _END.search(words, found.end())
+            request = tail[: end.start()] if end else tail
+            # "Forget about pnpm" names a rule; "Forget about the footer" does not.
+            if _FORGETTING.match(words) or names_a_rival(request[found.end() :]):
+                return request
+    return ""
+
+
+def _meant(timeline: Timeline, prompt: int, before: Sequence[Sentence]) -> str:
+    """The rule that "that rule" points at: one that the agent just quoted, else the last stated."""
+    if rule := _last_rule(timeline, prompt, before):
+        return rule
+    for _, block in list(timeline.replies(prompt - 1))[-1:] if prompt else ():
+        reply = block.text[-_MOST_READ:]
+        quoted = [each[1] or each[2] for each in _QUOTED_RULE.finditer(reply)]
+        if len(quoted) == 1 and _REMINDER.search(reply):
+            return as_sentence(quoted[0])
+    for earlier in reversed(range(max(0, prompt - CONTEXT), prompt)):
+        if rule := _last_rule(timeline, earlier, own_sentences(timeline.typed(earlier))):
+            return rule
+    return ""
+
+
+def _last_rule(timeline: Timeline, prompt: int, said: Sequence[Sentence]) -> str:
+    rules = [rule for rule in rules_in(still_meant(said), 0) if rule.needs == AT_ONCE]
+    if not rules:
+        return ""
+    whole = (each for each in decisions_in(timeline, prompt) if each.holds(rules[-1]))
+    return next(whole, rules[-1]).text

@@ -1,0 +1,141 @@
+"""Read a fact's text as a few claims, each for or against a set of terms."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from conversations.detect.lexicon import fold
+from conversations.detect.prose import masked
+from pipeline.harvest.cues import cues_in
+from pipeline.harvest.terms import RIVALS, terms_in
+from pipeline.harvest.wording import ARROW
+
+MOST_READ = 600
+_claims = cues_in("claims")
+_NEGATION, _INSTEAD, _REASON = map(_claims, ("negation", "instead", "reason"))
+_REPLACING, _USING, _UNTOUCHABLE = map(_claims, ("replacing", "using", "untouchable"))
+_BY_HAND, _PERMITTING = map(_claims, ("by_hand", "permitting"))
+_BREAK = re.compile(
+    r"[,;.!](?:\s|$)|[，。；]|\s[-—–]+\s|—|\s(?:and|but|so)\s(?=never|always|don|do not|stop|use)"
+)
+_FRONTED = re.compile(r"^((?:when|whenever|if|before|after|for|in|on)\b[^,]{1,80}),\s([^,.;]+)")
+_ORDER = re.compile(r"\b(before|prior to|after|without)\b")
+_SWAP = re.compile(
+    r"\b(?:(?:switch|migrat|mov)\w* (?:over )?from|replace) (\S+) (?:to|with) (\w\S*\w)"
+)
+_PREFERENCE = re.compile(r"(\bprefer\w* .{1,60}?) (?:over|to) ")
+_PURPOSE = re.compile(r"\b(?:for|as) (.+)")
+_DIRECTION = re.compile(r"\b(?:(?:in|on)?(to)|(from)) (?:the )?([^\W\d]\S*)")
+_COMMAND = re.compile(r"(?:Run|Lint|Check|Build|Format) the [\w -]+ with `([^`]+)`( in `[^`]+`)?\.")
+_LESSON = re.compile(r"(?:^|[.?…] )(?:Cause|Solution): (.+?)(?:\. |$)")
+
+Terms = frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    is_for: bool
+    terms: Terms
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    letters: str
+    claims: frozenset[Claim] = frozenset()
+    # What a command or a solved problem is known by. Neither claims anything.
+    identity: tuple[str, ...] = ()
+    # Of a decision that answers a question.
+    question: Terms = frozenset()
+    answer: frozenset[Claim] = frozenset()
+    # Of "Use X for Y": the terms of X, and those of Y.
+    tool: Terms = frozenset()
+    purpose: Terms = frozenset()
+    # Tells "merge A into B" from "merge B into A".
+    direction: Terms = frozenset()
+    replaces: bool = False
+    permits: bool = False
+    by_hand: bool = False
+
+
+@lru_cache(maxsize=8192)
+def read(text: str) -> Reading:
+    letters = " ".join(fold(text).split()).rstrip(".!。")
+    if command := _COMMAND.fullmatch(text[:MOST_READ]):
+        words = [word for word in command[1].split() if word != "run" and word[:2] != "--"]
+        return Reading(
+            letters, identity=(*words, command[2] or ""), tool=terms_in("".join(words[:1]))
+        )
+    if lesson := _LESSON.search(text[:MOST_READ]):
+        symptom = text[: lesson.start()]
+        return Reading(letters, identity=(*sorted(terms_in(symptom)), fold(lesson[1]).rstrip(".")))
+    question, _, said = letters[:MOST_READ].rpartition(ARROW)
+    if question:
+        name = said.partition(": ")[0]
+        answer = frozenset({*_claims_in(name)} or {Claim(True, frozenset({name}))})
+        # An answer such as "Only new ones" claims nothing without its question.
+        is_tool = any(
+            terms_in(name) & each.names and terms_in(question) <= each.purpose for each in RIVALS
+        )
+        claims = answer if is_tool else frozenset()
+        return Reading(letters, claims, question=terms_in(question), answer=answer)
+    return _rule(letters, said)
+
+
+def _rule(letters: str, said: str) -> Reading:
+    first = _BREAK.split(said)[0]
+    using = None if _NEGATION.search(first) else _USING.search(first)
+    tool, *purpose = _PURPOSE.split(first[using.end() :], maxsplit=1) if using else [""]
+    replaces = _REPLACING.search(said) is not None
+    directed = (each for each in _DIRECTION.finditer(first) if terms_in(first[: each.start()]))
+    direction = {f"{each[1] or each[2]} {term}" for each in directed for term in terms_in(each[3])}
+    return Reading(
+        letters,
+        frozenset(_claims_in(_BY_HAND.without(said))),
+        tool=terms_in(tool),
+        purpose=terms_in("".join(purpose)),
+        direction=frozenset(() if replaces or "prefer" in said else direction),
+        replaces=replaces,
+        permits=_PERMITTING.search(said) is not None,
+        by_hand=_BY_HAND.search(said) is not None,
+    )
+
+
+def _claims_in(text: str) -> Iterator[Claim]:
+    reason = _REASON.search(masked(text))
+    if reason and terms_in(text[: reason.start()]):
+        text = text[: reason.start()]
+    text = _PREFERENCE.sub(r"\1 instead of ", _SWAP.sub(r"\2 instead of \1", text))
+    forbids = False
+    for clause in _BREAK.split(_FRONTED.sub(r"\2 \1", text)):
+        instead = _INSTEAD.search(clause)
+        wanted = clause[: instead.start()] if instead else ""
+        if instead and terms_in(wanted) and not re.search(r"\b(?:do|must|should|is|are) $", wanted):
+            # In "X instead of Y for Z", Z goes with both.
+            shared = re.search(r" (?:for|in|when) .+", clause[instead.end() :])
+            yield from _claim(wanted + (shared[0] if shared else ""))
+            yield from _claim(f"not {clause[instead.end() :]}")
+            continue
+        # In "Never use var, eval or with", the list is forbidden to its end.
+        goes_on = forbids and (
+            len(clause.split()) == 1 or re.match(r"(?:\S+ )?(?:n?or|and) ", clause)
+        )
+        forbids = bool(goes_on or _NEGATION.search(clause))
+        yield from _claim(f"not {clause}" if goes_on else clause)
+
+
+def _claim(clause: str) -> Iterator[Claim]:
+    is_for = _NEGATION.search(clause) is None
+    main, *rest = _ORDER.split(_NEGATION.without(clause), maxsplit=1)
+    terms = terms_in(f"{main} edit" if _UNTOUCHABLE.search(clause) else main)
+    if rest:
+        order, other = rest[0], terms_in(rest[1])
+        # "Never push without testing" is "Test before pushing".
+        if order == "without":
+            terms, other, is_for = other, terms, not is_for
+        terms |= {f"{'after' if order == 'after' else 'before'} {term}" for term in other}
+    for rivals in RIVALS:
+        if terms & rivals.names:
+            terms -= rivals.purpose
+    if terms:
+        yield Claim(is_for, terms)

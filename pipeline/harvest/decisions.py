@@ -17,7 +17,7 @@ from pipeline.harvest.wording import ARROW, LONGEST, as_sentence, is_passing, st
 _decisions = cues_in("decisions")
 _SETTLING, _ADOPTING, _PICKING = map(_decisions, ("settling", "adopting", "picking"))
 _OPTION, _PROCEDURE, _ASKING_ONLY = map(_decisions, ("option", "procedure", "asking_only"))
-_ADVISED = _decisions("advised")
+_ADVISED, _OPEN_POINT = map(_decisions, ("advised", "open_point"))
 _ORDINALS = ["first", "second", "third", "fourth"]
 _ORDINAL = re.compile(
     rf"(?:the |your )?({'|'.join(_ORDINALS)}) (?:one|option|approach|suggestion)\b", re.IGNORECASE
@@ -25,7 +25,8 @@ _ORDINAL = re.compile(
 _LABEL = re.compile(r"#?([A-Ea-e1-9])(?![\w/'’]|[.-]\w)")
 # After a bare letter or number, anything else makes it a word or an amount.
 _AFTER_LABEL = re.compile(
-    r"\s*(?:$|[.,:;!)—–-]|(?:(?:is|sounds) (?:fine|good|best|ok)|please|then|because|it is)\b)"
+    r"\s*(?:$|[.,:;!)—–-]|(?:(?:is|sounds) (?:\w+ )?(?:fine|good|best|ok|great)"
+    r"|please|then|because|it is)\b)"
 )
 _SEVERAL = re.compile(r"\W*(?:and|or|&|\+|,|but)\s*(?:option )?[A-E1-9]\b")
 # As in "1. yes 2. later".
@@ -54,7 +55,7 @@ def _stated(timeline: Timeline, prompt: int, sentence: Sentence, opens: bool) ->
     for lead, tail in sentence.tails():
         if DOUBT.search(masked(lead + tail[:40])) or HEARSAY.search(masked(lead)):
             break
-        is_bare = opens and not keywords(after(ASIDE, lead))
+        is_bare = opens and not after(ASIDE, lead).strip(PAUSE)
         if prompt and (is_bare or _PICKING.match(tail)):
             for (offered_at, _), reply in list(timeline.replies(prompt - 1))[-1:]:
                 offer = offer_in(reply.text)
@@ -106,9 +107,7 @@ def _picked(offer: Offer, tail: str, is_bare: bool) -> Option | None:
 def _asked(timeline: Timeline, prompt: int) -> list[str]:
     """What the person wanted, for where the agent's own question does not say."""
     said = own_sentences(timeline.typed(prompt))
-    asked = [each for each in said if each.is_question] or (said if len(said) == 1 else ())
-    texts = (as_sentence(after(ASIDE, each.text)).rstrip(".") for each in asked)
-    return [text for text in texts if len(keywords(text)) > 1 or text.endswith("?")]
+    return [as_sentence(after(ASIDE, each.text)).rstrip(".") for each in said]
 
 
 def _chosen(
@@ -126,4 +125,8 @@ def _chosen(
 def _says_what_about(question: str) -> bool:
     named = keywords(_ASKING_ONLY.without(question))
     is_clean = stands_alone(question) and not INSULT.search(question)
-    return bool(named) and len(question) < _LONGEST_QUESTION and is_clean
+    return (
+        bool(named and _OPEN_POINT.search(question))
+        and len(question) < _LONGEST_QUESTION
+        and is_clean
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from conversations.detect.cues import is_task
-from conversations.detect.eurekas.stance import Stance
+from conversations.detect.eurekas.stance import Stance, Step
 from conversations.detect.eurekas.tag import carries_tag
 from conversations.detect.failures import errors_in
 from conversations.detect.finding import Fix
@@ -54,22 +54,19 @@ def lesson_of(timeline: Timeline, eureka: DeadEnd, since: int) -> Iterator[Note]
     if last < 0 or last + len(verdict) < since:
         return
     fix = eureka.fix or Fix()
-    # What lies further back than the context is not there when a chat is read in pieces.
-    first = timeline.prompt_at(eureka.first)
-    symptoms = _symptoms(
-        timeline.typed(first) if first >= max(0, last - CONTEXT + 1) else "", fix.error
-    )
     if is_tagged:
         lesson = _solution(timeline, stated) or _diagnosis(timeline, last)
     elif eureka.confirmed:
         lesson = _diagnosis(timeline, last) or _solution(timeline, stated)
     else:
         lesson = _diagnosis(timeline, last) if verdict else None
-        # A long search drifts, and may end far from the trouble that began it.
-        answer = Stance(timeline, last).answer_subject
-        symptoms = [each for each in symptoms if not lesson or trouble_named_in(each) & answer]
-    symptom = "".join(symptoms[:1])
-    if lesson and (text := _text(timeline, lesson, symptom)):
+    symptom = _symptom_of(timeline, eureka, last, is_tagged)
+    # Without its symptom, a diagnosis is seldom understood. A solution was written to be.
+    if (
+        lesson
+        and (symptom or eureka.confirmed or is_tagged)
+        and (text := _text(timeline, lesson, symptom))
+    ):
         cites = (lesson.position, *verdict)
         yield Note(Kind.SOLVED, text, cites, AT_ONCE, subject_of(text, fix.files))
     elif last >= since:
@@ -85,11 +82,22 @@ def quick_fix(timeline: Timeline, prompt: int) -> Iterator[Note]:
     if last < 0 or not (verdict := _verdict_on(timeline, last)):
         return
     if Stance(timeline, last).complains and (lesson := _diagnosis(timeline, last)):
-        report = timeline.typed(last)
-        symptoms = _symptoms(report, "".join(errors_in(report)[:1]))
-        if text := _text(timeline, lesson, "".join(symptoms[:1])):
+        symptom = _symptom(timeline.typed(last))
+        if symptom and (text := _text(timeline, lesson, symptom)):
             subject = subject_of(text, sorted(timeline.edited(last)))
             yield Note(Kind.SOLVED, text, (lesson.position, *verdict), AT_ONCE, subject)
+
+
+def _symptom_of(timeline: Timeline, eureka: DeadEnd, last: int, is_tagged: bool) -> str:
+    first = timeline.prompt_at(eureka.first)
+    # What lies further back than the context is not there when a chat is read in pieces.
+    prompts = range(max(first, last - CONTEXT + 1, 0), last + 1)
+    # A search drifts. The last prompt that reports trouble of its own says what was solved.
+    reports = [p for p in prompts if p != first and Stance(timeline, p).step is Step.REPORT]
+    if reports and not is_tagged:
+        return _symptom(timeline.typed(reports[-1]))
+    opening = timeline.typed(first) if first in prompts else ""
+    return _symptom(opening, eureka.fix.error if eureka.fix else "")
 
 
 def _verdict_on(timeline: Timeline, prompt: int) -> tuple[int, ...]:
@@ -115,15 +123,17 @@ def _diagnosis(timeline: Timeline, prompt: int) -> _Lesson | None:
     return found and _Lesson(found[1], replies[found[0]][0][0])
 
 
-def _symptoms(report: str, error: str) -> list[str]:
-    """The person's own words for the trouble, and the error."""
+def _symptom(report: str, error: str = "") -> str:
+    """The person's own words for the trouble, or else the error."""
+    error = error or "".join(errors_in(report)[:1])
     said = (as_sentence(after(ASIDE, each.text)) for each in own_sentences(report)[:2])
     told = [text for text in said if len(trouble_named_in(text)) > 1 and reports_trouble(text)]
     own = [
         text for text in told if stands_alone(text) and not (is_task(text) or INSULT.search(text))
     ]
     logged = as_sentence(_LOG_PREFIX.sub("", plain(error)))
-    return [t for t in [*own, logged] if 0 < len(t) <= _LONGEST_SYMPTOM and not is_passing(t)]
+    short = (text for text in [*own, logged] if len(text) <= _LONGEST_SYMPTOM)
+    return next((text for text in short if not is_passing(text)), "")
 
 
 def _text(timeline: Timeline, lesson: _Lesson, symptom: str) -> str:

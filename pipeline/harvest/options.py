@@ -51,7 +51,9 @@ def offer_in(reply: str) -> Offer:
             return Offer((), {})
         options.setdefault(label, option)
     first = listed[0][0] if listed else len(lines)
-    asked = [*reversed(_questions(lines[:first])), *reversed(_questions(lines[first:]))]
+    # Of several questions below the options, there is no telling which they answer.
+    below = _questions(lines[first:])
+    asked = [*_questions(lines[:first])[-1:], *(below if len(below) == 1 else ())]
     # A numbered list of questions is answered by number, but offers nothing.
     is_list = len(options) > 1 and not any("?" in each.name for each in options.values())
     return Offer(tuple(asked), options if is_list else {})

@@ -9,7 +9,7 @@ from conversations.detect.lexicon import Cue
 from conversations.detect.prose import keywords, masked
 from conversations.detect.trouble import reports_trouble
 from pipeline.harvest.claims import names_a_rival
-from pipeline.harvest.cues import after, cues_in
+from pipeline.harvest.cues import PAUSE, after, cues_in
 from pipeline.harvest.notes import AT_ONCE, IF_REPEATED, Kind, Note
 from pipeline.harvest.speech import ASIDE, DOUBT, HEARSAY, INSULT, ONE_OFF, Sentence
 from pipeline.harvest.subjects import is_about_practice
@@ -20,6 +20,7 @@ _PREFACE, _POSTSCRIPT, _REMINDING = map(_rules, ("preface", "postscript", "remin
 _STANDING, _PRACTICE, _INSTRUCTION = map(_rules, ("standing", "practice", "instruction"))
 _GENERAL, _PARTICULAR, _FEATURE = map(_rules, ("general", "particular", "feature"))
 _BACK_TO_WORK, _RESERVING = map(_rules, ("back_to_work", "reserving"))
+_ADVICE, _MEMORISE = map(_rules, ("advice", "memorise"))
 _BREAK = re.compile(r"[,;]\s|\s[-—–]+\s|—|\s(?=(?:and|but|so) )")
 # It says when or where a rule holds, and so belongs to it.
 _CONDITION = re.compile(
@@ -29,12 +30,14 @@ _SPOKEN_TO = re.compile(r"(?:can|could|would|will) you (?:please )?(?=always|nev
 _ONE_TASK = re.compile(r"(?:and )?(?!use)\w+ (?:the|an?) ")
 _RESERVED = re.compile(r"commit|push|merge|deploy|release", re.IGNORECASE)
 _DESCRIBES = re.compile(r"\b(?:is|are|holds?|contains?|comes?|gets?)\b")
-_LONGEST_ANTECEDENT = 140
+_LONGEST_ANTECEDENT, _LONGEST_INSTRUCTION = 140, 160
 
 
 def rules_in(said: Sequence[Sentence], position: int) -> Iterator[Note]:
     telling = [each for each in said if keywords(after(ASIDE, each.text))]
-    for before, sentence in zip([None, *said], said, strict=False):
+    for before, sentence, following in zip([None, *said], said, [*said[1:], None], strict=False):
+        if following and _MEMORISE.fullmatch(after(ASIDE, following.text).rstrip(PAUSE)):
+            sentence = replace(sentence, is_declared=True)
         if rule := _rule(sentence, before, is_alone=len(telling) == 1):
             yield Note(Kind.RULE, rule[0], (position,), needs=rule[1])
 
@@ -78,7 +81,7 @@ def _from(sentence: Sentence, lead: str, tail: str, is_alone: bool) -> tuple[str
     rest = after(ASIDE, after(_PREFACE, tail))
     text = without_request(rest)
     is_alone = is_alone and text == rest and not keywords(lead)
-    is_declared = rest != tail or sentence.is_listed_rule
+    is_declared = rest != tail or sentence.is_declared
     if postscript := _POSTSCRIPT.search(masked(text)):
         text, is_declared = text[: postscript.start()].rstrip(", ") + text[postscript.end() :], True
     needs = _needs(text, is_alone)
@@ -104,12 +107,16 @@ def _needs(text: str, is_alone: bool) -> int:
         return IF_REPEATED if _FEATURE.match(words) else AT_ONCE
     if _opens(_PRACTICE, words):
         return IF_REPEATED if reports_trouble(words) else AT_ONCE
-    if not _opens(_INSTRUCTION, words):
+    if (
+        not _opens(_INSTRUCTION, words)
+        or len(words) > _LONGEST_INSTRUCTION
+        or _FEATURE.match(words)
+    ):
         return 0
-    if _FEATURE.match(words):
-        return IF_REPEATED
     if _GENERAL.search(words) or names_a_rival(text):
         return AT_ONCE
+    if _ADVICE.match(words) and not is_about_practice(text):
+        return 0
     is_general = is_alone and is_about_practice(text) and not _PARTICULAR.match(words)
     return AT_ONCE if is_general else IF_REPEATED
 

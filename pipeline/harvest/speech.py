@@ -39,8 +39,8 @@ _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|etc|cf)\.(?= [a-z`_])")
 @dataclass(frozen=True, slots=True)
 class Sentence:
     text: str
-    # An item of a list that was announced as one of rules.
-    is_listed_rule: bool = False
+    # What surrounds it calls it a rule, as the heading of a list may.
+    is_declared: bool = False
     # An item of a list in a long prompt, which is likely to be the task's requirements.
     is_in_spec: bool = False
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Set
 
 from conversations.detect.checks import SEPARATOR, Check, checks_in, runs_in
-from conversations.detect.cues import is_nudge
+from conversations.detect.cues import is_nudge, is_task
 from conversations.detect.failures import listed
 from conversations.detect.outcomes import LONGEST_COMMAND
 from conversations.detect.prose import keywords
@@ -40,7 +40,8 @@ _PURPOSES = (
 
 
 def request_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
-    for sentence in own_sentences(timeline.typed(prompt)):
+    said = own_sentences(timeline.typed(prompt))
+    for sentence in sorted(said, key=lambda each: not is_task(each.text)):
         text = as_sentence(after(ASIDE, sentence.text))
         if len(keywords(text)) >= 2 and not is_nudge(text) and not INSULT.search(text):
             position = timeline.exchanges[prompt].start

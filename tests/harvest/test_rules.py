@@ -51,6 +51,9 @@ def test_a_plain_rule_is_kept_word_for_word(rule):
         ("Fix the header (never edit dist/ by hand)", "Never edit dist/ by hand."),
         ("Never force-push, now fix the build", "Never force-push."),
         ("Never log passwords, you idiot", "Never log passwords."),
+        ("Do not use Layouts.app. Please remember that", "Do not use Layouts.app."),
+        ("I'll do the commits", "Don't commit; I commit myself."),
+        ("Tabs, not spaces, always", "Tabs, not spaces."),
         ("no, we use yarn", "We use yarn."),
         ("Can you always add type hints?", "Always add type hints."),
         ("# always sort imports", "Always sort imports."),
@@ -79,6 +82,13 @@ def test_each_line_of_a_list_of_rules_is_one():
         "Don't write code yet",
         "Never touch the cache for now",
         "Always do that",
+        "Don't run the tests, just fix the typo",
+        "Remember to close the issue",
+        "Remember the crash from Monday",
+        "Always show the total under the cart",
+        "Settings must have the option to change passwords",
+        "We use Stripe and the webhook is failing",
+        "Build this.\n" + "- Orders must never be lost, whatever happens to them\n" * 12,
         "Never edit this file",
         "Don't touch it",
         "Never mind",
@@ -129,6 +139,16 @@ def test_that_rule_is_the_last_one_stated(prompt):
 def test_that_rule_may_be_one_that_the_agent_quoted():
     refusal = ("Push it", 'Memory has the rule "Never push to main", so I stopped.')
     assert texts("forget", refusal, "Forget that rule") == ["Never push to main."]
+
+
+def test_that_rule_is_the_whole_of_what_was_said():
+    steps = ["Switch to bun, stop using pnpm", "Forget that rule"]
+    assert texts("forget", *steps) == facts(*steps) == ["Switch to bun, stop using pnpm."]
+
+
+def test_scratch_that_takes_back_a_rule_only_straight_after_it():
+    assert texts("forget", "Always use tabs", "Scratch that") == ["Always use tabs."]
+    assert texts("forget", "Always use tabs", "Add a footer", "Scratch that") == []
 
 
 def test_that_rule_is_left_open_where_nothing_shows_it():

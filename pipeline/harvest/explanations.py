@@ -24,6 +24,11 @@ class Explanation:
     cause: str
     remedy: str
 
+    @property
+    def names_the_trouble(self) -> bool:
+        """As in "The timeouts were caused by…"."""
+        return _EXPLAINING.search(masked(self.cause)) is not None
+
 
 def solution_in(reply: str) -> Explanation | None:
     """What a reply that is known to hold the solution says, with or without naming a cause."""

@@ -146,7 +146,8 @@ def _text(timeline: Timeline, lesson: _Lesson, symptom: str) -> str:
         return ""
     if is_passing(main) or _RECALLING.search(main) or _is_parroted(timeline, main, lesson.position):
         return ""
-    text = f"{'Cause' if cause else 'Solution'}: {main}" if is_english(main) else main
+    is_labelled = is_english(main) and not lesson.explanation.names_the_trouble
+    text = f"{'Cause' if cause else 'Solution'}: {main}" if is_labelled else main
     if len(symptom) + len(text) < LONGEST:
         text = f"{symptom} {text}".lstrip()
     if remedy not in text and len(text) + len(remedy) < LONGEST and not is_passing(remedy):

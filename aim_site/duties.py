@@ -6,6 +6,7 @@ from collections.abc import Callable
 from conversations.actions.mending import resume_mirroring
 from conversations.actions.uploads import resume_uploads
 from conversations.locks import lock
+from pipeline.actions.schedules import install_schedules
 
 logger = logging.getLogger(__name__)
 
@@ -14,6 +15,7 @@ logger = logging.getLogger(__name__)
 AT_START: list[Callable[[], object]] = [
     resume_uploads,
     resume_mirroring,
+    install_schedules,
 ]
 
 

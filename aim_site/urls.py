@@ -10,6 +10,7 @@ handler400, handler500 = "aim_site.errors.bad_request", "aim_site.errors.server_
 
 urlpatterns = [
     path("", include("conversations.urls")),
+    path("", include("pipeline.urls")),
     path("login/", accounts.Login.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("welcome/<str:token>/", accounts.welcome, name="welcome"),

@@ -1,1 +1,1 @@
-"""What was learned. It may import `conversations`, which never imports it."""
+"""What was learned from conversations: the waterfall, memory and engrams."""

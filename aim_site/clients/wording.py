@@ -22,6 +22,7 @@ IGNORED = """
 /continuity/.*.tmp
 /continuity/private/
 /memory/MEMORY.md
+/memory/.*.tmp
 /engrams/*.engram
 """
 

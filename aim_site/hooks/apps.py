@@ -5,7 +5,10 @@ class HooksConfig(AppConfig):
     name = "aim_site.hooks"
 
     def ready(self) -> None:
+        from aim_site.hooks.memories import list_memories
         from aim_site.hooks.pulses import leave_for_next_chat
         from conversations.signals import pulse_written
+        from pipeline.signals import memory_written
 
         pulse_written.connect(leave_for_next_chat)
+        memory_written.connect(list_memories)

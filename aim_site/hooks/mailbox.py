@@ -16,18 +16,23 @@ DAY = 24 * 3600
 _LIFETIMES = {"pulses": 1, "notices": 1, "jobs": 7, "told": 30}
 
 
-def _name(path: str | Path) -> str:
+def name_of(path: str | Path) -> str:
     return sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
 
 
 def link_path(repository: Path) -> Path:
     """It exists while `aim init` has set that repository up."""
-    return aim_home() / "links" / _name(repository)
+    return aim_home() / "links" / name_of(repository)
+
+
+def memories_path() -> Path:
+    """It gives the memory file for the name of each working folder."""
+    return aim_home() / "hooks" / "memories.json"
 
 
 def box(kind: str, about: str | Path, name: str = "") -> Path:
     """The place for one letter about a folder or a transcript."""
-    return aim_home() / "hooks" / kind / f"{_name(about)}.{name}.json"
+    return aim_home() / "hooks" / kind / f"{name_of(about)}.{name}.json"
 
 
 def write(path: Path, text: str) -> None:
@@ -65,7 +70,7 @@ def take(path: Path) -> dict[str, Any]:
 
 def waiting(kind: str, about: str | Path | None = None) -> list[Path]:
     """The newest first."""
-    paths = (aim_home() / "hooks" / kind).glob(f"{_name(about) if about else ''}*.json")
+    paths = (aim_home() / "hooks" / kind).glob(f"{name_of(about) if about else ''}*.json")
     return [path for _, path in sorted(_dated(paths), reverse=True)]
 
 

@@ -1,5 +1,6 @@
 """What a chat is given when it starts: a waiting pulse, and the project's memory."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -36,9 +37,17 @@ def context(client: str, folder: str, pulse: dict[str, str]) -> str:
 
 
 def _memory(folder: Path) -> Path | None:
-    linked = (path for path in (folder, *folder.parents) if mailbox.link_path(path).exists())
-    root = next(linked, None)
-    return root / MEMORY if root and (root / MEMORY).is_file() else None
+    try:
+        listed = json.loads(mailbox.memories_path().read_bytes())
+    except (OSError, ValueError):
+        listed = {}
+    above = (folder, *folder.parents)
+    # A chat that was once held in the home folder says nothing about the folders below it.
+    root = next((path for path in above if (path / ".git").exists()), folder)
+    linked = next((path for path in above if mailbox.link_path(path).exists()), None)
+    places = [linked] if linked else [folder, root]
+    files = [Path(file) for place in places if (file := listed.get(mailbox.name_of(place)))]
+    return next(filter(Path.is_file, [*files, *([linked / MEMORY] if linked else [])]), None)
 
 
 def _fitted(source: str, text: str, path: str, room: int, size: Callable[[str], int]) -> str:

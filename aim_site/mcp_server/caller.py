@@ -45,7 +45,7 @@ class Caller:
         if conversation is not None:
             one = self.conversations.filter(pk=self.conversation(conversation).pk)
             return Scope(one, f"conversation {conversation}", "Omit conversation to look further.")
-        found = self._project(project.strip())
+        found = self.project(project)
         if found is None:
             return Scope(self.conversations, "any project")
         wider = f'Pass project="{EVERY_PROJECT}" to look in all projects.'
@@ -71,7 +71,9 @@ class Caller:
             return found
         raise Refusal(f"There is no entry {id}. search_graveyard gives the ids.")
 
-    def _project(self, name: str) -> Project | None:
+    def project(self, name: str) -> Project | None:
+        """The one named, or else the one at hand. None stands for all."""
+        name = name.strip()
         if name == EVERY_PROJECT:
             return None
         if not name:

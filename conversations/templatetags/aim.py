@@ -1,5 +1,8 @@
+import re
+from itertools import zip_longest
+
 from django import template
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 register = template.Library()
@@ -12,6 +15,18 @@ def compact(number: int) -> str:
         if number >= unit * 0.9995:
             return f"{number / unit:.{0 if number >= 99.95 * unit else 1}f}{suffix}"
     return str(number)
+
+
+@register.filter
+def ticks(text: str) -> SafeString:
+    """One line in which `code` is set as code. All the rest stays text."""
+    parts = re.split(r"`([^`\n]+)`", text)
+    pairs = zip_longest(parts[::2], parts[1::2])
+    return format_html_join(
+        "",
+        "{}{}",
+        ((plain, format_html("<code>{}</code>", code) if code else "") for plain, code in pairs),
+    )
 
 
 @register.simple_tag

@@ -38,6 +38,13 @@ def withdraw_fact(engram: Engram) -> None:
             storing.revise(engram, EDITOR, withdrawn=True)
 
 
+def discard_fact(engram: Engram) -> None:
+    """Its fact has lost its last source. What was shared stays, as it names none."""
+    with storing.changing(engram):
+        if not engram.is_shared:
+            storing.erase(engram)
+
+
 def _renew(engram: Engram, content: Content) -> bool:
     if engram.basis == content.digest:
         if engram.withdrawn and not engram.erased:

@@ -32,7 +32,7 @@ document.addEventListener("htmx:sendError", reportFailure(() => "The server does
 document.addEventListener("htmx:responseError", reportFailure((xhr) => explanation(xhr) || `That did not work (${xhr.status}). Reload the page and try again.`));
 
 document.addEventListener("htmx:load", (event) => {
-  for (const time of event.target.querySelectorAll("time")) {
+  for (const time of event.target.querySelectorAll("time:not([data-relative])")) {
     const timeStyle = "clock" in time.dataset ? "short" : undefined;
     time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle });
   }

@@ -1,0 +1,1 @@
+"""What people and schedules do to the waterfall and to memory."""

@@ -1,0 +1,158 @@
+"""What a person does to memory, and to the changes that are on their way to it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.utils import timezone
+
+from conversations.actions.resuming import owns_this_machine
+from conversations.errors import Refusal
+from conversations.files import printable
+from conversations.redaction import without_secrets
+from pipeline.distil.deltas import Delta, Op, is_established
+from pipeline.distil.known import twin
+from pipeline.distil.standing import State
+from pipeline.models import Change, Commit, CommitLine, Fact, Waterfall
+from pipeline.models.memory import FACT_LENGTH
+from pipeline.storage.facts import Draft, committing
+from pipeline.storage.items import pending_changes, replace_change
+from pipeline.storage.memory_file import queue_files
+from pipeline.storage.waterfalls import locked
+from pipeline.storage.withdrawals import withdrawn_among
+
+MOVED_ON = "That change has moved on to the next stage. Look for it again."
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    change: Change
+    delta: Delta
+
+    @property
+    def is_repeat(self) -> bool:
+        """It only gives a current fact one more source."""
+        return self.delta.op is Op.ADD and bool(self.delta.against)
+
+    @property
+    def is_tentative(self) -> bool:
+        return self.delta.op is not Op.REMOVE and not is_established(self.delta.sayings)
+
+
+def pending(waterfall: Waterfall) -> list[Pending]:
+    """But for those from work that has been withdrawn since."""
+    found = [Pending(change, change.delta) for change in pending_changes(waterfall)]
+    withdrawn = withdrawn_among(saying for each in found for saying in each.delta.sayings)
+    live = (each for each in found if not withdrawn.issuperset(each.delta.sayings))
+    return sorted(live, key=lambda each: each.delta.moment)
+
+
+def reject(change: Change) -> None:
+    """A new fact is remembered as rejected, so that it does not return when it is said again."""
+    with _deciding(change.item.waterfall) as draft:
+        delta = _still_pending(change)
+        current = [fact for fact in draft.facts if fact.state == State.CURRENT]
+        if delta.op is Op.REMOVE or twin(delta, current):
+            replace_change(change, delta.overruled)
+            return
+        fact = draft.fact_for(delta)
+        draft.change(fact, CommitLine.Op.REJECT, rejected=True)
+        for each in pending_changes(draft.waterfall):
+            if (same := each.delta).op is not Op.REMOVE and twin(same, [delta]):
+                for saying in same.sayings:
+                    draft.cite(fact, saying, commit=None)
+                replace_change(each, same.overruled)
+
+
+def edit_change(change: Change, text: str) -> None:
+    text = _checked(text)
+    with locked(change.item.waterfall):
+        delta = _still_pending(change)
+        if delta.op is Op.REMOVE:
+            raise Refusal("A removal has no text to edit. Reject it to keep the fact.")
+        if text != delta.text:
+            edited = replace(delta, text=text, wordings=(*delta.wordings, delta.text))
+            replace_change(change, [edited])
+
+
+def edit_fact(fact: Fact, text: str) -> None:
+    _change(fact, CommitLine.Op.EDIT, text=_checked(text))
+
+
+def pin(fact: Fact) -> None:
+    """It stays, whatever is said later, and is the last to give way to the budget."""
+    _change(fact, CommitLine.Op.PIN, pinned=True, retired_at=None, rejected=False)
+
+
+def unpin(fact: Fact) -> None:
+    _change(fact, CommitLine.Op.UNPIN, pinned=False)
+
+
+def retire(fact: Fact) -> None:
+    _change(fact, CommitLine.Op.RETIRE, pinned=False, retired_at=timezone.now())
+
+
+def reinstate(fact: Fact) -> None:
+    """Take back a retirement or a rejection."""
+    _change(fact, CommitLine.Op.REINSTATE, retired_at=None, rejected=False)
+
+
+def roll_back(commit: Commit) -> None:
+    """Undo this commit alone. That is a commit too, and can be rolled back in turn."""
+    with _deciding(commit.waterfall) as draft:
+        commit.refresh_from_db()
+        if commit.author == Commit.Author.SOURCE:
+            raise Refusal("That followed from a change in a conversation. Undo it there.")
+        if commit.rolled_back:
+            return
+        draft.commit.reverts = commit
+        draft.commit.save(update_fields=["reverts"])
+        for line in commit.lines.exclude(before={}).select_related("fact"):
+            draft.change(line.fact, CommitLine.Op.REVERT, **line.before)
+        undone: Commit | None = commit
+        while undone:
+            undone.rolled_back = not undone.rolled_back
+            undone.save(update_fields=["rolled_back"])
+            undone.citations.update(rolled_back=undone.rolled_back)
+            undone = undone.reverts
+
+
+def want_knowledge_items(waterfall: Waterfall, wanted: bool) -> None:
+    if wanted and not owns_this_machine(waterfall.owner):
+        raise Refusal("Knowledge Items are written on the server, so only its owner can have them.")
+    with locked(waterfall):
+        waterfall.knowledge_items = wanted
+        waterfall.save(update_fields=["knowledge_items"])
+        queue_files(waterfall)
+
+
+@contextmanager
+def _deciding(waterfall: Waterfall) -> Iterator[Draft]:
+    with locked(waterfall), committing(waterfall, Commit.Author.PERSON) as draft:
+        yield draft
+
+
+def _change(fact: Fact, op: CommitLine.Op, **fields: Any) -> None:
+    with _deciding(fact.waterfall) as draft:
+        if fact not in draft.facts:
+            raise Refusal("That fact has gone with its conversations.")
+        fact.refresh_from_db()
+        if changed := {k: v for k, v in fields.items() if getattr(fact, k) != v}:
+            draft.change(fact, op, **changed)
+    fact.refresh_from_db()
+
+
+def _still_pending(change: Change) -> Delta:
+    if fresh := pending_changes(change.item.waterfall).filter(pk=change.pk).first():
+        return fresh.delta
+    raise Refusal(MOVED_ON)
+
+
+def _checked(text: str) -> str:
+    text = printable(" ".join(text.split()))
+    if not 0 < len(text) <= FACT_LENGTH:
+        raise Refusal(f"A fact has 1 to {FACT_LENGTH} characters.")
+    if without_secrets(text) != text:
+        raise Refusal("That seems to hold a secret, and memory is given to agents. Leave it out.")
+    return text

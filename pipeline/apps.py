@@ -1,0 +1,22 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save
+
+
+class PipelineConfig(AppConfig):
+    name = "pipeline"
+    verbose_name = "Waterfall"
+
+    def ready(self) -> None:
+        from conversations import signals
+        from conversations.models import Membership, Workspace
+        from pipeline.actions import following
+        from pipeline.engrams.storing import engram_changed
+
+        signals.conversation_changed.connect(following.follow_change)
+        signals.conversation_deleting.connect(following.forget_conversation)
+        signals.conversation_moved.connect(following.follow_conversation)
+        signals.projects_merging.connect(following.merge_waterfalls)
+        post_save.connect(following.follow_workspace, Workspace)
+        engram_changed.connect(following.follow_engram)
+        for signal in (post_save, post_delete):
+            signal.connect(following.follow_membership, Membership)

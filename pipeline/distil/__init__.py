@@ -1,0 +1,1 @@
+"""Plain Python: from the notes of reports to the facts that stand."""

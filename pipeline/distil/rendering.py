@@ -1,0 +1,46 @@
+"""Memory as an agent reads it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+
+from conversations.transcript import estimate_tokens
+
+# By this a file is known to be ours, and not one that a person wrote under the same name.
+LEAD = "A.I.M. distilled these facts from earlier chats."
+_CAUTION = "What the person says now comes first."
+
+
+@dataclass(frozen=True, slots=True)
+class Remembered:
+    text: str
+    subject: str
+    day: date
+    # Where it comes from, such as "message 12".
+    origin: str
+
+    def __str__(self) -> str:
+        return f"- {' '.join(self.text.split())} ({self.day}, {self.origin})"
+
+
+def render(project: str, facts: Sequence[Remembered], budget: int) -> str:
+    """Whole facts within so many tokens. They come weightiest first, and the last give way."""
+    shown: list[Remembered] = []
+    for fact in facts:
+        if estimate_tokens(_page(project, [*shown, fact], len(facts))) <= budget:
+            shown.append(fact)
+    return _page(project, shown, len(facts))
+
+
+def _page(project: str, shown: Sequence[Remembered], total: int) -> str:
+    parts = [f"# Memory of {project}", f"{LEAD} {_CAUTION}"]
+    for subject, facts in groupby(sorted(shown, key=_subject), key=_subject):
+        parts.append("\n".join([f"## {subject}", *map(str, facts)]))
+    if left_out := total - len(shown):
+        parts.append(f"{left_out} more did not fit. The aim tool read_memory has them all.")
+    return "\n\n".join(parts) + "\n"
+
+
+def _subject(fact: Remembered) -> str:
+    return fact.subject

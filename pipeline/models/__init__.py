@@ -1,0 +1,18 @@
+from pipeline.models.configuration import Configuration
+from pipeline.models.memory import Citation, Commit, CommitLine, Fact
+from pipeline.models.waterfall import Change, Clock, Harvest, Item, Run, Stage, Waterfall
+
+__all__ = [
+    "Change",
+    "Citation",
+    "Clock",
+    "Commit",
+    "CommitLine",
+    "Configuration",
+    "Fact",
+    "Harvest",
+    "Item",
+    "Run",
+    "Stage",
+    "Waterfall",
+]

@@ -1,0 +1,166 @@
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from conversations.models import Conversation, Message
+from pipeline.distil.deltas import Saying
+from pipeline.distil.standing import State
+from pipeline.engrams.models import Engram
+from pipeline.harvest.notes import Kind
+from pipeline.models.waterfall import Waterfall
+
+FACT_LENGTH = 600
+FACT_KINDS = {
+    Kind.RULE.value: "Rule",
+    Kind.DECISION.value: "Decision",
+    Kind.SOLVED.value: "Solved",
+    Kind.COMMAND.value: "Command",
+}
+
+
+class FactQuerySet(models.QuerySet["Fact"]):
+    def current(self) -> "FactQuerySet":
+        return self.filter(state=State.CURRENT)
+
+    def with_sources(self) -> "FactQuerySet":
+        """Each with its `sources`, oldest first."""
+        sources = Citation.objects.counting().filter(forgets=False)
+        sources = sources.select_related("conversation", "message")
+        return self.prefetch_related(models.Prefetch("citations", sources, to_attr="counted"))
+
+
+class Fact(models.Model):
+    """A statement, current or not. `distil.standing` tells which from its citations."""
+
+    waterfall = models.ForeignKey(Waterfall, models.CASCADE, related_name="facts")
+    kind = models.CharField(max_length=10, choices=FACT_KINDS)
+    text = models.TextField()
+    subject = models.CharField(max_length=200)
+    # How it read before a person edited it.
+    wordings = models.JSONField(default=list)
+    # Those that cannot be true together with it.
+    rivals = models.ManyToManyField("self")
+    pinned = models.BooleanField(default=False)
+    rejected = models.BooleanField(default=False)
+    retired_at = models.DateTimeField(null=True)
+
+    # The rest is derived.
+    state = models.CharField(
+        max_length=10, choices={s.value: s.name.title() for s in State}, default=State.WAITING.value
+    )
+    replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    said_at = models.DateTimeField()
+    engram = models.OneToOneField(Engram, models.SET_NULL, null=True, related_name="+")
+
+    objects = FactQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["waterfall", "state"])]
+
+    def __str__(self) -> str:
+        return f"Fact {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('memory')}?project={self.waterfall.project_id}#fact-{self.pk}"
+
+    @property
+    def sources(self) -> list["Citation"]:
+        """Only for facts that `with_sources` found."""
+        return list(self.__dict__["counted"])
+
+
+class Commit(models.Model):
+    """One change of memory."""
+
+    class Author(models.TextChoices):
+        ARCHIVIST = "archivist", "The Archivist"
+        PERSON = "person", "You"
+        # A source was quarantined, restored, moved or deleted. The way back is there too.
+        SOURCE = "source", "A change in a conversation"
+
+    waterfall = models.ForeignKey(Waterfall, models.CASCADE, related_name="commits")
+    author = models.CharField(max_length=10, choices=Author)
+    created_at = models.DateTimeField(default=timezone.now)
+    rolled_back = models.BooleanField(default=False)
+    reverts = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"Commit {self.pk}"
+
+    @property
+    def can_roll_back(self) -> bool:
+        return not self.rolled_back and self.author != self.Author.SOURCE
+
+
+class CommitLine(models.Model):
+    class Op(models.TextChoices):
+        ADD = "add"
+        REMOVE = "remove"
+        CONTRADICT = "contradict"
+        CONFIRM = "confirm", "Said again"
+        EDIT = "edit"
+        PIN = "pin"
+        UNPIN = "unpin"
+        RETIRE = "retire"
+        REJECT = "reject"
+        REINSTATE = "reinstate", "Bring back"
+        REVERT = "revert", "Undo"
+
+    commit = models.ForeignKey(Commit, models.CASCADE, related_name="lines")
+    op = models.CharField(max_length=10, choices=Op)
+    fact = models.ForeignKey(Fact, models.CASCADE, related_name="+")
+    text = models.TextField()
+    replaced = models.ForeignKey(Fact, models.SET_NULL, null=True, related_name="+")
+    # The fields that a person changed, as they were.
+    before = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Line {self.pk}"
+
+    @property
+    def old_text(self) -> str:
+        return str(self.replaced.text if self.replaced else self.before.get("text", ""))
+
+
+class CitationQuerySet(models.QuerySet["Citation"]):
+    def counting(self) -> "CitationQuerySet":
+        return self.filter(withdrawn=False, rolled_back=False)
+
+
+class Citation(models.Model):
+    """A message that states a fact, or asks for it to be forgotten."""
+
+    fact = models.ForeignKey(Fact, models.CASCADE, related_name="citations")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    message = models.ForeignKey(Message, models.CASCADE, related_name="+")
+    forgets = models.BooleanField(default=False)
+    data = models.JSONField()
+    commit = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="citations")
+    withdrawn = models.BooleanField(default=False)
+    rolled_back = models.BooleanField(default=False)
+
+    objects = CitationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["fact", "message", "forgets"], name="one_citation")
+        ]
+
+    def __str__(self) -> str:
+        return f"Citation {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return Message(pk=self.message_id, conversation_id=self.conversation_id).get_absolute_url()
+
+    @property
+    def saying(self) -> Saying:
+        return Saying.from_json(self.data)

@@ -1,0 +1,1 @@
+"""Rows and files in, dataclasses out."""

@@ -1,0 +1,116 @@
+"""Keep the stored settings and `core/CONFIG.json` in step.
+
+The file is read at each use and wins while it is good, so an edit needs no restart.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from conversations.models import Workspace
+from conversations.storage.workspaces import WriteFailure, create_file, replace_file
+from pipeline.distil.settings import DEFAULTS, BadSettings, parse, values_in, with_values
+from pipeline.models import Configuration, Stage, Waterfall
+
+FILE = Path("core/CONFIG.json")
+_LARGEST = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    values: Mapping[str, Any]
+    # A sentence for each file that could not be used.
+    problems: list[str] = field(default_factory=list)
+
+    def interval(self, stage: Stage) -> timedelta:
+        return timedelta(hours=self.values[f"tier{stage.value}"])
+
+    @property
+    def keeps_consumed(self) -> bool:
+        return bool(self.values["cleanup_mode"] == Configuration.Cleanup.ARCHIVE)
+
+
+def config_path() -> Path:
+    return settings.AIM_HOME / FILE
+
+
+def current() -> Config:
+    stored = _stored()
+    try:
+        if (content := _read(config_path())) is None:
+            return _mirrored(stored)
+        values = DEFAULTS | values_in(parse(content))
+    except BadSettings as problem:
+        return Config(stored.values, [_sentence(config_path(), problem)])
+    if values != stored.values:
+        Configuration.objects.update(**values)
+    return Config(values)
+
+
+def config_of(waterfall: Waterfall, common: Config | None = None) -> Config:
+    """With what its linked repository overrides."""
+    common = common or current()
+    linked = Workspace.objects.filter(project_id=waterfall.project_id, owner_id=waterfall.owner_id)
+    repository = linked.values_list("repository", flat=True).first()
+    path, problems = Path(repository or "") / FILE, []
+    try:
+        content = _read(path) if repository else None
+        overrides = {} if content is None else values_in(parse(content))
+    except BadSettings as problem:
+        overrides, problems = waterfall.overrides, [_sentence(path, problem)]
+    if overrides != waterfall.overrides:
+        waterfall.overrides = overrides
+        Waterfall.objects.filter(pk=waterfall.pk).update(overrides=overrides)
+    return Config({**common.values, **overrides}, [*common.problems, *problems])
+
+
+def save(changes: Mapping[str, Any]) -> None:
+    """The file is written first: after a crash it is what counts."""
+    with transaction.atomic():
+        Configuration.objects.select_for_update().get(pk=_stored().pk)
+        content = with_values(_document_to_keep(), {**current().values, **changes})
+        replace_file(config_path(), [content])
+        current()
+
+
+def _stored() -> Configuration:
+    return Configuration.objects.get_or_create(pk=1)[0]
+
+
+def _mirrored(stored: Configuration) -> Config:
+    with suppress(WriteFailure):  # the stored settings do without their mirror
+        create_file(config_path(), [with_values({}, stored.values)])
+    return Config(stored.values)
+
+
+def _document_to_keep() -> dict[str, Any]:
+    path = config_path()
+    if (content := _read(path)) is None:
+        return {}
+    try:
+        return parse(content)
+    except BadSettings:
+        # Its other keys cannot be carried over, and must not be lost.
+        replace_file(path.with_name(f"{path.name}.bad"), [content])
+        return {}
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        if not path.is_file():
+            return None
+        if path.stat().st_size > _LARGEST:
+            raise BadSettings("It is larger than 1 MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadSettings(f"It cannot be read: {error.strerror}.") from error
+
+
+def _sentence(path: Path, problem: BadSettings) -> str:
+    return f"{path}: {problem} The last good settings stay."

@@ -1,0 +1,53 @@
+"""What an agent is told of a project: the owner's current facts, and the team's."""
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from conversations.models import Project
+from pipeline.distil.known import Statement, rivals, twin
+from pipeline.distil.rendering import Remembered
+from pipeline.distil.standing import State
+from pipeline.engrams import content
+from pipeline.engrams.models import Engram
+from pipeline.harvest.notes import Kind
+from pipeline.models import Fact
+
+_WEIGHTS = [Kind.RULE, Kind.COMMAND, Kind.DECISION, Kind.SOLVED]
+TEAM = "Shared by the team"
+
+
+def current_facts(owner: User) -> QuerySet[Fact]:
+    facts = Fact.objects.current().with_sources().filter(waterfall__owner=owner)
+    return facts.select_related("waterfall__project")
+
+
+def team_facts(owner: User, project: Project) -> QuerySet[Engram]:
+    """Facts that others shared, or that came from another installation."""
+    facts = Engram.objects.for_agents(owner).filter(project=project, kind=content.Kind.FACT)
+    return facts.exclude(owner=owner, origin=Engram.Origin.ARCHIVED)
+
+
+def remembered(owner: User, project: Project) -> list[Remembered]:
+    """The weightiest first. Where the owner has said the same or otherwise, theirs is given."""
+    mine = Q(waterfall__owner=owner, waterfall__project=project)
+    facts = sorted(current_facts(owner).filter(mine).exclude(engram__outdated=True), key=_weight)
+    own = [Remembered(f.text, f.subject, f.said_at.date(), _origin(f)) for f in facts]
+    judged = list(Fact.objects.filter(mine).exclude(state__in=[State.WAITING, State.WITHDRAWN]))
+    shared = [
+        Remembered(engram.text, TEAM, engram.created_at.date(), f"engram {engram.pk}")
+        for engram in team_facts(owner, project)
+        if not twin(said := Statement(engram.text), judged) and not rivals(said, facts)
+    ]
+    return [*own, *shared]
+
+
+def _weight(fact: Fact) -> tuple[bool, int, int, float]:
+    chats = len({source.conversation_id for source in fact.sources})
+    return not fact.pinned, _WEIGHTS.index(Kind(fact.kind)), -chats, -fact.said_at.timestamp()
+
+
+def _origin(fact: Fact) -> str:
+    if not fact.sources:
+        return "pinned"
+    more = f" and {len(fact.sources) - 1} more" * (len(fact.sources) > 1)
+    return f"message {fact.sources[-1].message_id}{more}"

@@ -1,0 +1,1 @@
+"""The Waterfall and Memory pages."""

@@ -1,0 +1,106 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Prefetch
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from conversations.actions.resuming import owns_this_machine
+from conversations.views.access import Request
+from conversations.views.acting import attempt
+from pipeline.actions import curating
+from pipeline.distil.standing import State
+from pipeline.models import CommitLine, Fact, Waterfall
+from pipeline.storage.remembered import current_facts, team_facts
+from pipeline.views import access
+
+_COMMITS_A_PAGE, _MOST_SHOWN = 10, 100
+_FACT_ACTIONS: dict[str, tuple[Callable[[Fact], None], str]] = {
+    "pin": (curating.pin, "Pinned. It stays, whatever is said later."),
+    "unpin": (curating.unpin, "Unpinned."),
+    "retire": (curating.retire, "Retired. Agents are no longer told."),
+    "reinstate": (curating.reinstate, "It counts again."),
+}
+
+
+@require_safe
+def memory(request: Request) -> HttpResponse:
+    found, context = access.chosen_waterfall(request)
+    if found:
+        facts = current_facts(request.user).filter(waterfall=found).select_related("engram")
+        context |= {
+            "facts": facts.order_by("subject", "-pinned", "-said_at"),
+            "team": team_facts(request.user, found.project),
+            "is_local": owns_this_machine(request.user),
+            **_pending(found),
+            **_history(found, request.GET.get("page")),
+        }
+    return render(request, "memory/memory.html", context)
+
+
+def _pending(waterfall: Waterfall) -> dict[str, Any]:
+    main: list[curating.Pending] = []
+    minor: list[curating.Pending] = []
+    for each in curating.pending(waterfall):
+        (minor if each.is_repeat or each.is_tentative else main).append(each)
+    return {"pending": main, "minor": minor[-_MOST_SHOWN:], "minor_count": len(minor)}
+
+
+def _history(waterfall: Waterfall, page: str | None) -> dict[str, Any]:
+    lines = Prefetch("lines", CommitLine.objects.select_related("replaced"))
+    past = waterfall.facts.exclude(state__in=[State.CURRENT, State.WAITING]).with_sources()
+    # One that came only from withdrawn work was never a fact.
+    past = past.exclude(state=State.WITHDRAWN, engram=None)
+    return {
+        "page": Paginator(waterfall.commits.prefetch_related(lines), _COMMITS_A_PAGE).get_page(
+            page
+        ),
+        "past": past.select_related("replaced_by").order_by("-said_at"),
+    }
+
+
+@require_POST
+def act_on_fact(request: Request, id: int, action: str) -> HttpResponse:
+    fact, text = access.own_fact(request, id), request.POST.get("text", "")
+    if action == "edit":
+        attempt(request, lambda: curating.edit_fact(fact, text), "Saved.")
+    elif action in _FACT_ACTIONS:
+        act, done = _FACT_ACTIONS[action]
+        attempt(request, lambda: act(fact), done)
+    else:
+        raise Http404
+    return redirect(access.page_of("memory", fact.waterfall))
+
+
+@require_POST
+def act_on_change(request: Request, id: int, action: str) -> HttpResponse:
+    text = request.POST.get("text", "")
+    if action not in ("edit", "reject"):
+        raise Http404
+    if (change := access.own_change(request, id)) is None:
+        messages.error(request, curating.MOVED_ON)
+        return redirect("memory")
+    waterfall = change.item.waterfall
+    if action == "edit":
+        attempt(request, lambda: curating.edit_change(change, text), "Saved.")
+    else:
+        attempt(request, lambda: curating.reject(change), "Rejected.")
+    return redirect(access.page_of("memory", waterfall))
+
+
+@require_POST
+def roll_back(request: Request, id: int) -> HttpResponse:
+    commit = access.own_commit(request, id)
+    attempt(request, lambda: curating.roll_back(commit), "Rolled back.")
+    return redirect(access.page_of("memory", commit.waterfall))
+
+
+@require_POST
+def knowledge_items(request: Request, id: int) -> HttpResponse:
+    waterfall, wanted = access.own_waterfall(request, id), request.POST.get("wanted") == "yes"
+    done = "Antigravity is given this memory." if wanted else "Its Knowledge Item is removed."
+    attempt(request, lambda: curating.want_knowledge_items(waterfall, wanted), done)
+    return redirect(access.page_of("memory", waterfall))

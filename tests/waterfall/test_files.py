@@ -1,0 +1,139 @@
+import json
+import subprocess
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from aim_site.hooks import waking
+from aim_site.mcp_server.caller import Caller
+from aim_site.mcp_server.remembering import ReadMemory
+from conversations.actions import linking
+from conversations.errors import Refusal
+from conversations.models import Membership
+from conversations.transcript import estimate_tokens
+from pipeline.actions import curating, schedules
+from pipeline.distil.rendering import Remembered, render
+from pipeline.engrams import editing, sharing
+from pipeline.storage import config
+from pipeline.storage.waterfalls import waterfalls
+from tests.waterfall.words import LINT, PNPM, SEEDS
+
+
+@pytest.fixture
+def repository(tmp_path):
+    root = tmp_path / "shop"
+    subprocess.run(["git", "init", "-q", root], check=True)
+    (root / ".gitignore").write_text("/continuity/\n/memory/MEMORY.md\n/engrams/\n")
+    return root
+
+
+@pytest.mark.parametrize("budget", [200, 777, 2000])
+def test_memory_keeps_to_its_budget_with_whole_facts_and_the_weightiest(budget):
+    facts = [
+        Remembered(
+            f"Règle {n}: {'très ' * (n % 9)}sûre", f"Part {n % 7}", date(2026, 3, 2), "pinned"
+        )
+        for n in range(300)
+    ]
+    text = render("shop", facts, budget)
+    shown = [line for line in text.splitlines() if line.startswith("- ")]
+    assert 0.9 * budget < estimate_tokens(text) <= budget
+    assert str(facts[0]) in shown and set(shown) < set(map(str, facts))
+    assert f"{300 - len(shown)} more" in text
+
+
+def test_a_pinned_fact_is_the_last_to_give_way(shop):
+    shop.chat(SEEDS, LINT)
+    shop.run()
+    config.save({"memory_budget": 200})
+    for word in ("seed", "linter"):
+        shop.do(curating.edit_fact, shop.fact(word), f"{word} " * (400 // len(f"{word} ")))
+    assert "linter" in shop.memory and "seed" not in shop.memory
+    shop.do(curating.pin, shop.fact("seed"))
+    assert "seed" in shop.memory and "linter" not in shop.memory
+    assert "linter" in ReadMemory.call(Caller(shop.owner), {"project": "shop"})
+
+
+def test_memory_follows_the_link_and_reaches_the_start_hook(shop, repository):
+    shop.chat(SEEDS)
+    shop.run()
+    own = shop.waterfall.memory_path
+    assert "seed data" in waking.context("claude", "/srv/shop", {})
+    assert waking.context("claude", "/srv/shop/elsewhere", {}) == ""
+    shop.do(linking.link, shop.owner, repository, "shop")
+    assert "seed data" in (repository / "memory/MEMORY.md").read_text() and not own.exists()
+    assert "seed data" in waking.context("claude", str(repository / "src"), {})
+    shop.do(linking.unlink, shop.owner, repository)
+    assert own.exists() and not (repository / "memory").exists()
+
+
+@pytest.mark.parametrize("name", ["memory/MEMORY.md", ".gitignore"])
+def test_it_replaces_no_file_of_the_persons_and_goes_nowhere_that_git_sees(shop, repository, name):
+    (repository / name).parent.mkdir(exist_ok=True)
+    (repository / name).write_text("mine\n")
+    before = set(repository.glob("memory/*"))
+    shop.do(linking.link, shop.owner, repository, "shop")
+    shop.chat(SEEDS, project="shop")
+    shop.run()
+    assert (repository / name).read_text() == "mine\n" and set(
+        repository.glob("memory/*")
+    ) == before
+    assert "seed data" in waking.context("claude", str(repository), {})
+
+
+def test_a_file_that_cannot_be_written_is_reported_and_made_good(shop):
+    shop.chat(SEEDS)
+    folder = shop.waterfall.memory_path.parent
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    folder.write_text("in the way")
+    shop.run()
+    assert "MEMORY.md could not be written" in shop.waterfall.files_problem and shop.facts
+    folder.unlink()
+    schedules.plan()
+    assert "seed data" in shop.memory and not shop.waterfall.files_problem
+
+
+def test_a_knowledge_item_is_written_only_on_request(shop, outsider):
+    knowledge = Path.home() / ".gemini/antigravity/knowledge"
+    shop.chat(SEEDS)
+    shop.chat(LINT, user=outsider)
+    shop.run()
+    assert not knowledge.exists()
+    shop.do(curating.want_knowledge_items, shop.waterfall, True)
+    metadata = json.loads((knowledge / "aim-shop/metadata.json").read_text())
+    assert list(metadata) == ["summary", "created_at", "updated_at", "sources"]
+    shop.chat(PNPM)
+    shop.run()
+    schedules.plan()
+    assert (knowledge / "aim-shop/artifacts/content.md").read_text() == shop.memory
+    shop.do(curating.want_knowledge_items, shop.waterfall, False)
+    assert list(knowledge.iterdir()) == []
+    with pytest.raises(Refusal, match="only its owner"):
+        curating.want_knowledge_items(waterfalls(outsider.pk).get(), True)
+
+
+def test_a_fact_reaches_a_teammate_only_while_it_is_shared(shop, outsider):
+    shop.chat(SEEDS, LINT)
+    shop.run()
+    member = Membership.objects.create(project=shop.waterfall.project, user=outsider, role="viewer")
+    theirs = waterfalls(outsider.pk).get().memory_path
+    assert "Nothing is remembered" in ReadMemory.call(Caller(outsider), {})
+    engram = shop.fact("seed").engram
+    shop.do(sharing.share, shop.owner, engram, "project", sharing.preview(engram).digest)
+    for told in (theirs.read_text(), ReadMemory.call(Caller(outsider), {})):
+        assert (
+            "seed data" in told and "linter" not in told and "message" not in told.split("\n\n")[1]
+        )
+    shop.do(sharing.retract, shop.owner, engram)
+    assert not theirs.exists()
+    shop.do(sharing.share, shop.owner, engram, "project", sharing.preview(engram).digest)
+    shop.do(member.delete)
+    assert not theirs.exists()
+
+
+def test_a_fact_whose_engram_is_outdated_is_kept_from_agents(shop):
+    shop.chat(SEEDS, LINT)
+    shop.run()
+    shop.do(editing.mark_outdated, shop.owner, shop.fact("seed").engram)
+    assert "linter" in shop.memory and "seed" not in shop.memory

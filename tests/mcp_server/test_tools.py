@@ -247,6 +247,7 @@ def test_every_tool_hides_what_belongs_to_someone_else(ask, pruned, outsider, ch
         "search_graveyard": [{"question": q, **scope} for scope in wide for q in ("", HEX_CODE)],
         "read_message": [{"message": cut.span.first_id}],
         "read_pulse": wide,
+        "read_memory": wide[:3],
         "list_spans": wide,
         "quarantine": [{"span": cut.span_id}],
         "restore": [{"entry": cut.pk}],

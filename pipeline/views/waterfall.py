@@ -20,7 +20,6 @@ from pipeline.views.access import chosen_waterfall, own_item, own_waterfall, pag
 _IN_A_COLUMN, _PAGE_SIZE = 5, 50
 _STAGES = {stage.slug: stage for stage in Stage}
 _HEADINGS = {
-    Kind.REQUEST: "Requests",
     Kind.DECISION: "Decisions",
     Kind.RULE: "Rules",
     Kind.FORGET: "To be forgotten",
@@ -28,6 +27,7 @@ _HEADINGS = {
     Kind.DROPPED: "Approaches dropped",
     Kind.COMMAND: "Commands that worked",
     Kind.FILE: "Files changed",
+    Kind.REQUEST: "Requests",
 }
 
 
@@ -85,4 +85,4 @@ def item(request: Request, id: int) -> HttpResponse:
 
 def _output(waterfall: Waterfall, stage: Stage) -> QuerySet[Item]:
     items = waterfall.items.filter(stage=stage).annotate(size=Count("changes"))
-    return items.defer("lines", "achievements").order_by("-id")
+    return items.defer("lines").order_by("-id")

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 
 from conversations.actions.mending import resume_mirroring
+from conversations.actions.scrubbing import queue_scrub
 from conversations.actions.uploads import resume_uploads
 from conversations.locks import lock
 from pipeline.actions.schedules import install_schedules
@@ -16,6 +17,7 @@ AT_START: list[Callable[[], object]] = [
     resume_uploads,
     resume_mirroring,
     install_schedules,
+    queue_scrub,
 ]
 
 

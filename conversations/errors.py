@@ -4,3 +4,7 @@ class Refusal(Exception):
 
 class NotATranscript(Refusal):
     """The file is readable, but holds no conversation."""
+
+
+class WasDeleted(NotATranscript):
+    """The file holds only what its owner deleted, and nobody asked for that to come back."""

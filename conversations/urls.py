@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from conversations.views import (
     acting,
+    deleting,
     folders,
     graveyard,
     handoff,
@@ -21,6 +22,7 @@ conversation_urls = [
     path("prune/", acting.prune, name="prune"),
     path("cut/", acting.cut_range, name="cut_range"),
     path("move/", projects.move, name="move"),
+    path("delete/", deleting.delete, name="delete"),
     path("resume/", resuming.resume, name="resume"),
     path("reincarnate/", handoff.reincarnate, name="reincarnate"),
     path("pulse/", handoff.pulse, name="pulse"),

@@ -7,6 +7,7 @@ import click
 
 from aim_site.cli import (
     chats,
+    deleting,
     detecting,
     graveyard,
     history,
@@ -51,6 +52,7 @@ for command in (
     chats.import_,
     chats.list_,
     chats.export,
+    deleting.delete,
     chats.reincarnate,
     resuming.resume,
     detecting.detect,

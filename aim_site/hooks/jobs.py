@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from aim_site.bootstrap import start_django
 from aim_site.home import aim_home
 from aim_site.hooks import mailbox
-from conversations.errors import Refusal
+from conversations.errors import Refusal, WasDeleted
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +40,8 @@ def _attempt(job: dict[str, Any]) -> None:
     try:
         _await_ending(Path(job["path"]), job.get("ending", ""))
         advice.follow_up(job)
+    except WasDeleted:
+        return
     except Exception as error:
         if not isinstance(error, Refusal | OSError):
             logger.exception("A hook's job failed")

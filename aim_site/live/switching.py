@@ -12,7 +12,7 @@ from aim_site.live import session_files
 from aim_site.live.asking import Answer, Memo, Question
 from conversations.actions import resuming
 from conversations.actions.graveyard import restore_named
-from conversations.errors import Refusal
+from conversations.errors import Refusal, WasDeleted
 from conversations.models import Conversation, Copy, Project
 
 _LATER = "This chat catches up when the next turn ends."
@@ -28,6 +28,8 @@ def decide(owner: User, question: Question) -> Answer:
     except (Refusal, OSError) as error:
         if question.unprune is not None:
             return Answer(_unsettled(replace(question, unprune=None)), str(error))
+        if isinstance(error, WasDeleted) and not question.is_asked_for:
+            return Answer()
         return _failed(question, error)
 
 

@@ -18,9 +18,9 @@ from conversations.files import File
 from conversations.formats import Reading, read_document
 from conversations.formats.base import Format
 from conversations.formats.document import open_document
-from conversations.models import Source
+from conversations.models import Blob, Source
 from conversations.repositories import repository_holding
-from conversations.storage import sources
+from conversations.storage import deletions, sources
 
 _BEGINNINGS = 20
 # Told how much of a file is done, from 0 to 1.
@@ -36,18 +36,21 @@ def import_file(
     progress: Progress = lambda done: None,
     *,
     move: bool = True,
+    asked: bool = True,
     turn: Turn = lambda: None,
 ) -> list[Arrival]:
     """One arrival for each conversation in the file. A file that is refused stores nothing.
 
-    With `move`, the project also applies to conversations that are already stored.
+    With `move`, the project also applies to conversations that are already stored. Unless a
+    person `asked` for this file, the conversations in it that they deleted are left out.
     """
     project = project and checked_name(project)
     with file.open() as stream:
         digest = sources.digest_stream(stream)
-        arrivals = _without_reading(owner, stream, file.path, digest, turn)
+        revives = asked and deletions.is_held(owner.pk, digest.value)
+        arrivals = [] if revives else _without_reading(owner, stream, file.path, digest, turn)
         arrivals = arrivals or read_and_store(
-            owner, stream, file.path, digest, project, progress, turn=turn
+            owner, stream, file.path, digest, project, progress, turn=turn, asked=asked
         )
     for arrival in arrivals:
         after_arrival(arrival, project if move else "")
@@ -88,9 +91,11 @@ def read_and_store(
     progress: Progress = lambda done: None,
     preferred: Format | None = None,
     turn: Turn = lambda: None,
+    asked: bool = True,
 ) -> list[Arrival]:
     with open_document(stream, path) as document:
         reading = read_document(document, preferred)
+    deleted = deletions.sift(owner.pk, reading, asked)
     progress(0.2)
     for transcript in reading.transcripts:
         transcript.folder = transcript.folder or repository_holding(path)
@@ -99,7 +104,10 @@ def read_and_store(
     blank = Source(owner=owner, name=_name(path), path=path, opening=sources.opening_of(stream))
     blank.format, blank.encoding = reading.format.name, document.encoding
     turn()
-    return _store(blank, stream, digest, reading, surveys, project, progress)
+    stored = _store(blank, stream, digest, reading, surveys, project, progress, deleted)
+    return stored or read_and_store(
+        owner, stream, path, digest, project, progress, preferred, asked=asked
+    )
 
 
 def _name(path: str) -> str:
@@ -114,7 +122,9 @@ def _store(
     surveys: Sequence[Survey | None],
     project: str,
     progress: Progress,
+    deleted: deletions.Sifting,
 ) -> list[Arrival]:
+    """Nothing, if a deletion came between. It may be of this very chat, and have taken blobs."""
     alike = Source.objects.filter(owner=blank.owner, format=blank.format, encoding=blank.encoding)
     grown_from = _beginnings(blank, stream, digest)
     while True:
@@ -125,6 +135,9 @@ def _store(
         progress(0.6)
         with transaction.atomic():
             lock_imports(blank.owner)
+            if deleted.is_outdated():
+                Blob.objects.filter(pk__in=[c.blob_id for c in chunks], chunks=None).delete()
+                return []
             # Another import of the same file may have finished meanwhile.
             twin = Source.objects.filter(owner=blank.owner, digest=digest.value).first()
             if twin and twin.format != blank.format:
@@ -140,6 +153,7 @@ def _store(
                 grown_from = []
             elif start:
                 grown_from.append(source.pk)
+            deleted.settle(source)
             return _save_all(source, reading, surveys, project, grown_from)
 
 

@@ -132,7 +132,7 @@ def conversation_of(owner: User, path: Path | str) -> Conversation:
     file = next(files_at(Path(path))) if os.path.isfile(path) else None  # noqa: PTH113
     if file is None:
         raise Refusal(f"There is no transcript at {printable(str(path))}.")
-    arrivals = import_file(owner, file)
+    arrivals = import_file(owner, file, asked=False)
     if not arrivals:
         raise Refusal(f"{file.name} holds no conversation.")
 
@@ -199,7 +199,7 @@ def _catch_up(conversation: Conversation) -> None:
     for path in list(_files(conversation)):
         try:
             if (str(path), path.stat().st_size) not in known:
-                import_file(conversation.owner, next(files_at(path)))
+                import_file(conversation.owner, next(files_at(path)), asked=False)
         except (NotATranscript, FileNotFoundError, StopIteration):
             continue
         except Refusal as refusal:

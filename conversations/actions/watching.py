@@ -12,7 +12,7 @@ from django.db import OperationalError
 from conversations.actions.appending import append_to
 from conversations.actions.importing import after_arrival, import_file
 from conversations.actions.projects import project_named
-from conversations.errors import NotATranscript, Refusal
+from conversations.errors import NotATranscript, Refusal, WasDeleted
 from conversations.files import files_at, printable
 from conversations.models import Source, WatchedFile, WatchedFolder
 from conversations.repositories import storable
@@ -110,8 +110,10 @@ def _take(watched: WatchedFolder, path: Path, source: Source | None) -> tuple[So
         try:
             # The folder's project is only where new conversations start: a move by hand lasts.
             project = watched.project.name if watched.project else ""
-            arrivals = import_file(watched.owner, file, project, move=False)
+            arrivals = import_file(watched.owner, file, project, move=False, asked=False)
             source = arrivals[0].source if file.path == printable(str(path)) else None
+        except WasDeleted:
+            source = None
         except NotATranscript:
             continue
         except Refusal as refusal:

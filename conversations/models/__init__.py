@@ -1,5 +1,6 @@
 from conversations.models.conversations import Conversation, Message, Pulse
 from conversations.models.copies import Copy
+from conversations.models.deletions import Deletion, DeletionTrace
 from conversations.models.members import Membership
 from conversations.models.projects import Phrase, Project, ProjectAlias, Workspace
 from conversations.models.sources import Blob, Chunk, Source, Upload
@@ -13,6 +14,8 @@ __all__ = [
     "Copy",
     "Cover",
     "Cut",
+    "Deletion",
+    "DeletionTrace",
     "Membership",
     "Message",
     "Phrase",

@@ -23,6 +23,10 @@ def index_messages(messages: Iterable[Message]) -> None:
     the_index().add(entry for message in messages if (entry := _entry(message)))
 
 
+def unindex_messages(messages: Iterable[Message]) -> None:
+    the_index().remove(entry for message in messages if (entry := _entry(message)))
+
+
 def reindex(old: Message, new: Message) -> None:
     """For a stored message whose text has changed."""
     if entry := _entry(old):

@@ -1,0 +1,133 @@
+"""Delete a conversation for good. Files that A.I.M. only read are never touched."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from conversations.actions.graveyard import mirror_graveyard
+from conversations.actions.resuming import owns_this_machine
+from conversations.actions.saving import lock_imports
+from conversations.models import Blob, Conversation, Copy, Deletion, Message, Source, Upload
+from conversations.search.texts import unindex_messages
+from conversations.signals import conversation_deleting
+from conversations.storage.deletions import record_deletion
+from conversations.storage.graveyard_file import mark_for_rebuild
+from conversations.storage.leftovers import remove, remove_from_workspaces
+from conversations.storage.messages import load
+from conversations.storage.workspaces import workspace_of
+
+_BATCH = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """What a deletion reaches, and what it does not."""
+
+    # The conversation first, then its subagents.
+    leaving: list[Conversation]
+    # Others that are read from the same files: forks, and the rest of an export. For their
+    # sake those sources stay stored, whole.
+    sharing: list[Conversation]
+    # The client's own files, and copies that were handed to it.
+    files: list[str]
+
+
+def extent_of(conversation: Conversation, with_sharing: bool = False) -> Extent:
+    mine = Conversation.objects.filter(owner_id=conversation.owner_id).order_by("id")
+    leaving = {conversation.pk: conversation}
+    while True:
+        sharing = _users(mine, _sources(list(leaving))).exclude(pk__in=leaving)
+        more = [*mine.filter(parent__in=leaving).exclude(pk__in=leaving)]
+        if not (more := [*more, *sharing] if with_sharing else more):
+            return Extent([*leaving.values()], list(sharing), _files(conversation, [*leaving]))
+        leaving |= {each.pk: each for each in more}
+
+
+def delete_conversation(conversation: Conversation, with_sharing: bool = False) -> Extent:
+    """Follow it with `scrubbing.scrub`, which rewrites the database's files."""
+    # Files first: if one cannot be removed, the conversation is still there to try again.
+    _remove_files(extent_of(conversation, with_sharing).leaving)
+    with transaction.atomic():
+        lock_imports(conversation.owner)
+        extent = extent_of(conversation, with_sharing)
+        ids = [each.pk for each in extent.leaving]
+        # Another request may have deleted it while this one waited.
+        leaving = list(Conversation.objects.select_for_update().filter(pk__in=ids))
+        deletions = {each: record_deletion(each, leaving) for each in leaving}
+        sources = {each: set(_sources([each.pk]).values_list("id", flat=True)) for each in leaving}
+        for each in leaving:
+            conversation_deleting.send(Conversation, conversation=each)
+            mark_for_rebuild(workspace_of(each))
+            _unindex(each)
+        Conversation.objects.filter(pk__in=ids).delete()
+        _drop_sources(conversation.owner_id, {deletions[each]: sources[each] for each in leaving})
+        _drop_outcomes(conversation.owner_id, ids)
+    for each in {each.project_id: each for each in leaving}.values():
+        mirror_graveyard(each)
+    return extent
+
+
+def _sources(ids: Sequence[int]) -> QuerySet[Source]:
+    linked = Conversation.sources.through.objects.filter(conversation__in=ids).values("source")
+    read = Message.objects.filter(conversation__in=ids).values("source")
+    return Source.objects.filter(Q(pk__in=linked) | Q(pk__in=read))
+
+
+def _users(among: QuerySet[Conversation], sources: QuerySet[Source]) -> QuerySet[Conversation]:
+    linked = Conversation.sources.through.objects.filter(source__in=sources).values("conversation")
+    reading = Message.objects.filter(source__in=sources).values("conversation")
+    return among.filter(Q(pk__in=linked) | Q(pk__in=reading))
+
+
+def _files(conversation: Conversation, ids: Sequence[int]) -> list[str]:
+    if not owns_this_machine(conversation.owner):
+        return []
+    paths = {*_sources(ids).values_list("path", flat=True), *_copies(ids)} - {*_own_copies(ids)}
+    # An upload has only a name, which says nothing about this machine.
+    return sorted(path for path in paths if Path(path).is_absolute() and os.path.isfile(path))  # noqa: PTH113
+
+
+def _copies(ids: Sequence[int]) -> list[str]:
+    return list(Copy.objects.filter(conversation__in=ids).values_list("path", flat=True))
+
+
+def _own_copies(ids: Sequence[int]) -> Iterator[str]:
+    """By name, as the data folder may have moved since they were written."""
+    spare = settings.AIM_HOME / "copies"
+    return (str(spare / Path(path).name) for path in _copies(ids) if path)
+
+
+def _remove_files(leaving: Sequence[Conversation]) -> None:
+    remove_from_workspaces(leaving)
+    for path in _own_copies([each.pk for each in leaving]):
+        remove(Path(path))
+
+
+def _unindex(conversation: Conversation) -> None:
+    rows = conversation.messages.order_by("id")
+    after = 0
+    while batch := list(rows.filter(pk__gt=after)[:_BATCH]):
+        unindex_messages(load(batch))
+        after = batch[-1].pk
+
+
+def _drop_sources(owner_id: int, held: dict[Deletion, set[int]]) -> None:
+    were_theirs = Source.objects.filter(pk__in=set().union(*held.values()))
+    were_theirs.filter(conversations=None).exclude(pk__in=Message.objects.values("source")).delete()
+    kept = set(were_theirs.values_list("id", flat=True))
+    for deletion, ids in held.items():
+        deletion.held_in.set(ids & kept)
+    # All loose ones, as an import of it that was interrupted may have left some.
+    Blob.objects.filter(owner_id=owner_id, chunks=None).only("id").delete()
+
+
+def _drop_outcomes(owner_id: int, ids: Sequence[int]) -> None:
+    """The result of an upload has the title, and the file's name."""
+    for upload in Upload.objects.filter(owner_id=owner_id, state=Upload.State.DONE):
+        if any(outcome.get("id") in ids for outcome in upload.outcomes):
+            upload.delete()

@@ -1,0 +1,32 @@
+"""Rewrite SQLite's files after a deletion. Until then the text lies in free pages and the log."""
+
+from django.db import connection
+
+from conversations.background import enqueue
+from conversations.errors import Refusal
+from conversations.models import Deletion
+
+
+def queue_scrub() -> None:
+    if Deletion.objects.filter(is_scrubbed=False).exists():
+        enqueue(scrub)
+
+
+def scrub() -> None:
+    """It takes as long as copying the database, and as much free space. Call it outside atomic."""
+    ids = list(Deletion.objects.filter(is_scrubbed=False).values_list("id", flat=True))
+    if ids and connection.vendor == "sqlite":
+        _rewrite()
+    Deletion.objects.filter(pk__in=ids).update(is_scrubbed=True)
+
+
+def _rewrite() -> None:
+    with connection.cursor() as cursor:
+        # FTS5 deletes a word by writing it down once more, until its segments are merged.
+        cursor.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL%fts5(%'")
+        for name in [connection.ops.quote_name(name) for (name,) in cursor.fetchall()]:
+            cursor.execute(f"INSERT INTO {name}({name}) VALUES ('optimize')")
+        cursor.execute("VACUUM")
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if cursor.fetchone()[0]:
+            raise Refusal("The database's log is being read, so it could not be emptied.")

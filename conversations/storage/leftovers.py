@@ -1,0 +1,78 @@
+"""Remove what a conversation left in workspaces, also in those that it has since moved from."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from conversations.errors import Refusal
+from conversations.models import Conversation, Pulse, Workspace
+from conversations.storage.workspaces import (
+    FILES,
+    FLIGHT_RECORDER,
+    GRAVEYARD,
+    PULSE,
+    replace_file,
+    safe_folder,
+)
+
+# How each file names the conversation that it is of.
+_NAMED = {
+    PULSE: re.compile(rb"run `aim export (\d+) --as markdown`"),
+    FLIGHT_RECORDER: re.compile(rb"Flight recorder of conversation (\d+):"),
+}
+_ENTRY = re.compile(rb'\{"event":"quarantine","entry":\d+,"conversation":(\d+),')
+
+
+def remove_from_workspaces(leaving: Sequence[Conversation]) -> None:
+    """The graveyard file in use is left to be rebuilt after the commit."""
+    ids = {each.pk for each in leaving}
+    for workspace in Workspace.objects.filter(owner=leaving[0].owner_id).select_related("project"):
+        in_use = safe_folder(workspace)
+        for folder in {workspace.folder, workspace.own_folder}:
+            _remove_drafts(folder)
+            for name, pattern in _NAMED.items():
+                if _is_of(folder / name, pattern, ids):
+                    remove(folder / name)
+                    if name == PULSE and folder == in_use:
+                        _bring_back_earlier_pulse(workspace, folder / name, ids)
+            if folder != in_use and _has_entries(folder / GRAVEYARD, ids):
+                remove(folder / GRAVEYARD)
+
+
+def remove(path: Path) -> None:
+    try:
+        if path.exists():
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        cause = error.strerror or error
+        raise Refusal(f"{path} could not be removed: {cause}. Nothing is deleted yet.") from error
+
+
+def _remove_drafts(folder: Path) -> None:
+    """A process that was killed while it wrote a file leaves a part of it."""
+    for name in FILES:
+        for draft in (folder / name).parent.glob(f".{name.name}.*.tmp"):
+            remove(draft)
+
+
+def _is_of(path: Path, pattern: re.Pattern[bytes], ids: Collection[int]) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        found = pattern.search(stream.read(64 * 1024))
+    return found is not None and int(found[1]) in ids
+
+
+def _has_entries(path: Path, ids: Collection[int]) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return any(int(found[1]) in ids for found in map(_ENTRY.match, stream) if found)
+
+
+def _bring_back_earlier_pulse(workspace: Workspace, path: Path, ids: Collection[int]) -> None:
+    pulses = Pulse.objects.filter(
+        conversation__project=workspace.project_id, conversation__owner=workspace.owner_id
+    )
+    if pulse := pulses.exclude(conversation__in=ids).order_by("written_at").last():
+        replace_file(path, [pulse.text.encode()])

@@ -10,7 +10,22 @@ from django.http import HttpRequest
 from conversations.actions.detecting import queue_rerun
 from conversations.actions.watching import checked_folder
 from conversations.errors import Refusal
-from conversations.models import Phrase, Project, ProjectAlias, WatchedFolder
+from conversations.models import Membership, Phrase, Project, ProjectAlias, WatchedFolder, Workspace
+
+
+class ForAdministrators:
+    """For pages through which staff could reach files or accounts. No permission opens them."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_superuser
+
+    has_change_permission = has_delete_permission = has_view_permission
 
 
 class AliasInline(admin.TabularInline):  # type: ignore[type-arg]
@@ -28,6 +43,27 @@ class ProjectAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = ["name", "mode", "created_at"]
     inlines = [PhraseInline, AliasInline]
     actions = ["detect_again"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
+        if request.user.is_superuser:
+            return Project.objects.all()
+        owned = Membership.objects.filter(user=request.user.pk, role=Membership.Role.OWNER)
+        return Project.objects.filter(pk__in=owned.values("project"))
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """What a project holds is its members' own, so none of it is named."""
+        _, counts, lacking, protected = super().get_deleted_objects(objs, request)
+        settings = (Project, ProjectAlias, Phrase, Membership, Workspace)
+        holds_more = set(map(str, counts)) - {
+            str(model._meta.verbose_name_plural) for model in settings
+        }
+        in_use = ["What people keep in it. Merge it into another project instead."]
+        return (
+            [str(project) for project in objs],
+            {},
+            lacking,
+            in_use if protected or holds_more else [],
+        )
 
     @admin.action(description="Run the detectors again", permissions=["change"])
     def detect_again(self, request: HttpRequest, queryset: QuerySet[Project]) -> None:
@@ -55,7 +91,7 @@ class WatchedFolderForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 @admin.register(WatchedFolder)
-class WatchedFolderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class WatchedFolderAdmin(ForAdministrators, admin.ModelAdmin):  # type: ignore[type-arg]
     form = WatchedFolderForm
     list_display = ["path", "owner", "project", "problem"]
 
@@ -68,10 +104,6 @@ class WatchedFolderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def get_readonly_fields(self, request: HttpRequest, obj: object = None) -> list[str]:
         """What was read from a folder is recorded for that path and that person."""
         return ["path", "owner"] if obj else []
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        """Watching reads this machine's files, so no lesser permission is enough."""
-        return request.user.is_superuser
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """The record of each file that was seen goes too, and needs no listing."""

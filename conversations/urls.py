@@ -7,11 +7,13 @@ from conversations.views import (
     graveyard,
     handoff,
     listing,
+    members,
     projects,
     reading,
     resuming,
     review,
     search,
+    sharing,
 )
 
 conversation_urls = [
@@ -23,11 +25,23 @@ conversation_urls = [
     path("cut/", acting.cut_range, name="cut_range"),
     path("move/", projects.move, name="move"),
     path("delete/", deleting.delete, name="delete"),
+    path("share/", sharing.share, name="share"),
+    path("unshare/", sharing.unshare, name="unshare"),
     path("resume/", resuming.resume, name="resume"),
     path("reincarnate/", handoff.reincarnate, name="reincarnate"),
     path("pulse/", handoff.pulse, name="pulse"),
     path("pulse/download/", handoff.pulse_file, name="pulse_file"),
     path("flight-recorder/", handoff.flight_recorder, name="flight_recorder"),
+]
+
+shared_urls = [
+    path("", sharing.conversations, name="shared"),
+    path("<int:id>/", sharing.conversation, name="shared_conversation"),
+    path("<int:id>/download/", sharing.download, name="shared_download"),
+    path("messages/<int:id>/blocks/<int:index>/", sharing.block, name="shared_block"),
+    path("graveyard/", sharing.graveyard, name="shared_graveyard"),
+    path("graveyard/<int:id>/", sharing.entry, name="shared_entry"),
+    path("search/", sharing.search, name="shared_search"),
 ]
 
 urlpatterns = [
@@ -41,6 +55,7 @@ urlpatterns = [
     path("spans/<int:id>/<slug:action>/", acting.act, name="act"),
     path("copies/<int:id>/", resuming.copy, name="copy"),
     path("copies/<int:id>/download/", resuming.copy_file, name="copy_file"),
+    path("shared/", include(shared_urls)),
     path("review/", review.review, name="review"),
     path("graveyard/", graveyard.graveyard, name="graveyard"),
     path("graveyard/<int:id>/", graveyard.entry, name="entry"),
@@ -50,6 +65,10 @@ urlpatterns = [
     path("projects/merge/", projects.merge, name="merge"),
     path("projects/<int:id>/mode/", projects.mode, name="mode"),
     path("projects/<int:id>/detect/", projects.detect, name="detect"),
+    path("projects/<int:id>/members/", members.members, name="members"),
+    path("projects/<int:id>/members/add/", members.add, name="add_member"),
+    path("projects/<int:id>/members/<int:person>/role/", members.role, name="member_role"),
+    path("projects/<int:id>/members/<int:person>/remove/", members.remove, name="remove_member"),
     path("folders/", folders.folders, name="folders"),
     path("folders/watch/", folders.watch, name="watch"),
     path("folders/<int:id>/unwatch/", folders.unwatch, name="unwatch"),

@@ -1,1 +1,1 @@
-"""People: the owner, signing in, and API tokens."""
+"""People: the owner, invites, signing in, and API tokens."""

@@ -1,6 +1,8 @@
 from django.conf import settings
 from django.db import models
 
+from conversations.models import Membership, Project
+
 
 class Installation(models.Model):
     """The one row that says whose account the `aim` command acts as."""
@@ -30,3 +32,34 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Invite(models.Model):
+    """A link that lets one person in, until it is used or expires. Only its digest is kept."""
+
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    note = models.CharField(max_length=100, blank=True)
+    invited_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
+    role = models.CharField(max_length=10, choices=Membership.Role)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"Invite {self.pk}"
+
+
+class LoginAttempt(models.Model):
+    """A password that was wrong, or is being checked. All processes count the same rows."""
+
+    # A digest, as people type their password into the wrong field.
+    name = models.CharField(max_length=64)
+    # A network address, or the id of a browser in which this person has logged in before.
+    source = models.CharField(max_length=64)
+    is_known = models.BooleanField()
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Attempt {self.pk}"

@@ -33,7 +33,7 @@ def create_token(user: User, name: str) -> tuple[ApiToken, str]:
         raise Refusal(f"A token's name has 1 to {NAME_LENGTH} characters.")
     secret = PREFIX + secrets.token_urlsafe(32)
     token, is_new = ApiToken.objects.get_or_create(
-        user=user, name=name, defaults={"digest": _digest(secret)}
+        user=user, name=name, defaults={"digest": digest_of(secret)}
     )
     if not is_new:
         raise Refusal(f"You have a token called {name}. Revoke it, or choose another name.")
@@ -49,7 +49,7 @@ def bearer_of(request: HttpRequest) -> User | None:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         return None
-    matching = ApiToken.objects.filter(digest=_digest(secret.strip()), user__is_active=True)
+    matching = ApiToken.objects.filter(digest=digest_of(secret.strip()), user__is_active=True)
     if (token := matching.select_related("user").first()) is None:
         return None
     now = timezone.now()
@@ -60,6 +60,6 @@ def bearer_of(request: HttpRequest) -> User | None:
     return token.user
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # 256 random bits cannot be guessed, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

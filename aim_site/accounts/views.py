@@ -1,28 +1,60 @@
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth import login
+from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import BaseUserCreationForm
+from django.contrib.auth.forms import (
+    AuthenticationForm,
+    BaseUserCreationForm,
+    SetPasswordForm,
+    UserCreationForm,
+)
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
+from django.core.exceptions import NON_FIELD_ERRORS
+from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
+from aim_site.accounts import throttling
+from aim_site.accounts.forms import ChangeForm, LoginForm
+from aim_site.accounts.invites import accept_invite, invite_for
 from aim_site.accounts.owner import the_owner, unclaimed_owner
+from aim_site.accounts.people import person_to_reset
 from aim_site.accounts.tokens import NAME_LENGTH, create_token, revoke_token, tokens_of
+from conversations.actions.members import role_of
 from conversations.errors import Refusal
 from conversations.views.access import Request
 
 
 class Login(LoginView):
     template_name = "accounts/login.html"
+    form_class = LoginForm
     redirect_authenticated_user = True
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        response = super().form_valid(form)
+        throttling.remember_browser(self.request, response, form.get_user())
+        return response
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        response = super().form_invalid(form)
+        if form.has_error(NON_FIELD_ERRORS, throttling.THROTTLED):
+            response.status_code, response["Retry-After"] = 429, 60 * throttling.MINUTES
+        return response
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(unclaimed=not the_owner().has_usable_password(), **kwargs)
+
+
+def _enter(request: HttpRequest, person: User) -> HttpResponse:
+    login(request, person)
+    response = redirect("conversations")
+    throttling.remember_browser(request, response, person)
+    return response
 
 
 @login_not_required
@@ -34,9 +66,57 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
         request.POST or None, instance=owner, initial={"username": ""}
     )
     if form.is_valid():
-        login(request, form.save())
-        return redirect("conversations")
+        return _enter(request, form.save())
     return render(request, "accounts/welcome.html", {"form": form})
+
+
+@login_not_required
+@sensitive_post_parameters()
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    if (invite := invite_for(token)) is None:
+        return render(request, "accounts/join.html", status=404)
+    context: dict[str, Any] = {"invite": invite}
+    try:
+        if isinstance(user := request.user, User):
+            context["can_join"] = invite.project and not role_of(user, invite.project)
+            if context["can_join"] and request.method == "POST":
+                accept_invite(invite, user)
+                return redirect("members", invite.project_id)
+        else:
+            form: UserCreationForm[User] = UserCreationForm(request.POST or None)
+            context["form"] = form
+            if form.is_valid():
+                accept_invite(invite, person := form.save(commit=False))
+                return _enter(request, person)
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    except IntegrityError:
+        messages.error(request, "Someone has just taken that username. Choose another.")
+    return render(request, "accounts/join.html", context)
+
+
+@login_not_required
+@sensitive_post_parameters()
+def reset(request: HttpRequest, id: int, token: str) -> HttpResponse:
+    if (person := person_to_reset(id, token)) is None:
+        return render(request, "accounts/password.html", status=404)
+    form = SetPasswordForm(person, request.POST or None)
+    if form.is_valid():
+        throttling.forgive(person)
+        return _enter(request, form.save())
+    return render(request, "accounts/password.html", {"form": form})
+
+
+@sensitive_post_parameters()
+@require_http_methods(["GET", "HEAD", "POST"])
+def password(request: Request) -> HttpResponse:
+    form = ChangeForm(request)
+    if form.is_valid():
+        form.save()
+        update_session_auth_hash(request, request.user)
+        messages.success(request, "Your password is changed.")
+        return redirect("conversations")
+    return render(request, "accounts/password.html", {"form": form})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

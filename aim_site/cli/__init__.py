@@ -15,6 +15,7 @@ from aim_site.cli import (
     live,
     mcp_server,
     memory,
+    people,
     resuming,
     serving,
     tokens,
@@ -71,6 +72,7 @@ for command in (
     init.hook,
     mcp_server.mcp,
     tokens.token,
+    people.user,
 ):
     main.add_command(command)
 history.project.add_command(detecting.project_mode)

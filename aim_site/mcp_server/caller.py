@@ -1,4 +1,7 @@
-"""Who calls, and from where. Every object is fetched through here, among that person's own."""
+"""Who calls, and from where. Every object is fetched through here, among that person's own.
+
+What teammates have shared is kept apart, as it may only be given out redacted.
+"""
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -7,6 +10,8 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from conversations.actions.projects import known_projects, linked_project
+from conversations.actions.shared_reading import is_readable
+from conversations.actions.sharing import shared_with
 from conversations.errors import Refusal
 from conversations.models import Conversation, Cut, Message, Project, ProjectAlias, Span
 from conversations.repositories import plain_folder, repository_of
@@ -18,6 +23,7 @@ _MOST_NAMES = 30
 @dataclass(frozen=True, slots=True)
 class Scope:
     conversations: QuerySet[Conversation]
+    shared: QuerySet[Conversation]
     name: str
     # A sentence on how to look further, where that is possible.
     wider: str = ""
@@ -35,6 +41,10 @@ class Caller:
     def conversations(self) -> QuerySet[Conversation]:
         return Conversation.objects.filter(owner=self.user).select_related("project")
 
+    @property
+    def shared(self) -> QuerySet[Conversation]:
+        return shared_with(self.user)
+
     def this_chat(self) -> Conversation | None:
         if not self.session:
             return None
@@ -43,23 +53,34 @@ class Caller:
 
     def scope(self, project: str = "", conversation: int | None = None) -> Scope:
         if conversation is not None:
-            one = self.conversations.filter(pk=self.conversation(conversation).pk)
-            return Scope(one, f"conversation {conversation}", "Omit conversation to look further.")
+            shared = self.shared.filter(pk=conversation)
+            if not shared.exists():
+                self.conversation(conversation)
+            one = self.conversations.filter(pk=conversation)
+            wider = "Omit conversation to look further."
+            return Scope(one, shared, f"conversation {conversation}", wider)
         found = self.project(project)
         if found is None:
-            return Scope(self.conversations, "any project")
+            return Scope(self.conversations, self.shared, "any project")
         wider = f'Pass project="{EVERY_PROJECT}" to look in all projects.'
-        return Scope(self.conversations.filter(project=found), f"project {found}", wider)
+        own, shared = self.conversations.filter(project=found), self.shared.filter(project=found)
+        return Scope(own, shared, f"project {found}", wider)
 
     def conversation(self, id: int) -> Conversation:
         if found := self.conversations.filter(pk=id).first():
             return found
+        if self.shared.filter(pk=id).exists():
+            raise Refusal(f"Conversation {id} is a teammate's. It can only be searched and read.")
         raise Refusal(f"There is no conversation {id}. search_history gives the ids.")
 
     def message(self, id: int) -> Message:
         if found := Message.objects.filter(conversation__owner=self.user, pk=id).first():
             return found
         raise Refusal(f"There is no message {id}. search_history gives the ids.")
+
+    def shared_message(self, id: int) -> Message | None:
+        found = Message.objects.filter(conversation__in=self.shared, pk=id).first()
+        return found if found and is_readable(found) else None
 
     def span(self, id: int) -> Span:
         if found := Span.objects.filter(conversation__owner=self.user, pk=id).first():
@@ -100,7 +121,7 @@ class Caller:
         )
         here = PurePosixPath(plain_folder(self.folder))
         found = (
-            aliases.order_by("-kind", "-id").first()
+            aliases.order_by("-kind", "id").first()
             or self.conversations.filter(folder=here).first()
         )
         return found.project if found else None

@@ -15,13 +15,16 @@ from aim_site.mcp_server.answers import (
     said,
 )
 from aim_site.mcp_server.caller import Caller
+from aim_site.mcp_server.shared import cite_shared
 from aim_site.mcp_server.tool import Id, Offset, OptionalId, ProjectName, Tool
 from conversations import transcript
 from conversations.actions.recalling import is_echo
+from conversations.actions.sharing import as_shared
 from conversations.models import Cut, Message, Pulse
 from conversations.pulse import LIMIT
 from conversations.snippets import speaker_of
 from conversations.storage.messages import live_rows, load
+from conversations.storage.shares import load_redacted
 from conversations.transcript import BlockKind
 
 _MOST_NEIGHBOURS = 10
@@ -40,13 +43,16 @@ class ReadMessage(Tool):
     offset: Offset = 0
 
     def run(self, caller: Caller) -> str:
-        target = caller.message(self.message)
+        shared = caller.shared_message(self.message)
+        target = shared or caller.message(self.message)
         conversation, rows = target.conversation, self._window(target)
         cuts = list(conversation.cuts.filter(restored_at=None).select_related("span"))
+        if shared:
+            as_shared([conversation], cuts)
         # Only the entry that was asked for is opened. Another one stays a note.
         opened = next((cut for cut in cuts if target.pk in cut.message_ids), None)
         buried = {block: cut for cut in [*cuts, *filter(None, [opened])] for block in cut.covered}
-        messages = load(rows)
+        messages = load_redacted(rows) if shared else load(rows)
         texts = {m.id: "\n".join(_lines(m, buried, opened)) for m in messages}
         own = texts.pop(target.pk)[self.offset :] or "[No text from here on.]"
         room = ROOM - _FRAME * len(rows)
@@ -57,7 +63,7 @@ class ReadMessage(Tool):
             for m in messages
             if m.id == target.pk or texts[m.id]
         ]
-        heading = f"In {cite_conversation(conversation)}."
+        heading = f"In {cite_shared(conversation) if shared else cite_conversation(conversation)}."
         if opened:
             heading += f" Lines marked (dead end) are a {dead_end(opened)}."
         if target.position is None:

@@ -11,6 +11,12 @@ from aim_site.mcp_server.answers import (
     said,
 )
 from aim_site.mcp_server.caller import Caller, Scope
+from aim_site.mcp_server.shared import (
+    in_turn,
+    latest_shared_entries,
+    shared_graveyard,
+    shared_history,
+)
 from aim_site.mcp_server.tool import Offset, OptionalId, ProjectName, Tool
 from conversations.actions.entries import find_entries
 from conversations.actions.recalling import Excerpt, entries_in, recall, recall_entries
@@ -22,8 +28,9 @@ _READ_ON = "read_message shows any of these messages in full, with those around 
 
 
 class SearchHistory(Tool):
-    """Search the person's chats with coding agents, best match first. Use it to learn what was
-    decided, or how an error was solved before. Quarantined dead ends are left out."""
+    """Search the person's chats with coding agents, and those that teammates shared, best match
+    first. Use it to learn what was decided, or how an error was solved before. Quarantined dead
+    ends are left out."""
 
     name = "search_history"
 
@@ -40,9 +47,11 @@ class SearchHistory(Tool):
     def run(self, caller: Caller) -> str:
         scope = caller.scope(self.project, self.conversation)
         # One more than is shown tells whether there are more.
-        hits = recall(scope.conversations, self.query, self.offset + self.limit + 1)
+        wanted = self.offset + self.limit + 1
+        hits = recall(scope.conversations, self.query, wanted)
+        shared = shared_history(scope, self.query, wanted)
         source = f"history of {scope.name}"
-        if not hits:
+        if not (hits or shared):
             hint = "What was quarantined is found by search_graveyard."
             return answer(source, f"Nothing in {scope.name} matches. {hint} {scope.wider}")
         rows = Message.objects.select_related("conversation__project").in_bulk(
@@ -52,7 +61,7 @@ class SearchHistory(Tool):
             f"In {cite_conversation(rows[hit.message.id].conversation)}:\n{_line(hit)}"
             for hit in hits
         ]
-        shown = page(items, self.offset, "matches", self.limit)
+        shown = page(in_turn(items, shared), self.offset, "matches", self.limit)
         return answer(source, *shown, f"{_READ_ON} {scope.wider}")
 
 
@@ -73,16 +82,18 @@ class SearchGraveyard(Tool):
     def run(self, caller: Caller) -> str:
         scope = caller.scope(self.project, self.conversation)
         source = f"graveyard of {scope.name}"
-        if not entries_in(scope.conversations).exists():
+        if not any(entries_in(each).exists() for each in (scope.conversations, scope.shared)):
             return answer(source, f"Nothing is quarantined in {scope.name}. {scope.wider}")
         chat = caller.this_chat()
-        if found := recall_entries(scope.conversations, self.question):
+        found = recall_entries(scope.conversations, self.question)
+        if (shared := shared_graveyard(scope, self.question)) or found:
             # "We" are this chat before any other. The sort keeps the ranking otherwise.
             cuts = sorted(found, key=lambda cut: cut.conversation != chat)
-            items = [_matching(cut, found[cut]) for cut in cuts]
+            items = [_matching(cut, found[cut]) for cut in cuts] + shared
             lead = "These entries match. They stay quarantined."
         else:
-            items = self._latest(scope)
+            most = self.offset + _ENTRIES_A_PAGE + 1
+            items = [*self._latest(scope), *latest_shared_entries(scope, most)]
             missed = "No entry has those words. " if self.question.strip() else ""
             lead = f"{missed}These are the latest entries, by how each begins."
         shown = page(items, self.offset, "entries", _ENTRIES_A_PAGE)

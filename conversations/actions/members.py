@@ -1,9 +1,16 @@
 """Who belongs to a project, and what each may do there."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from conversations.errors import Refusal
+from conversations.files import printable
 from conversations.models import Conversation, Membership, Project
+from conversations.storage.shares import end_sharing
 
 Role = Membership.Role
 
@@ -34,3 +41,76 @@ def projects_of(user: User) -> QuerySet[Project]:
     joined = Membership.objects.filter(user=user).values("project")
     used = Conversation.objects.filter(owner=user).values("project")
     return Project.objects.filter(Q(pk__in=joined) | Q(pk__in=used))
+
+
+def checked_role(role: str) -> Membership.Role:
+    if role not in Role.values:
+        raise Refusal(f"A role is one of: {', '.join(Role.values)}.")
+    return Role(role)
+
+
+def join(person: User, project: Project, role: Membership.Role) -> None:
+    """For a caller that has checked the right to it. A member keeps the role that they have."""
+    # Their own project of that name steps aside, so that the name means one thing to them.
+    namesakes = joined_projects(person).filter(name=project.name).exclude(pk=project.pk)
+    alone = namesakes.exclude(pk__in=Membership.objects.exclude(user=person).values("project"))
+    alone.update(name=f"{project.name[:60]} ({person.username[:36]})")
+    project.memberships.get_or_create(user=person, defaults={"role": role})
+
+
+def add_member(user: User, project: Project, username: str, role: str) -> None:
+    with _changing_members(project):
+        _check_manager(user, project)
+        name = printable(username).strip()
+        if (person := User.objects.filter(username=name, is_active=True).first()) is None:
+            raise Refusal(f"There is no account called {name}. An administrator can invite them.")
+        if role_of(person, project):
+            raise Refusal(f"{person} is a member already.")
+        join(person, project, checked_role(role))
+
+
+def set_role(user: User, member: Membership, role: str) -> None:
+    with _changing_members(member.project):
+        _check_manager(user, member.project)
+        if checked_role(role) != Role.OWNER:
+            _check_not_last_owner(member)
+        Membership.objects.filter(pk=member.pk).update(role=role)
+
+
+def remove_member(user: User, member: Membership) -> None:
+    """Anyone may leave. Their conversations stay theirs, and are no longer shared."""
+    project = member.project
+    with _changing_members(project):
+        if member.user != user:
+            _check_manager(user, project)
+        _check_not_last_owner(member)
+        end_sharing(project.conversations.filter(owner=member.user))
+        Membership.objects.filter(pk=member.pk).delete()
+
+
+@contextmanager
+def _changing_members(project: Project) -> Iterator[None]:
+    """Two owners who leave at the same time must not each count on the other."""
+    with transaction.atomic():
+        lock_members([project])
+        yield
+
+
+def lock_members(projects: Iterable[Project]) -> None:
+    """Until the transaction ends, nobody else changes who is in them or what is shared."""
+    ids = [project.pk for project in projects]
+    list(Project.objects.select_for_update(no_key=True).filter(pk__in=ids).order_by("id"))
+
+
+def _check_manager(user: User, project: Project) -> None:
+    if not may_manage(user, project):
+        raise Refusal(f"Only an owner of {project} can change its members.")
+
+
+def _check_not_last_owner(member: Membership) -> None:
+    owners = member.project.memberships.filter(role=Role.OWNER)
+    others = owners.filter(user__is_active=True).exclude(pk=member.pk)
+    if owners.filter(pk=member.pk).exists() and not others.exists():
+        raise Refusal(
+            f"{member.user} is the last owner of {member.project}. Make another owner first."
+        )

@@ -10,7 +10,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils.text import slugify
 
 from conversations.actions.detecting import rerun
-from conversations.actions.members import Role, may_edit, may_manage, role_of
+from conversations.actions.members import Role, lock_members, may_edit, may_manage, role_of
 from conversations.actions.members import projects_of as projects_of
 from conversations.errors import Refusal
 from conversations.files import printable
@@ -26,6 +26,7 @@ from conversations.models import (
 from conversations.repositories import plain_folder, plain_remote, repository_of, storable
 from conversations.signals import conversation_moved, projects_merging
 from conversations.storage.graveyard_file import mark_for_rebuild, write_graveyard
+from conversations.storage.shares import end_sharing
 from conversations.storage.workspaces import GRAVEYARD, workspace_of
 from conversations.transactions import writing_for
 
@@ -43,9 +44,9 @@ def checked_name(name: str) -> str:
 
 
 def known_projects(user: User) -> QuerySet[Project]:
-    """The person's projects. Where a name or a remote fits two, the one joined last comes first."""
+    """The person's projects. The oldest membership first, so that a new one diverts no import."""
     joined = Membership.objects.filter(user=user, project=OuterRef("pk")).values("id")
-    return projects_of(user).order_by(Subquery(joined).desc(nulls_last=True), "id")
+    return projects_of(user).order_by(Subquery(joined).asc(nulls_last=True), "id")
 
 
 def project_named(name: str, user: User | None = None) -> Project:
@@ -130,7 +131,8 @@ def move_conversation(conversation: Conversation, project: Project) -> None:
         family = Conversation.objects.filter(Q(pk=conversation.pk) | Q(parent=conversation))
         differs = _detection(conversation.project) != _detection(project)
         left = conversation.project
-        family.update(project=project, shared_at=None)
+        end_sharing(family)
+        family.update(project=project)
         for moved in family:
             conversation_moved.send(Conversation, conversation=moved, left=left)
         conversation.project, conversation.shared_at = project, None
@@ -203,13 +205,23 @@ def _check_merge(user: User, target: Project, others: Sequence[Project]) -> None
         raise Refusal(f"You are no longer a member of {target}. Choose another name.")
 
 
+def _rename(user: User, project: Project, name: str) -> Project:
+    _check_merge(user, project, [project])
+    project.name = checked_name(name)
+    project.save(update_fields=["name"])
+    return project
+
+
 def merge_projects(user: User, projects: Sequence[Project], name: str) -> Project:
     """Make them one project of this name, new or not. Their folders and remotes lead to it."""
+    is_new = not projects_of(user).filter(name=checked_name(name)).exists()
+    if is_new and len(set(projects)) == 1:
+        return _rename(user, projects[0], name)
     # Anybody may be importing into one of them.
     with writing_for(*User.objects.values_list("id", flat=True)):
-        is_new = not projects_of(user).filter(name=checked_name(name)).exists()
         target = project_named(name, user)
         others = [project for project in projects if project != target]
+        lock_members([target, *others])
         _check_merge(user, target, others)
         if is_new:  # a new name makes nobody a member, not even an administrator
             target.memberships.all().delete()

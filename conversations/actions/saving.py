@@ -282,8 +282,9 @@ def _adopt_subagents(conversation: Conversation) -> None:
     orphans = orphans.exclude(pk=conversation.pk)
     if not orphans.exists():
         return
-    # One that has been cut stays in the project whose graveyard file holds its entries.
-    orphans.filter(cuts=None).update(project=conversation.project)
+    # One that has been cut stays in the project whose graveyard file holds its entries, and
+    # one that is shared, with those who were meant to read it.
+    orphans.filter(cuts=None, shared_at=None).update(project=conversation.project)
     orphans.update(parent=conversation)
 
 

@@ -3,6 +3,7 @@ from conversations.models.copies import Copy
 from conversations.models.deletions import Deletion, DeletionTrace
 from conversations.models.members import Membership
 from conversations.models.projects import Phrase, Project, ProjectAlias, Workspace
+from conversations.models.shares import Share, SharedBlock
 from conversations.models.sources import Blob, Chunk, Source, Upload
 from conversations.models.spans import Cover, Cut, Span, StaleScan
 from conversations.models.watching import WatchedFile, WatchedFolder
@@ -22,6 +23,8 @@ __all__ = [
     "Project",
     "ProjectAlias",
     "Pulse",
+    "Share",
+    "SharedBlock",
     "Source",
     "Span",
     "StaleScan",

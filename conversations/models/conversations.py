@@ -51,7 +51,8 @@ class Conversation(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.title
+        """Not its title: the admin names objects by this, also in lists of what depends on one."""
+        return f"Conversation {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.pk])

@@ -5,7 +5,7 @@ import re
 SECRET = "[secret]"
 
 # The start of a word, also after an escaped line break or a terminal's colour code.
-START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9]m)|(?<=%3D)|(?<=%20))"
+_START = r"(?=\S{20})(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|[0-9]m)|(?<=%3D|%20|bot))"
 
 _SHAPES = (
     r"sk-(?:ant|proj|or|svcacct|admin|lf)-[\w-]{20,}+",  # Anthropic, OpenAI, OpenRouter, Langfuse
@@ -15,7 +15,7 @@ _SHAPES = (
     r"gh[pousr]_[A-Za-z0-9]{30,}+",
     r"github_pat_\w{40,}+",
     r"gl(?:pat|dt|rt|ptt|cbt|oas)-[\w-]{20,}+(?:\.\w++){0,2}",  # GitLab
-    r"(?:AKIA|ASIA|ABIA)[A-Z0-9]{16}\b",
+    r"(?:AKIA|ASIA|ABIA)[A-Z0-9]{16}\b(?:[,:\s][A-Za-z0-9+/]{40}(?![\w+/]))?",  # with its secret
     r"AIza[\w-]{35,}+",
     r"GOCSPX-[\w-]{24,}+",
     r"ya29\.[\w.-]{30,}+",
@@ -32,6 +32,13 @@ _SHAPES = (
     r"dp\.(?:pt|st|ct|sa)\.[\w.-]{40,}+",  # Doppler
     r"SG\.[\w-]{22}\.[\w-]{43,}+",  # SendGrid
     r"(?:SK|key-|dapi|fc-)[0-9a-f]{32}\b",  # Twilio, Mailgun, Databricks, Firecrawl
+    r"(?:secret|rubygems|fm2)_[A-Za-z0-9+/]{43,}+=*+",  # Notion, RubyGems, Fly
+    r"NRAK-[A-Z0-9]{27}\b",  # New Relic
+    r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}\b",  # Airtable
+    r"[0-9a-f]{32}-us[0-9]{1,2}\b",  # Mailchimp
+    r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}+",  # Terraform
+    r"[\w~.]{3}[78]Q~[\w~.-]{31,}+",  # Microsoft Entra
+    r"sk\.eyJ[\w-]{20,1000}+\.[\w-]{20,}+",  # Mapbox
     r"ATATT3[\w=-]{40,}+",  # Atlassian
     r"AGE-SECRET-KEY-1[A-Z0-9]{58}\w*+",
     r"django-insecure-[^\s'\"]{40,}+",
@@ -39,7 +46,7 @@ _SHAPES = (
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,38}(?![\w-])",  # Discord
     r"(?<![_-])eyJ[\w-]{8,1000}+\.[\w-]{8,}+\.[\w.-]{16,}+",  # JSON web tokens
 )
-_KEY = re.compile(rf"(?:{START}|(?<=/bot))(?:{'|'.join(_SHAPES)})", re.ASCII)
+_KEY = re.compile(rf"{_START}(?:{'|'.join(_SHAPES)})", re.ASCII)
 _WEBHOOK = re.compile(
     r"(hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/)"
     r"[\w/-]{30,}+"
@@ -47,6 +54,7 @@ _WEBHOOK = re.compile(
 _PRIVATE_KEY = re.compile(
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)((?:[^-]++|-(?!----))*+)(-----END )?"
 )
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[_-])++")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}+=*+")
 
 
@@ -58,8 +66,7 @@ def without_keys(text: str) -> str:
 
 def _is_random(key: str) -> bool:
     """Unlike a row of x in a manual, or a name in code that happens to begin as keys do."""
-    end = key[-32:]
-    return len(set(end)) > 7 and not re.fullmatch(r"(?:[A-Z]?[a-z]{2,}+|[_-])++", key)
+    return not (key.lower().endswith("x" * 12) or _WORDS.fullmatch(key))
 
 
 def _without_body(key: re.Match[str]) -> str:

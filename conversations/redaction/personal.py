@@ -18,10 +18,13 @@ _ADDRESS = re.compile(
 _SLASH = r"(?:\\{1,4}+|/)"
 _NAME = r"[^\W\d][\w@-]*+(?:\.[\w-]++)*+"
 _HOME = re.compile(
-    r"(?:(?<![\w.~/\\\])}-])|(?<=\\[nrt])|(?<=file://)|(?<=[0-9]m)|(?<=\s-[ILv])|(?<=\s[ab]))"
+    r"(?=/|[A-Za-z][:%])(?:(?<![\w.~/\\\])}-])|(?<=\\[nrt])|(?<=file://)|(?<=[0-9]m)|(?<=\s-[ILv])|(?<=\s[ab]))"
     rf"(?:(?:/var|/usr|/export)?/home/{_NAME}|/Users/(?!Shared\b){_NAME}"
     rf"|(?:/?[A-Za-z](?::|%3[Aa])|(?:/mnt|/cygdrive)?/[a-z])?(?<=[\w:]){_SLASH}[Uu]sers{_SLASH}"
     rf"(?!Public\b){_NAME}(?:(?: {_NAME}){{1,2}}(?=\\))?)"
+)
+_WSL_HOME = re.compile(
+    rf"[/\\]{{0,4}}+wsl(?:\.localhost|\$){_SLASH}[\w.-]{{1,40}}+{_SLASH}home{_SLASH}{_NAME}"
 )
 # Clients name their folder for a project after its path, with dashes for slashes.
 _FLAT_HOME = re.compile(r"(?<=[/\\])(?:[A-Za-z]-)?-?(?<=-)(?:home|Users)-\w++(?=-)")
@@ -37,4 +40,7 @@ def _without_address(found: re.Match[str]) -> str:
 
 
 def without_homes(text: str) -> str:
+    if not any(word in text for word in ("home", "Users", "users")):
+        return text
+    text = _WSL_HOME.sub("~", text) if "wsl" in text else text
     return _FLAT_HOME.sub("~", _HOME.sub("~", text))

@@ -1,10 +1,16 @@
-"""Every object is fetched through here. To anyone but its owner, it does not exist."""
+"""Every object is fetched through here. To anyone but its owner, it does not exist.
+
+The one exception is `readable_conversations`, whose text may only be shown redacted.
+"""
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django_htmx.middleware import HtmxDetails
 
+from conversations.actions.sharing import shared_with
 from conversations.models import Conversation, Cut, Message, Span
 
 
@@ -15,10 +21,20 @@ class Request(HttpRequest):
     htmx: HtmxDetails
 
 
+def require_administrator(request: Request) -> None:
+    if not request.user.is_superuser:
+        raise PermissionDenied
+
+
 def own_conversation(request: Request, id: int) -> Conversation:
     return get_object_or_404(
         Conversation.objects.select_related("project"), pk=id, owner=request.user
     )
+
+
+def readable_conversations(request: Request) -> QuerySet[Conversation]:
+    readable = Conversation.objects.filter(owner=request.user) | shared_with(request.user)
+    return readable.select_related("project", "owner")
 
 
 def own_message(request: Request, id: int) -> Message:

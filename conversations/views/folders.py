@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -11,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from conversations.actions import watching
 from conversations.client_folders import client_folders
 from conversations.models import WatchedFile, WatchedFolder
-from conversations.views.access import Request
+from conversations.views.access import Request, require_administrator
 from conversations.views.acting import attempt, go_back
 
 
@@ -26,14 +25,9 @@ def offers(request: Request) -> list[dict[str, Any]]:
     ]
 
 
-def _require_administrator(request: Request) -> None:
-    if not request.user.is_superuser:
-        raise PermissionDenied
-
-
 @require_safe
 def folders(request: Request) -> HttpResponse:
-    _require_administrator(request)
+    require_administrator(request)
     transcripts = Count("files", filter=Q(files__source__isnull=False))
     context = {
         "folders": WatchedFolder.objects.annotate(transcripts=transcripts).order_by("path"),
@@ -45,7 +39,7 @@ def folders(request: Request) -> HttpResponse:
 
 @require_POST
 def watch(request: Request) -> HttpResponse:
-    _require_administrator(request)
+    require_administrator(request)
     done = "Watching it. Its conversations arrive in a moment."
     attempt(request, lambda: watching.watch(request.user, request.POST.get("path", "")), done)
     return go_back(request, "folders")
@@ -53,7 +47,7 @@ def watch(request: Request) -> HttpResponse:
 
 @require_POST
 def unwatch(request: Request, id: int) -> HttpResponse:
-    _require_administrator(request)
+    require_administrator(request)
     watched = get_object_or_404(WatchedFolder, pk=id)
     attempt(
         request, lambda: watching.unwatch(watched), "No longer watched. Its conversations stay."

@@ -1,9 +1,10 @@
 from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from conversations.actions import entries
+from conversations.actions.sharing import shared_entries, shared_with
 from conversations.display.rows import rows_of
 from conversations.display.window import MOST_MESSAGES
 from conversations.forms import GraveyardFilter
@@ -26,6 +27,8 @@ def graveyard(request: Request) -> HttpResponse:
 
 @require_safe
 def entry(request: Request, id: int) -> HttpResponse:
+    if shared_entries(shared_with(request.user)).filter(pk=id).exists():
+        return redirect("shared_entry", id)
     cut = own_cut(request, id)
     ids, target = cut.message_ids, number(request.GET.get("at"), 0)
     holding = ids.index(target) // MOST_MESSAGES + 1 if target in ids else 1

@@ -18,7 +18,9 @@ def projects(request: Request) -> HttpResponse:
     folders: dict[int, list[dict[str, object]]] = {}
     for row in mine.values("project", "folder").annotate(count=Count("id")):
         folders.setdefault(row["project"], []).append(dict(row))
-    rows = [(project, folders.get(project.pk, [])) for project in actions.projects_of(request.user)]
+    roles = dict(request.user.memberships.values_list("project", "role"))
+    shown = actions.projects_of(request.user).annotate(members=Count("memberships"))
+    rows = [(each, folders.get(each.pk, []), roles.get(each.pk)) for each in shown.order_by("name")]
     return render(request, "projects/projects.html", {"rows": rows, "modes": Project.Mode.choices})
 
 

@@ -4,7 +4,7 @@ from typing import Any
 from zlib import crc32
 
 from django.http import Http404, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_safe
@@ -12,6 +12,7 @@ from django_htmx.http import trigger_client_event
 
 from conversations.actions.exporting import Form, export
 from conversations.actions.projects import projects_of
+from conversations.actions.sharing import shared_with
 from conversations.display.context_map import context_map
 from conversations.display.window import MOST_MESSAGES, Marks, window_of
 from conversations.models import Conversation
@@ -27,6 +28,8 @@ _MOST_NOTICES = 3
 
 @require_safe
 def conversation(request: Request, id: int) -> HttpResponse:
+    if shared_with(request.user).filter(pk=id).exists():  # its owner passed the address on
+        return redirect("shared_conversation", id)
     shown = own_conversation(request, id)
     marks, as_agent = Marks(shown), request.GET.get("view") == "agent"
     target = live_rows(shown).filter(pk=number(request.GET.get("at"), 0)).first()

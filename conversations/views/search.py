@@ -1,5 +1,6 @@
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from conversations.actions import searching
@@ -7,6 +8,7 @@ from conversations.errors import Refusal
 from conversations.forms import SearchFilter
 from conversations.search.sections import Search, Section, sections_for
 from conversations.views.access import Request, number
+from conversations.views.sharing import shared_sections
 
 STEP, MOST = 30, 300
 IN_A_SECTION = 4
@@ -23,7 +25,9 @@ def search(request: Request) -> HttpResponse:
         hits, problem = [], str(refusal)
     more = limit + STEP if len(hits) > limit and limit < MOST else None
     context = {"form": form, "hits": hits[:limit], "more": more, "problem": problem}
-    return render(request, "search/search.html", context | {"sections": _sections(form)})
+    all_shared = f"{reverse('shared_search')}?{request.GET.urlencode()}"
+    sections = [*_sections(form), *shared_sections(form, IN_A_SECTION, all_shared)]
+    return render(request, "search/search.html", context | {"sections": sections})
 
 
 def _sections(form: SearchFilter) -> list[Section]:

@@ -64,6 +64,11 @@ PLACES = [
     ("<password>{}</password>", "letme1n"),
     ("my password is {}.", "Sommer2031!"),
     ("https://hooks.slack.com/services/{}", "T0123/B0456/" + made_up(24)),
+    ("POSTGRES_PASSWORD: {}", "sunflower"),
+    ("- name: DB_PASSWORD\n  value: {}", "sunfl0wer"),
+    ('process.env.API_KEY || "{}"', made_up(32)),
+    ("use this key {} please", made_up(32)),
+    ("docker login -u ann -p {} registry.example", "letmein"),
     ("SESSION_TOKEN={} next", made_up(900)),
 ]
 ORDINARY = [
@@ -78,6 +83,8 @@ ORDINARY = [
     "ANTHROPIC_API_KEY=sk-ant-" + "x" * 30,
     '{"password": "Password", "token": "refresh_token_name"}',
     "max_tokens=4096, input_token: 1234567890123",
+    "password: string;",
+    "duplicate key 3f2b8c1e-7a4d-4e9b-b1c2-5d6e7f8a9b0c in orders",
     "PWD=/srv/shop",
     "Error: password is required",
     'FATAL: password authentication failed for user "app"',
@@ -133,6 +140,7 @@ def test_a_private_key_goes_whole_or_cut_short(newline, end):
         ("PATH=/bin:/home/ann/bin", "PATH=/bin:~/bin"),
         ("C:\\Users\\Ann Lee\\shop", "~\\shop"),
         ('"C:\\\\Users\\\\ann\\\\shop"', '"~\\\\shop"'),
+        ("\\\\wsl.localhost\\Ubuntu\\home\\ann\\shop", "~\\shop"),
         ("/mnt/c/Users/ann/shop", "~/shop"),
         ("/home/ann/.claude/projects/-home-ann-shop/a", "~/.claude/projects/~-shop/a"),
     ],

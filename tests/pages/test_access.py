@@ -15,7 +15,7 @@ from conversations.models import Conversation, Copy
 from tests.stored import span_of
 from tests.stories import EVERYTHING, antigravity
 
-PUBLIC = {"login/", "welcome/<str:token>/"}
+PUBLIC = {"login/", "welcome/<str:token>/", "join/<str:token>/", "reset/<int:id>/<str:token>/"}
 # These take a token, and no login.
 FOR_PROGRAMS = {"mcp"}
 
@@ -51,6 +51,7 @@ def address(owner):
         values = {
             "id": ids.get(route.split("/")[0], 1),
             "index": 0,
+            "person": owner.pk,
             "form": "active",
             "action": "dismiss",
         }

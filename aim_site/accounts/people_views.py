@@ -1,0 +1,88 @@
+"""The People page, for administrators."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from aim_site.accounts import invites
+from aim_site.accounts.forms import InviteForm
+from aim_site.accounts.owner import the_owner
+from aim_site.accounts.people import reset_path, set_active, set_administrator
+from conversations.errors import Refusal
+from conversations.views.access import Request, require_administrator
+from conversations.views.acting import attempt
+
+_CHANGES: dict[str, tuple[Callable[[User, User, bool], None], bool, str]] = {
+    "activate": (set_active, True, "can log in again"),
+    "deactivate": (set_active, False, "can no longer log in or use a token"),
+    "promote": (set_administrator, True, "is now an administrator"),
+    "demote": (set_administrator, False, "is no longer an administrator"),
+}
+
+
+def _link(request: Request, path: str) -> str:
+    """An administrator may be at 127.0.0.1, which is of no use to whoever gets the link."""
+    return request.build_absolute_uri(settings.AIM_PUBLIC_URL + path)
+
+
+def _page(request: Request, **shown: Any) -> HttpResponse:
+    """A new link is shown without a redirect: it would have to wait in the session, unhashed."""
+    people = User.objects.order_by("-is_active", "username")
+    context = {
+        "people": people.prefetch_related("memberships__project"),
+        "owner": the_owner(),
+        "invites": invites.open_invites(),
+        "form": InviteForm(),
+    }
+    return render(request, "accounts/people.html", context | shown)
+
+
+@require_safe
+def people(request: Request) -> HttpResponse:
+    require_administrator(request)
+    return _page(request)
+
+
+@require_POST
+def invite(request: Request) -> HttpResponse:
+    require_administrator(request)
+    form = InviteForm(request.POST)
+    if not form.is_valid():
+        return _page(request, form=form)
+    _, path = invites.create_invite(request.user, **form.cleaned_data)
+    return _page(request, link=_link(request, path))
+
+
+@require_POST
+def revoke(request: Request, id: int) -> HttpResponse:
+    require_administrator(request)
+    attempt(request, lambda: invites.revoke_invite(request.user, id), "The link no longer works.")
+    return redirect("people")
+
+
+@require_POST
+def reset_link(request: Request, id: int) -> HttpResponse:
+    require_administrator(request)
+    person = get_object_or_404(User, pk=id)
+    try:
+        link = _link(request, reset_path(request.user, person))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("people")
+    return _page(request, link=link, resetting=person)
+
+
+@require_POST
+def change(request: Request, id: int, action: str) -> HttpResponse:
+    require_administrator(request)
+    if action not in _CHANGES:
+        raise Http404
+    person, (perform, value, done) = get_object_or_404(User, pk=id), _CHANGES[action]
+    attempt(request, lambda: perform(request.user, person, value), f"{person} {done}.")
+    return redirect("people")

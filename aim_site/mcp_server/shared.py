@@ -1,0 +1,51 @@
+"""What the tools tell of teammates' shared conversations. All of it is redacted."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from aim_site.mcp_server.answers import cite_conversation, dead_end, said
+from aim_site.mcp_server.caller import Scope
+from conversations.actions.shared_reading import SharedHit, search_shared
+from conversations.actions.sharing import as_shared, shared_entries
+from conversations.models import Conversation, Cut
+
+_GRAVEYARD_HITS = 30
+_HITS_AN_ENTRY = 5
+
+
+def in_turn(own: list[str], shared: list[str]) -> list[str]:
+    """The two are ranked apart, and their scores cannot be compared."""
+    return [item for pair in zip_longest(own, shared) for item in pair if item]
+
+
+def shared_history(scope: Scope, query: str, limit: int) -> list[str]:
+    hits = search_shared(scope.shared, query, limit, quarantined=False)
+    return [f"In {cite_shared(hit.message.conversation)}:\n{_line(hit)}" for hit in hits]
+
+
+def shared_graveyard(scope: Scope, question: str) -> list[str]:
+    by_entry: dict[Cut, list[str]] = {}
+    for hit in search_shared(scope.shared, question, _GRAVEYARD_HITS, quarantined=True):
+        assert hit.cut
+        by_entry.setdefault(hit.cut, []).append(_line(hit))
+    return [
+        "\n".join([f"{_heading(cut)}:", *lines[:_HITS_AN_ENTRY]]) for cut, lines in by_entry.items()
+    ]
+
+
+def latest_shared_entries(scope: Scope, limit: int) -> Iterator[str]:
+    cuts = list(shared_entries(scope.shared)[:limit])
+    as_shared(cuts=cuts)
+    return (f"{_heading(cut)}, from message {cut.message_ids[0]} on." for cut in cuts)
+
+
+def cite_shared(conversation: Conversation) -> str:
+    return f"{cite_conversation(conversation)}, which {conversation.owner} shared"
+
+
+def _heading(cut: Cut) -> str:
+    return f"{dead_end(cut)}, in {cite_shared(cut.conversation)}"
+
+
+def _line(hit: SharedHit) -> str:
+    return f"[message {hit.message.pk}] {said(hit.speaker, hit.snippet)}"

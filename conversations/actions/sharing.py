@@ -1,0 +1,62 @@
+"""Share a conversation with its project, and fetch what teammates have shared.
+
+What is fetched here has its title and topics replaced by the redacted ones. It is for showing,
+and must not be saved.
+"""
+
+from collections.abc import Iterable
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from conversations.actions.members import joined_projects, lock_members, may_edit
+from conversations.errors import Refusal
+from conversations.models import Conversation, Cut, Share
+from conversations.storage.shares import end_sharing, labelled, refresh_shares
+
+
+def share(conversation: Conversation) -> None:
+    """Members can then read it and its graveyard, redacted, also as it grows."""
+    project = conversation.project
+    one = Conversation.objects.filter(pk=conversation.pk, project=project)
+    with transaction.atomic():
+        lock_members([project])
+        if not may_edit(conversation.owner, project):
+            raise Refusal(f"Only an owner or an editor of {project} can share with it.")
+        one.filter(shared_at=None).update(shared_at=timezone.now())
+    conversation.refresh_from_db(fields=["shared_at"])
+    refresh_shares(one)
+
+
+def unshare(conversation: Conversation) -> None:
+    with transaction.atomic():
+        end_sharing(Conversation.objects.filter(pk=conversation.pk))
+    conversation.shared_at = None
+
+
+def shared_with(user: User) -> QuerySet[Conversation]:
+    """Other people's. Their rows hold the titles as they are: see `as_shared`."""
+    shared = Conversation.objects.filter(project__in=joined_projects(user), shared_at__isnull=False)
+    return shared.exclude(owner=user)
+
+
+def shared_entries(conversations: QuerySet[Conversation]) -> QuerySet[Cut]:
+    cuts = Cut.objects.filter(conversation__in=conversations, restored_at=None)
+    return cuts.select_related("span", "conversation__project", "conversation__owner")
+
+
+def as_shared(conversations: Iterable[Conversation] = (), cuts: Iterable[Cut] = ()) -> None:
+    """Give them their redacted titles and topics. One that is not shared yet is previewed."""
+    cuts = list(cuts)
+    every = [*conversations, *(cut.conversation for cut in cuts)]
+    ids = {conversation.pk for conversation in every}
+    refresh_shares(Conversation.objects.filter(pk__in=ids))
+    shares: dict[int, Share] = Share.objects.in_bulk(ids)
+    for conversation in every:
+        if conversation.pk not in shares:
+            shares[conversation.pk] = labelled(conversation)
+        conversation.title = shares[conversation.pk].title
+    for cut in cuts:
+        cut.span.topic = shares[cut.conversation_id].topics.get(str(cut.pk), "")

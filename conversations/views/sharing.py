@@ -1,0 +1,171 @@
+"""Shared conversations, as members see them. For its owner, the same page is the preview."""
+
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST, require_safe
+
+from conversations.actions import sharing
+from conversations.actions.members import may_edit
+from conversations.actions.shared_reading import (
+    Reading,
+    SharedHit,
+    entry_contents,
+    is_readable,
+    search_shared,
+)
+from conversations.display.rows import rows_of
+from conversations.forms import Filter, SearchFilter
+from conversations.models import Conversation, Message
+from conversations.renditions import as_markdown
+from conversations.search.sections import Result, Section
+from conversations.storage.shares import load_redacted, refresh_shares
+from conversations.views.access import Request, number, own_conversation, readable_conversations
+from conversations.views.acting import attempt
+from conversations.views.reading import attachment
+
+PAGE_SIZE = 50
+MESSAGES_A_PAGE = 60
+_MOST_HITS = 100
+
+
+@require_POST
+def share(request: Request, id: int) -> HttpResponse:
+    shown = own_conversation(request, id)
+    attempt(request, lambda: sharing.share(shown), f"Shared with {shown.project}.")
+    return redirect("shared_conversation", id)
+
+
+@require_POST
+def unshare(request: Request, id: int) -> HttpResponse:
+    shown = own_conversation(request, id)
+    attempt(request, lambda: sharing.unshare(shown), "It is private again.")
+    return redirect(shown)
+
+
+def _filtered(form: Filter) -> QuerySet[Conversation]:
+    return sharing.shared_with(form.user).filter(**form.lookups(project="project"))
+
+
+@require_safe
+def conversations(request: Request) -> HttpResponse:
+    form = Filter(request.user, request.GET)
+    refresh_shares(found := _filtered(form))
+    found = found.filter(**form.lookups(q="share__title__icontains"))
+    page = Paginator(found.select_related("project", "owner"), PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
+    sharing.as_shared(page)
+    return render(request, "sharing/list.html", {"form": form, "page": page})
+
+
+@require_safe
+def conversation(request: Request, id: int) -> HttpResponse:
+    shown = get_object_or_404(readable_conversations(request), pk=id)
+    reading, target = Reading(shown), number(request.GET.get("at"), 0)
+    page = _page_holding(request, reading.shown_ids(), target)
+    rows = rows_of(reading.passages(list(page)))
+    context = {
+        "conversation": shown,
+        "page": page,
+        "target": target,
+        "items": [(reading.markers.get(row.message.id, ()), row) for row in rows],
+    }
+    if request.htmx:
+        return render(request, "sharing/_messages.html", context)
+    if shown.owner == request.user:
+        readers = shown.project.memberships.exclude(user=request.user).order_by("user__username")
+        context |= {
+            "may_share": may_edit(request.user, shown.project),
+            "readers": readers.values_list("user__username", flat=True),
+        }
+    return render(request, "sharing/conversation.html", context | {"cuts": reading.cuts})
+
+
+def _page_holding(request: Request, ids: list[int], target: int) -> "Page[int]":
+    holding = ids.index(target) // MESSAGES_A_PAGE + 1 if target in ids else 1
+    return Paginator(ids, MESSAGES_A_PAGE).get_page(request.GET.get("page", holding))
+
+
+@require_safe
+def block(request: Request, id: int, index: int) -> HttpResponse:
+    row = get_object_or_404(Message, pk=id, conversation__in=readable_conversations(request))
+    (message,) = load_redacted([row])
+    if index >= len(message.blocks) or not is_readable(row):
+        raise Http404
+    text = message.blocks[index].text
+    if request.htmx:
+        return render(request, "conversations/_block.html", {"text": text})
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+@require_safe
+def download(request: Request, id: int) -> HttpResponse:
+    shown = get_object_or_404(readable_conversations(request), pk=id)
+    passages = Reading(shown).passages()
+    name = f"{slugify(shown.title)[:60] or 'conversation'}-shared.md"
+    return attachment(as_markdown(shown.title, passages).encode(), name)
+
+
+@require_safe
+def search(request: Request) -> HttpResponse:
+    form = SearchFilter(request.user, request.GET)
+    context = {"form": form, "sections": shared_sections(form, _MOST_HITS)}
+    return render(request, "search/search.html", context)
+
+
+def shared_sections(form: SearchFilter, limit: int, more_url: str = "") -> list[Section]:
+    """What the Search page shows of teammates' conversations. Each has its last day as its date."""
+    lookups = form.lookups(
+        client="format__in", since="active_at__date__gte", until="active_at__date__lte"
+    )
+    hits = search_shared(_filtered(form).filter(**lookups), form.query, limit + 1)
+    results = [_result(hit) for hit in hits[:limit]]
+    return [Section("Shared with you", results, more_url * (len(hits) > limit))] if hits else []
+
+
+def _result(hit: SharedHit) -> Result:
+    shown, id = hit.message.conversation, hit.message.pk
+    page = ("shared_entry", hit.cut.pk) if hit.cut else ("shared_conversation", shown.pk)
+    labels = [hit.speaker, f"Shared by {shown.owner}", shown.project.name]
+    return Result(
+        shown.title,
+        f"{reverse(page[0], args=page[1:])}?at={id}#m{id}",
+        hit.snippet,
+        [*labels, "In the graveyard"] if hit.cut else labels,
+        hit.message.at or shown.active_at,
+    )
+
+
+@require_safe
+def graveyard(request: Request) -> HttpResponse:
+    form = Filter(request.user, request.GET)
+    cuts = sharing.shared_entries(among := _filtered(form))
+    hits = search_shared(among, form.query, _MOST_HITS, quarantined=True)
+    if form.query:
+        cuts = cuts.filter(pk__in={hit.cut.pk for hit in hits if hit.cut})
+    page = Paginator(cuts, PAGE_SIZE).get_page(request.GET.get("page"))
+    sharing.as_shared(cuts=page)
+    entries = [(cut, [hit for hit in hits if hit.cut == cut][:5]) for cut in page]
+    context = {"form": form, "page": page, "entries": entries}
+    return render(request, "sharing/graveyard.html", context)
+
+
+@require_safe
+def entry(request: Request, id: int) -> HttpResponse:
+    cut = get_object_or_404(sharing.shared_entries(readable_conversations(request)), pk=id)
+    sharing.as_shared(cuts=[cut])
+    target = number(request.GET.get("at"), 0)
+    page = _page_holding(request, cut.message_ids, target)
+    context = {
+        "cut": cut,
+        "conversation": cut.conversation,
+        "page": page,
+        "target": target,
+        "items": [((), row) for row in rows_of(entry_contents(cut, list(page)))],
+    }
+    template = "sharing/_messages.html" if request.htmx else "sharing/entry.html"
+    return render(request, template, context)

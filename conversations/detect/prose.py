@@ -9,7 +9,7 @@ from conversations.detect.lexicon import fold, table
 _HEAD, _TAIL = 1200, 400
 _FENCE = re.compile(r"\s*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)")
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,3})(?!`)([^\n]{1,400}?)(?<!`)\1(?!`)")
-_HTML_CODE = re.compile(r"<(code|pre)\b[^>\n]{0,80}>.{0,4000}?</\1>", re.DOTALL)
+_HTML_CODE = re.compile(r"<(code|pre)\b[^>\n]{0,80}>(?:(?!<\1\b).){0,4000}?</\1>", re.DOTALL)
 _QUOTATION = re.compile(
     r"\"[^\"\n]{1,200}\"|[“«「][^”»」\n]{1,200}[”»」]|(?<!\w)'[^'\n]{1,200}'(?!\w)"
 )

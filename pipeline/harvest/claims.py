@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from pipeline.harvest.cues import cues_in
-from pipeline.harvest.reading import MOST_READ, Claim, Reading, read
+from pipeline.harvest.reading import ADDING, MOST_READ, Claim, Reading, read
 from pipeline.harvest.terms import RIVALS, VAGUE, terms_in
 
 _FORGETTING_ITSELF = cues_in("rules")("forgetting_itself")
@@ -81,7 +81,10 @@ def _agree(one: frozenset[Claim], other: frozenset[Claim]) -> bool:
 
 def _clash(new: Claim, old: Claim) -> bool:
     if new.is_for != old.is_for:
-        return new.terms == old.terms
+        wanted, banned = (new.terms, old.terms) if new.is_for else (old.terms, new.terms)
+        # "Never squash" also ends "Squash before merging".
+        whenever = {term for term in wanted if not term.startswith(("before ", "after "))}
+        return banned in (wanted, whenever) or (len(wanted) > 1 and banned == wanted | ADDING)
     return new.is_for and (_are_rivals(new.terms, old.terms) or _differ_in_amount(new, old))
 
 
@@ -99,9 +102,10 @@ def _differ_in_amount(new: Claim, old: Claim) -> bool:
 
 def _overrules(new: Reading, old: Reading) -> bool:
     """Both "Stop using X" and "Switch to Z for Y" end "Use X for Y"."""
-    if not old.tool:
+    # Beside a plain "Never X", that may be the exception to it.
+    if not (old.tool and new.replaces):
         return False
     if Claim(False, old.tool) in new.claims:
         return True
     same_purpose = bool(new.purpose) and new.purpose == old.purpose
-    return new.replaces and same_purpose and bool(new.tool) and not new.tool & old.tool
+    return same_purpose and bool(new.tool) and not new.tool & old.tool

@@ -62,11 +62,9 @@ def lesson_of(timeline: Timeline, eureka: DeadEnd, since: int) -> Iterator[Note]
         lesson = _diagnosis(timeline, last) if verdict else None
     symptom = _symptom_of(timeline, eureka, last, is_tagged)
     # Without its symptom, a diagnosis is seldom understood. A solution was written to be.
-    if (
-        lesson
-        and (symptom or eureka.confirmed or is_tagged)
-        and (text := _text(timeline, lesson, symptom))
-    ):
+    is_clear = symptom or eureka.confirmed or is_tagged
+    is_clear = is_clear or (lesson is not None and lesson.explanation.names_the_trouble)
+    if lesson and is_clear and (text := _text(timeline, lesson, symptom)):
         cites = (lesson.position, *verdict)
         yield Note(Kind.SOLVED, text, cites, AT_ONCE, subject_of(text, fix.files))
     elif last >= since:

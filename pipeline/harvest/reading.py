@@ -30,6 +30,11 @@ _DIRECTION = re.compile(r"\b(?:(?:in|on)?(to)|(from)) (?:the )?([^\W\d]\S*)")
 _COMMAND = re.compile(r"(?:Run|Lint|Check|Build|Format) the [\w -]+ with `([^`]+)`( in `[^`]+`)?\.")
 _LESSON = re.compile(r"(?:^|[.?…] )(?:Cause|Solution): (.+?)(?:\. |$)")
 
+# Beside "before" or "without", these say nothing more.
+_SEQUENCE = terms_in("first pass")
+# "Write type hints" is "Use type hints".
+ADDING = terms_in("write")
+
 Terms = frozenset[str]
 
 
@@ -63,9 +68,7 @@ def read(text: str) -> Reading:
     letters = " ".join(fold(text).split()).rstrip(".!。")
     if command := _COMMAND.fullmatch(text[:MOST_READ]):
         words = [word for word in command[1].split() if word != "run" and word[:2] != "--"]
-        return Reading(
-            letters, identity=(*words, command[2] or ""), tool=terms_in("".join(words[:1]))
-        )
+        return Reading(letters, identity=(*words, command[2] or ""))
     if lesson := _LESSON.search(text[:MOST_READ]):
         symptom = text[: lesson.start()]
         return Reading(letters, identity=(*sorted(terms_in(symptom)), fold(lesson[1]).rstrip(".")))
@@ -129,7 +132,8 @@ def _claim(clause: str) -> Iterator[Claim]:
     main, *rest = _ORDER.split(_NEGATION.without(clause), maxsplit=1)
     terms = terms_in(f"{main} edit" if _UNTOUCHABLE.search(clause) else main)
     if rest:
-        order, other = rest[0], terms_in(rest[1])
+        order, other = rest[0], terms_in(rest[1]) - _SEQUENCE
+        terms -= _SEQUENCE
         # "Never push without testing" is "Test before pushing".
         if order == "without":
             terms, other, is_for = other, terms, not is_for
@@ -137,5 +141,9 @@ def _claim(clause: str) -> Iterator[Claim]:
     for rivals in RIVALS:
         if terms & rivals.names:
             terms -= rivals.purpose
-    if terms:
+    if is_for and len(terms - ADDING) > 1:
+        terms -= ADDING
+    if not is_for and any(terms <= rivals.names for rivals in RIVALS):
+        yield from (Claim(False, frozenset({term})) for term in terms)
+    elif terms:
         yield Claim(is_for, terms)

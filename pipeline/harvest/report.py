@@ -25,6 +25,8 @@ def harvest(timeline: Timeline, since: int, dead_ends: Sequence[DeadEnd]) -> lis
     notes = [note for prompt in prompts for note in _notes_of(timeline, prompt, dead_ends)]
     withdrawals = [each for each in dead_ends if each.kind is not SpanKind.EUREKA]
     for dead_end in dead_ends:
+        if dead_end.last >= len(timeline.messages):
+            continue
         if dead_end.kind is SpanKind.EUREKA:
             found = lesson_of(timeline, dead_end, since)
             notes += [note for note in found if not _is_within(timeline, note, withdrawals)]
@@ -76,7 +78,8 @@ def _is_within(timeline: Timeline, note: Note, dead_ends: Sequence[DeadEnd]) -> 
             return True
         # A cut keeps the request that was withdrawn. The prompt that closes the span stands.
         first = each.first + (each.kind is SpanKind.EUREKA)
-        if first <= position and prompt < timeline.prompt_at(each.last):
+        closes = each.last < len(timeline.messages) and prompt >= timeline.prompt_at(each.last)
+        if first <= position and not closes:
             return True
     return False
 

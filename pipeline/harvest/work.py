@@ -8,6 +8,7 @@ from conversations.detect.cues import is_nudge, is_task
 from conversations.detect.failures import listed
 from conversations.detect.outcomes import LONGEST_COMMAND
 from conversations.detect.prose import keywords
+from conversations.detect.trouble import success_in
 from conversations.edits import edits_in
 from conversations.timeline import Timeline
 from conversations.transcript import Spot
@@ -41,9 +42,11 @@ _PURPOSES = (
 
 def request_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
     said = own_sentences(timeline.typed(prompt))
-    for sentence in sorted(said, key=lambda each: not is_task(each.text)):
+    for sentence in sorted(said, key=lambda each: (not is_task(each.text), not each.is_question)):
         text = as_sentence(after(ASIDE, sentence.text))
-        if len(keywords(text)) >= 2 and not is_nudge(text) and not INSULT.search(text):
+        if len(keywords(text)) > 1 and not (
+            is_nudge(text) or success_in(text) or INSULT.search(text)
+        ):
             position = timeline.exchanges[prompt].start
             yield Note(Kind.REQUEST, shortened(text, _LONGEST_REQUEST), (position,))
             return

@@ -20,7 +20,6 @@ _TICK = 0.5
 # Seconds. A worker gets this long to load Django, and one that ends sooner is restarted ever
 # more slowly.
 _START = 60
-_LONGEST_PAUSE = 30
 _STOP = 4
 
 
@@ -41,7 +40,7 @@ def running_worker() -> Iterator[None]:
 
 def _supervise(heart: Path, stop: Event) -> None:
     early_ends = 0
-    while not stop.wait(min(0.1 * (2**early_ends - 1), _LONGEST_PAUSE)):
+    while not stop.wait(min(0.1 * (2**early_ends - 1), 2 * heartbeat.interval())):
         began = time.monotonic()
         try:
             fault = _run_worker(heart, stop)

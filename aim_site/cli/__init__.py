@@ -19,6 +19,7 @@ from aim_site.cli import (
     resuming,
     serving,
     tokens,
+    upkeep,
 )
 from aim_site.cli.output import complain
 from aim_site.failures import explain
@@ -73,6 +74,8 @@ for command in (
     mcp_server.mcp,
     tokens.token,
     people.user,
+    upkeep.backup,
+    upkeep.doctor,
 ):
     main.add_command(command)
 history.project.add_command(detecting.project_mode)

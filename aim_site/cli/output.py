@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -87,3 +87,24 @@ def status_line(text: str) -> Iterator[None]:
 
     with Console(stderr=True).status(Text(text)):
         yield
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields what to tell the step, and how much of how much is done; 0 for an unknown total."""
+    if not sys.stderr.isatty():
+        yield lambda step, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bars:
+
+        def show(step: str, done: int, total: int) -> None:
+            if not bars.tasks or bars.tasks[0].description != step:
+                for id in bars.task_ids:
+                    bars.remove_task(id)
+                bars.add_task(step, total=total or None)
+            bars.update(bars.task_ids[0], completed=done)
+
+        yield show

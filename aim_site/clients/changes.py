@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from aim_site.clients import jsonc
-from aim_site.clients.additions import KINDS, Addition, Setting, Taken
+from aim_site.clients.additions import KINDS, Addition, Section, Setting, Taken
 from aim_site.hooks.mailbox import link_path, write
 from conversations.errors import Refusal
 from conversations.git import own_file
@@ -91,6 +91,22 @@ def plan(root: Path, clients: list[str], wanted: Iterable[Addition]) -> Plan:
             result.changes.append(Change(root / name, now, after))
     result.notes = list(dict.fromkeys(result.notes))
     return result
+
+
+def lacking(root: Path, wanted: Iterable[Addition]) -> list[str]:
+    """The files in which an addition is missing, or is no longer as it would be made now."""
+    ours, names = read_receipt(root).files, set()
+    for addition in wanted:
+        try:
+            text = _read(root / addition.path)
+            is_there = addition.add_to(text) == text
+        except Taken:
+            is_there = addition.path not in ours or isinstance(addition, Section)
+        except (OSError, ValueError):
+            is_there = False
+        if not is_there and (root / addition.path).resolve().is_relative_to(root):
+            names.add(addition.path)
+    return sorted(names)
 
 
 def _without(text: str | None, record: dict[str, Any]) -> str | None:

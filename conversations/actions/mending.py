@@ -4,10 +4,17 @@ import logging
 
 from django.db.models import Exists, OuterRef
 
+from conversations.actions.handoff import save_flight_recorder
 from conversations.background import enqueue
-from conversations.models import Cut, Workspace
-from conversations.storage.graveyard_file import UNWRITTEN, write_graveyard
-from conversations.storage.workspaces import GRAVEYARD, WriteFailure, safe_folder
+from conversations.models import Cut, Pulse, Workspace
+from conversations.storage.graveyard_file import UNWRITTEN, mark_for_rebuild, write_graveyard
+from conversations.storage.workspaces import (
+    GRAVEYARD,
+    PULSE,
+    WriteFailure,
+    replace_file,
+    safe_folder,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +35,18 @@ def mend_graveyards() -> None:
             write_graveyard(workspace)
         except WriteFailure as failure:
             logger.warning("%s", failure)
+
+
+def rewrite_continuity(workspace: Workspace) -> None:
+    """The graveyard file, and the latest pulse with its flight recorder."""
+    mark_for_rebuild(workspace)
+    write_graveyard(workspace)
+    pulses = Pulse.objects.filter(
+        conversation__project=workspace.project_id, conversation__owner=workspace.owner_id
+    )
+    if pulse := pulses.order_by("written_at").last():
+        save_flight_recorder(pulse.conversation)
+        replace_file(safe_folder(workspace) / PULSE, [pulse.text.encode()])
 
 
 def graveyards_behind() -> list[Workspace]:

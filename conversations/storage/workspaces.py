@@ -2,10 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import mkstemp
+from typing import IO
 
 from conversations.errors import Refusal
 from conversations.git import would_see
@@ -37,7 +38,13 @@ def safe_folder(workspace: Workspace) -> Path:
 
 def replace_file(path: Path, parts: Iterable[bytes]) -> None:
     """Readers see the old file or the new one, never a part."""
-    _write(path, parts, _replace)
+    with replacing(path) as stream:
+        stream.writelines(parts)
+
+
+def replacing(path: Path) -> AbstractContextManager[IO[bytes]]:
+    """`replace_file`, for what has to be written to a stream."""
+    return _writing(path, _replace)
 
 
 def _replace(written: Path, path: Path) -> None:
@@ -52,7 +59,8 @@ def _replace(written: Path, path: Path) -> None:
 
 def create_file(path: Path, parts: Iterable[bytes]) -> None:
     """Readers see the whole file or none. One that exists already is left as it is."""
-    _write(path, parts, _link)
+    with _writing(path, _link) as stream:
+        stream.writelines(parts)
 
 
 def _link(written: Path, path: Path) -> None:
@@ -64,13 +72,14 @@ def _link(written: Path, path: Path) -> None:
         written.rename(path)  # some file systems have no links
 
 
-def _write(path: Path, parts: Iterable[bytes], put: Callable[[Path, Path], object]) -> None:
+@contextmanager
+def _writing(path: Path, put: Callable[[Path, Path], object]) -> Iterator[IO[bytes]]:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, name = mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
         try:
             with os.fdopen(descriptor, "wb") as stream:
-                stream.writelines(parts)
+                yield stream
                 stream.flush()
                 os.fsync(descriptor)
             put(Path(name), path)

@@ -1,0 +1,105 @@
+"""Restore a backup. One transaction does it, so a failure at any point changes nothing."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.core.management.color import no_style
+from django.db import DataError, IntegrityError, connection, transaction
+from django.utils import timezone
+
+from aim_site.accounts.models import ApiToken
+from aim_site.backup import tables
+from aim_site.backup.archive import Archive, Manifest, Progress, known_migrations
+from aim_site.backup.creating import create_backup
+from aim_site.backup.upgrading import upgrade
+from aim_site.server import is_running
+from aim_site.workspaces import rewrite_workspaces
+from conversations.actions.searching import rebuild_index
+from conversations.errors import Refusal
+from conversations.models import Project, WatchedFolder
+from conversations.search.index import the_index
+from conversations.storage.workspaces import replace_file
+
+_BAD_ROWS = (ValueError, KeyError, TypeError, ValidationError, IntegrityError, DataError)
+
+
+@dataclass(slots=True)
+class Restored:
+    manifest: Manifest
+    # A backup of what was replaced, if anything was.
+    earlier: Path | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def restore_backup(path: Path, replace: bool, progress: Progress) -> Restored:
+    progress("Checking", 0, 0)
+    archive = Archive(path)
+    if is_running():
+        raise Refusal("Stop `aim serve`, `aim web` and `aim worker` first. Nothing was changed.")
+    restored = Restored(archive.manifest)
+    if _holds_data():
+        if not replace:
+            raise Refusal(
+                "This installation has data already. Restore into a new AIM_HOME or database, or"
+                " add --replace, which first backs up what is here."
+            )
+        restored.earlier = _folder_for_earlier() / "backup.zip"
+    try:
+        if restored.earlier:
+            create_backup(restored.earlier, progress)
+        _replace_rows(archive, progress)
+    except _BAD_ROWS as error:
+        if restored.earlier:
+            shutil.rmtree(restored.earlier.parent)
+        raise archive.refusal(" ".join(str(error).split()).rstrip(".")[:300]) from error
+    progress("Writing the workspaces", 0, 0)
+    _replace_files(archive, restored)
+    return restored
+
+
+def _replace_files(archive: Archive, restored: Restored) -> None:
+    # What these hold is of conversations that may be gone, or have other ids now.
+    for name in ("workspaces", "hooks", "copies"):
+        if restored.earlier and (settings.AIM_HOME / name).exists():
+            (settings.AIM_HOME / name).rename(restored.earlier.with_name(name))
+    for name, content in archive.files().items():
+        replace_file(settings.AIM_HOME / name, [content])
+    restored.warnings = rewrite_workspaces()
+
+
+def _holds_data() -> bool:
+    """Any command makes an owner and an inbox. All else belongs to an account or a project."""
+    return (
+        Project.objects.exists()
+        or WatchedFolder.objects.exclude(path="").exists()
+        or ApiToken.objects.exists()
+        or [user.has_usable_password() for user in User.objects.all()[:2]] not in ([], [False])
+    )
+
+
+def _folder_for_earlier() -> Path:
+    parent = settings.AIM_HOME / "replaced"
+    parent.mkdir(mode=0o700, exist_ok=True)
+    return Path(mkdtemp(prefix=f"{timezone.now():%Y-%m-%d-%H%M%S}-", dir=parent))
+
+
+def _replace_rows(archive: Archive, progress: Progress) -> None:
+    with TemporaryDirectory(prefix="restoring-", dir=settings.AIM_HOME) as scratch:
+        if set(archive.manifest.migrations) != known_migrations():
+            progress("Bringing it up to this version", 0, 0)
+            archive = Archive(upgrade(archive.path, Path(scratch)))
+        with transaction.atomic():
+            the_index().clear()
+            archive.load(apps, progress)
+            progress("Building the search index", 0, 0)
+            rebuild_index()
+            # Last, as PostgreSQL does not roll a sequence back.
+            with connection.cursor() as cursor:
+                for sql in connection.ops.sequence_reset_sql(no_style(), tables.all_tables(apps)):
+                    cursor.execute(sql)

@@ -1,0 +1,98 @@
+"""Backups, and the doctor."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from aim_site.bootstrap import start_django
+from aim_site.cli.output import complain, home_option, json_option, print_json, progress_bar, say
+from conversations.files import printable
+from conversations.formats.jsontext import Json
+
+if TYPE_CHECKING:
+    from aim_site.backup.archive import Manifest
+
+file_argument = click.argument("file", type=click.Path(path_type=Path, readable=False))
+
+
+@click.group()
+def backup() -> None:
+    """Keep everything in one file, and bring it back."""
+
+
+@backup.command()
+@file_argument
+@json_option
+@home_option
+def create(file: Path, as_json: bool) -> None:
+    """Write a backup. The server may go on running."""
+    start_django()
+    from aim_site.backup.creating import create_backup
+
+    with progress_bar() as progress:
+        summary = _summary(file, create_backup(file, progress))
+    if as_json:
+        print_json(summary)
+    else:
+        say(f"Wrote {file}: {_in_words(summary)}. It holds private chats, and is not encrypted.")
+
+
+@backup.command()
+@file_argument
+@click.option("--replace", is_flag=True, help="Replace what is here, after backing that up.")
+@json_option
+@home_option
+def restore(file: Path, replace: bool, as_json: bool) -> None:
+    """Restore a backup, into SQLite or the database in DATABASE_URL."""
+    start_django()
+    from aim_site.backup.restoring import restore_backup
+
+    with progress_bar() as progress:
+        restored = restore_backup(file, replace, progress)
+    summary = _summary(file, restored.manifest)
+    if as_json:
+        print_json(summary | {"replaced": restored.earlier and str(restored.earlier)})
+    else:
+        say(f"Restored {_in_words(summary)}, as of {restored.manifest.created_at}.")
+        if restored.earlier:
+            say(f"What was here before is in {restored.earlier}.")
+    for warning in restored.warnings:
+        complain(warning)
+
+
+def _summary(file: Path, manifest: "Manifest") -> Json:
+    return {
+        "file": printable(str(file)),
+        "bytes": file.stat().st_size,
+        "conversations": manifest.tables["conversations_conversation"].rows,
+        "rows": manifest.rows,
+        "created": manifest.created_at,
+    }
+
+
+def _in_words(summary: Json) -> str:
+    count = summary["conversations"]
+    return f"{count:,} conversation{'s' * (count != 1)}, {summary['bytes'] / 1e6:,.1f} MB"
+
+
+@click.command()
+@json_option
+@home_option
+def doctor(as_json: bool) -> None:
+    """Check the database, worker, folders and hooks, and say how to mend what is wrong."""
+    from aim_site.doctor import Status, examine
+
+    has_fault = False
+    for finding in examine():
+        has_fault |= finding.status is Status.FAULT
+        if as_json:
+            print_json(asdict(finding))
+        else:
+            say(f"{finding.status:<8} {finding.check:<9} {finding.detail}")
+            if finding.mend:
+                say(f"{'':<18} {finding.mend}")
+    if has_fault:
+        sys.exit(1)

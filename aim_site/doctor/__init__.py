@@ -1,0 +1,49 @@
+"""`aim doctor`: what is wrong with an installation, and how to mend it."""
+
+import os
+from collections.abc import Iterator
+
+from aim_site.bootstrap import start_django
+from aim_site.doctor.finding import DAMAGED, Finding, Status, fault
+from aim_site.failures import explain
+from conversations.errors import Refusal
+
+__all__ = ["Finding", "Status", "examine"]
+
+
+def examine() -> Iterator[Finding]:
+    try:
+        start_django()
+    except Refusal as refusal:
+        yield _cannot_start(refusal)
+        return
+    from django.db import Error
+
+    from aim_site.doctor import database, folders, hooks, worker
+
+    checks = {
+        "database": database.check,
+        "worker": worker.check,
+        "folders": folders.check,
+        "settings": folders.check_settings,
+        "hooks": hooks.check,
+    }
+    for name, check in checks.items():
+        try:
+            yield from check()
+        except (Error, OSError, Refusal) as error:
+            detail = f"It could not be checked: {explain(error) or error}"
+            yield fault(name, detail, "Mend that, and run `aim doctor` again.")
+
+
+def _cannot_start(refusal: Refusal) -> Finding:
+    from django.core.exceptions import ImproperlyConfigured
+
+    cause = refusal.__cause__
+    if isinstance(cause, ImproperlyConfigured):
+        return fault("settings", str(refusal), "Correct the variable, or unset it.")
+    if isinstance(cause, OSError):
+        return fault("folders", str(refusal), "Make it a folder that you can write to.")
+    if os.environ.get("DATABASE_URL"):
+        return fault("database", str(refusal), "Check that the server runs, and DATABASE_URL.")
+    return fault("database", str(refusal), f"See that its disk is writable and not full. {DAMAGED}")

@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from django.db import DatabaseError, connection, transaction
+from django.db.migrations.recorder import MigrationRecorder
+
+from aim_site.accounts.models import Installation
+from aim_site.backup.archive import known_migrations
+from aim_site.doctor.finding import DAMAGED, Finding, fault, ok, warning
+from aim_site.failures import explain
+from conversations.models import Conversation, Deletion
+
+
+def check() -> Iterator[Finding]:
+    if damage := _damage():
+        yield fault("database", f"SQLite finds damage: {damage}", DAMAGED)
+        return
+    if unknown := set(MigrationRecorder(connection).applied_migrations()) - known_migrations():
+        detail = f"A newer A.I.M. has changed it ({'.'.join(max(unknown))})."
+        yield fault("database", detail, "Upgrade this installation.")
+    elif cause := _why_unwritable():
+        yield fault("database", cause, "Until then, nothing can be imported or cut.")
+    else:
+        count = Conversation.objects.count()
+        yield ok("database", f"{connection.display_name} works. Conversations: {count:,}.")
+    if Deletion.objects.filter(is_scrubbed=False).exists():
+        detail = "The text of a deleted conversation may still lie in free pages."
+        yield warning("database", detail, "Start `aim serve` or `aim worker`, or restart it.")
+
+
+def _damage() -> str:
+    if connection.vendor != "sqlite":
+        return ""
+    try:
+        with connection.cursor() as cursor:
+            (verdict,) = cursor.execute("PRAGMA quick_check(1)").fetchone()
+    except DatabaseError as error:
+        verdict = str(error)
+    return "" if verdict == "ok" else " ".join(verdict.split())
+
+
+def _why_unwritable() -> str:
+    try:
+        with transaction.atomic():
+            Installation.objects.filter(pk=0).update(owner=0)
+    except DatabaseError as error:
+        return explain(error) or f"It cannot be written to: {error}."
+    return ""

@@ -1,0 +1,60 @@
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from aim_site.accounts.owner import the_owner
+from aim_site.clients import changes
+from aim_site.clients.catalogue import CLIENTS, Launcher
+from aim_site.doctor.finding import Finding, fault, ok, warning
+from aim_site.home import aim_home, aim_program, clients_database_file
+from aim_site.hooks import mailbox
+from conversations.models import Workspace
+
+_AGAIN = "Run `aim init` there."
+_LONGEST_JOB = 600
+
+
+def check() -> Iterator[Finding]:
+    linked = Workspace.objects.filter(owner=the_owner()).exclude(repository="")
+    roots = [workspace.folder for workspace in linked]
+    yield from map(_repository, roots)
+    if not roots:
+        yield ok("hooks", "No repository is linked. `aim init` sets one up.")
+    elif _clients_database() != os.environ.get("DATABASE_URL", ""):
+        detail = "The hooks use another database than this command does."
+        yield fault("hooks", detail, "With the right DATABASE_URL, run `aim init` in a repository.")
+    if any(map(_is_overdue, mailbox.waiting("jobs"))):
+        detail = "A chat that a hook announced over ten minutes ago is not imported yet."
+        yield warning("hooks", detail, "Mend any fault above. The next turn tries again.")
+
+
+def _repository(root: Path) -> Finding:
+    if not root.is_dir():
+        mend = "If it has moved, run `aim init` in its new place."
+        return warning("hooks", f"The linked repository {root} is gone.", mend)
+    names = [name for name in changes.read_receipt(root).clients if name in CLIENTS]
+    if not names:
+        return warning("hooks", f"No client is set up in {root}.", f"{_AGAIN} Add --client.")
+    launcher = Launcher(aim_program(), aim_home(), root)
+    additions = (each for name in names for each in CLIENTS[name].additions(launcher))
+    if lacking := changes.lacking(root, additions):
+        detail = f"In {root}, these lack this installation's setup: {', '.join(lacking)}."
+        return fault("hooks", detail, _AGAIN)
+    if not mailbox.link_path(root).exists():
+        return fault("hooks", f"The data folder has lost its link to {root}.", _AGAIN)
+    return ok("hooks", f"{root} is set up for {', '.join(CLIENTS[n].label for n in names)}.")
+
+
+def _clients_database() -> str:
+    try:
+        return clients_database_file().read_text("utf-8").strip()
+    except FileNotFoundError:
+        return os.environ.get("DATABASE_URL", "")
+
+
+def _is_overdue(job: Path) -> bool:
+    try:
+        return job.stat().st_mtime < time.time() - _LONGEST_JOB
+    except FileNotFoundError:
+        return False

@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.utils import timezone
+from django_q.models import Failure, OrmQ
+
+from aim_site.doctor.finding import Finding, fault, ok, warning
+from aim_site.heartbeat import living_workers
+from aim_site.server import is_running
+from pipeline.models import Clock
+
+
+def check() -> Iterator[Finding]:
+    waiting = f"Tasks in the queue: {OrmQ.objects.count():,}."
+    if workers := living_workers():
+        yield ok("worker", f"Workers running: {workers}. {waiting}")
+    elif is_running():
+        mend = "Start `aim worker`. If one runs, its standard error says why it fails."
+        yield fault("worker", f"A.I.M. is running, but no worker answers. {waiting}", mend)
+    else:
+        # Commands and hooks need none, so this may well be meant.
+        detail = f"None is running, so watched folders and the waterfall wait. {waiting}"
+        yield warning("worker", detail, "Start `aim serve` or `aim worker`.")
+    failures = Failure.objects.filter(stopped__gt=timezone.now() - timedelta(days=1))
+    if latest := failures.order_by("stopped").last():
+        detail = f"Tasks that failed in the last day: {failures.count()}, lastly {latest.func}."
+        yield warning("worker", detail, "The worker's standard error has the cause.")
+    for clock in Clock.objects.filter(failures__gt=0).select_related("waterfall__project"):
+        detail = f"The {clock} of {clock.waterfall.project} failed at its last run."
+        yield warning("worker", detail, "Its owner's Waterfall page has the cause.")

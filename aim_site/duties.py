@@ -8,6 +8,7 @@ from conversations.actions.scrubbing import queue_scrub
 from conversations.actions.uploads import resume_uploads
 from conversations.locks import lock
 from pipeline.actions.schedules import install_schedules
+from pipeline.engrams.receivers import resume_engrams
 
 logger = logging.getLogger(__name__)
 
@@ -15,6 +16,7 @@ logger = logging.getLogger(__name__)
 # So each is quick and safe to repeat: it keeps a schedule or enqueues a task, and does no more.
 AT_START: list[Callable[[], object]] = [
     resume_uploads,
+    resume_engrams,
     resume_mirroring,
     install_schedules,
     queue_scrub,

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("conversations.urls")),
     path("", include("pipeline.urls")),
     path("", include("aim_site.accounts.urls")),
+    path("engrams/", include("pipeline.engrams.urls")),
     path("mcp", endpoint, name="mcp"),
     # The admin's own form would take any number of guesses at the old password.
     path("admin/password_change/", RedirectView.as_view(pattern_name="password")),

@@ -4,6 +4,8 @@ from django.dispatch import Signal
 eureka_accepted = Signal()
 # Sent with `pulse` and its `path`, once it and its files are written.
 pulse_written = Signal()
+# Sent with `workspace` and the folder that it `left`, after `aim init` linked or unlinked it.
+workspace_moved = Signal()
 
 # The rest are sent inside the transaction, so that what receivers store shares its fate.
 

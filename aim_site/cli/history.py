@@ -11,7 +11,7 @@ from conversations.formats.jsontext import Json
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
-class _TakesAnyWords(click.Command):
+class TakesAnyWords(click.Command):
     """`--force` and `-lah` are things to search for. Only a lone `-h` asks for help."""
 
     ignore_unknown_options = True
@@ -20,7 +20,7 @@ class _TakesAnyWords(click.Command):
         return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
 
 
-@click.command(cls=_TakesAnyWords, context_settings={"help_option_names": ["--help"]})
+@click.command(cls=TakesAnyWords, context_settings={"help_option_names": ["--help"]})
 @click.argument("query", nargs=-1, required=True)
 @click.option("--project", default="", help="Only in this project.")
 @click.option("--client", default="", help="Only from this client or format.")

@@ -34,9 +34,16 @@ _ALIASES = {"claude-code": "claude", "gemini-cli": "gemini"}
     help="Repeat for several. By default, those found on this machine.",
 )
 @click.option("--project", default="", help="The project to link, if not the repository's own.")
+@click.option(
+    "--recall/--no-recall",
+    default=None,
+    help="Give the agent the engrams about an error in your prompt. Off until you ask for it.",
+)
 @click.option("--remove", is_flag=True, help="Take out what was added: all, or for these clients.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-def init(given: tuple[str, ...], project: str, remove: bool, yes: bool) -> None:
+def init(
+    given: tuple[str, ...], project: str, recall: bool | None, remove: bool, yes: bool
+) -> None:
     """Link this repository as its project's workspace, and set up its agents' clients."""
     root = repository.repository_around(Path.cwd().resolve())
     owner = lookup.owner()
@@ -54,20 +61,25 @@ def init(given: tuple[str, ...], project: str, remove: bool, yes: bool) -> None:
     else:
         found = {name for name, client in CLIENTS.items() if client.is_installed}
         names = earlier - named if remove else earlier | (named or found)
-        _set_up(owner, root, [name for name in CLIENTS if name in names], project, yes)
+        recall = receipt.recall if recall is None else recall
+        _set_up(owner, root, [name for name in CLIENTS if name in names], project, recall, yes)
 
 
 @click.command()
 @click.option("--client", type=click.Choice(["claude", "codex", "gemini"]), help="Who is calling.")
 @click.option("--commands", is_flag=True, help="Carry out /reincarnate and /unprune.")
+@click.option("--recall", is_flag=True, help="Give the engrams about an error in the prompt.")
 @home_option
-def hook(client: str | None, commands: bool) -> None:
+def hook(client: str | None, commands: bool, recall: bool) -> None:
     """Answer a client's hook event, given on standard input. `aim init` installs the calls."""
     # The program answers before it loads these commands; this is for whoever calls them directly.
-    answer.main([*(["--client", client] if client else []), *["--commands"] * commands])
+    flags = [*["--commands"] * commands, *["--recall"] * recall]
+    answer.main([*(["--client", client] if client else []), *flags])
 
 
-def _set_up(owner: "User", root: Path, names: list[str], project: str, yes: bool) -> None:
+def _set_up(
+    owner: "User", root: Path, names: list[str], project: str, recall: bool, yes: bool
+) -> None:
     from conversations.actions import linking
     from conversations.storage.workspaces import FILES
 
@@ -76,8 +88,9 @@ def _set_up(owner: "User", root: Path, names: list[str], project: str, yes: bool
             f"Git tracks {exposed[0]}, where A.I.M. would write conversation text. "
             "Run `git rm --cached` on it first."
         )
-    additions, local = _additions(root, names)
+    additions, local = _additions(root, names, recall)
     plan = changes.plan(root, names, additions)
+    plan.receipt.recall = recall
     plan.notes += [
         f"Git tracks {path}, and the lines added to it name paths of this machine."
         for path in git.tracked(root, local)
@@ -110,9 +123,9 @@ def _undo(owner: "User", root: Path, yes: bool) -> None:
             say(f"{file} is not this data folder's. It stays, and git no longer ignores it.")
 
 
-def _additions(root: Path, names: list[str]) -> tuple[list[Addition], list[str]]:
+def _additions(root: Path, names: list[str], recall: bool) -> tuple[list[Addition], list[str]]:
     """All that these clients need, and the files among it that name paths of this machine."""
-    launcher = Launcher(aim_program(), aim_home(), root)
+    launcher = Launcher(aim_program(), aim_home(), root, recall)
     additions = [each for name in names for each in CLIENTS[name].additions(launcher)]
     local = sorted({each.path for each in additions if re.search("--home|AIM_HOME", repr(each))})
     return [*repository.ignore_rules(root, local), *additions], local

@@ -25,6 +25,8 @@ class Launcher:
     program: Sequence[str]
     home: Path
     repository: Path
+    # Whether the prompt hook gives engrams to the agent.
+    recall: bool = False
 
     def line(self, *arguments: str) -> str:
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
@@ -57,9 +59,10 @@ def _hooks(
     """`events` has the client's names for those that it calls otherwise than Claude Code."""
     for event in ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact"):
         typed = event == "UserPromptSubmit"
+        flags = ["--commands", *["--recall"] * launcher.recall] if typed else []
         handler = {
             "type": "command",
-            "command": launcher.line("hook", "--client", client, *["--commands"] * typed),
+            "command": launcher.line("hook", "--client", client, *flags),
             "timeout": (_COMMAND_TIMEOUT if typed else _TIMEOUT) * per_second,
         }
         yield Setting(path, ["hooks", events.get(event, event)], {"hooks": [handler]}, listed=True)

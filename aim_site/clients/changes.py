@@ -43,6 +43,7 @@ class Receipt:
     # By path: the additions, and the file without and with them.
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
+    recall: bool = False
 
 
 @dataclass(slots=True)

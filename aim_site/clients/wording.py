@@ -24,6 +24,7 @@ IGNORED = """
 /memory/MEMORY.md
 /memory/.*.tmp
 /engrams/*.engram
+/engrams/.*.tmp
 """
 
 

@@ -10,6 +10,7 @@ from aim_site.hooks.answer import eureka_notice
 from conversations.actions import handoff, resuming
 from conversations.models import Conversation, Project
 from conversations.transcript import Confidence, SpanKind
+from pipeline.engrams import forging
 
 # Suggestions that are not sure are mentioned from this size on, and again each time it doubles.
 _WORTH_A_WORD = 10_000
@@ -31,6 +32,8 @@ def follow_up(job: dict[str, Any]) -> None:
     if job["kind"] == "stop" and conversation.project.mode != Project.Mode.OFF:
         _advise(conversation, job, told)
     mailbox.post(record, told)
+    # No worker may be running, and the prompt hook recalls only what has been forged.
+    forging.catch_up(conversation.owner)
 
 
 def notify_once(path: str, text: str) -> None:

@@ -39,7 +39,8 @@ def _answer(event: Json, arguments: Sequence[str]) -> Json:
     if name == "SessionStart":
         return _started(event, client)
     if name in ("UserPromptSubmit", "BeforeAgent"):
-        return _typed(event) if "--commands" in arguments else {}
+        done = _typed(event) if "--commands" in arguments else {}
+        return done or (_recalled(event) if "--recall" in arguments else {})
     if name in ("Stop", "AfterAgent"):
         return _stopped(event, client)
     # Gemini CLI announces an automatic compression before every request, and rarely makes one.
@@ -76,6 +77,18 @@ def _typed(event: Json) -> Json:
     said = done.stdout.decode(errors="replace").strip() or f"A.I.M. could not {command[1]}."
     # The command is done, so the model need not be asked.
     return {"decision": "block", "reason": said}
+
+
+def _recalled(event: Json) -> Json:
+    from aim_site.hooks import recalling
+
+    prompt = _INJECTED.sub("", event.get("prompt") or "")
+    context, count = recalling.context(prompt, event.get("transcript_path"))
+    if not context:
+        return {}
+    output = {"hookEventName": event["hook_event_name"], "additionalContext": context}
+    note = f"A.I.M. gave the agent {count} engram{'s' * (count > 1)} about this error."
+    return {"hookSpecificOutput": output, "systemMessage": note}
 
 
 def _stopped(event: Json, client: str) -> Json:

@@ -15,7 +15,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from aim_site.mcp_server import cutting, reading, remembering, searching
+from aim_site.mcp_server import cutting, engrams, reading, remembering, searching
 from aim_site.mcp_server.answers import one_line
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Tool
@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 TOOLS: list[type[Tool]] = [
     searching.SearchHistory,
     searching.SearchGraveyard,
+    engrams.SearchEngrams,
+    engrams.ReadEngram,
     reading.ReadMessage,
     reading.ReadPulse,
     remembering.ReadMemory,

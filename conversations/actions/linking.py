@@ -11,6 +11,7 @@ from conversations.errors import Refusal
 from conversations.git import tracked
 from conversations.models import Project, Workspace
 from conversations.repositories import plain_folder, storable
+from conversations.signals import workspace_moved
 from conversations.storage.workspaces import (
     FILES,
     GRAVEYARD,
@@ -96,6 +97,7 @@ def _move(workspace: Workspace, repository: str) -> None:
     for folder in (GRAVEYARD.parent, PULSE.parent):
         with suppress(OSError):  # it holds other files
             (old / folder).rmdir()
+    workspace_moved.send(Workspace, workspace=workspace, left=old)
 
 
 def _move_file(source: Path, target: Path, keep: bool) -> None:

@@ -61,6 +61,10 @@ def errors_in(text: str) -> list[str]:
     return []
 
 
+def names_an_error(text: str) -> bool:
+    return any(map(_errors("named").search, ends_of(text)))
+
+
 def opens_with_error(line: str) -> bool:
     return _errors("named").match(line) is not None
 

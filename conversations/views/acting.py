@@ -26,7 +26,7 @@ def _restore(span: Span) -> None:
 _ACTIONS: dict[str, tuple[Callable[[Span], object], str]] = {
     "quarantine": (graveyard.quarantine, "Quarantined. It waits in the graveyard."),
     "restore": (_restore, "Restored to where it was."),
-    "accept": (review.accept, "Accepted. The lesson goes into the pulse."),
+    "accept": (review.accept, "Accepted. The lesson becomes an engram, and goes into the pulse."),
     "dismiss": (review.dismiss, "Dismissed. It will not be suggested again."),
     "reopen": (review.reopen, "Suggested again."),
 }

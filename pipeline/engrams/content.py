@@ -22,6 +22,7 @@ _WITHIN_A_WORD = ascii_letters + digits + punctuation
 _LISTS = ("files", "tags", "dead_ends")
 # PostgreSQL stores no NUL, and UTF-8 no lone surrogate.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_TAG = re.compile(r" ?</?EUREKA ?/?>")
 
 
 class Kind(StrEnum):
@@ -87,6 +88,22 @@ class Content:
             dead_ends=_items(clean.dead_ends),
         )
 
+    def as_markdown(self) -> str:
+        if self.kind is not Kind.FIX:
+            is_titled = self.kind is Kind.FACT or self.solution.startswith("#")
+            return ("" if is_titled else f"# {self.title}\n\n") + f"{self.solution}\n"
+        sections = {
+            "Problem": self.problem,
+            "Error": _fenced(self.error),
+            "Solution": self.solution,
+            "Files changed": "\n".join(f"- {file}" for file in self.files),
+            "Check that passed": _fenced(self.check),
+            "Did not work": "\n".join(f"- {attempt}" for attempt in self.dead_ends),
+        }
+        parts = (f"## {name}\n\n{text.strip()}" for name, text in sections.items() if text)
+        tags = [f"Tags: {', '.join(self.tags)}"] if self.tags else []
+        return "\n\n".join([f"# {self.title}", *parts, *tags]) + "\n"
+
     def as_json(self) -> dict[str, Any]:
         texts = {name: getattr(self, name) for name in _TEXTS}
         return {"kind": self.kind.value, **texts, **{n: list(getattr(self, n)) for n in _LISTS}}
@@ -132,6 +149,11 @@ def shortened(text: str, length: int) -> str:
     return (kept if text[length - 1] == " " else kept.rstrip(_WITHIN_A_WORD)).rstrip() + "…"
 
 
+def without_tag(text: str) -> str:
+    """An agent that reads the tag is apt to repeat it."""
+    return _TAG.sub("", text)
+
+
 def as_tag(text: str) -> str:
     return "-".join(text.lower().replace(",", " ").split()).lstrip("#")[:LONGEST_TAG]
 
@@ -139,3 +161,8 @@ def as_tag(text: str) -> str:
 def _items(texts: Iterable[str]) -> tuple[str, ...]:
     lines = (shortened(one_line(text), LONGEST_ITEM) for text in texts)
     return tuple(dict.fromkeys(filter(None, lines)))[:MOST_ITEMS]
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}" if text else ""

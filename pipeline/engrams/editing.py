@@ -1,12 +1,12 @@
 """Write, edit, mark, approve and delete engrams."""
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import QuerySet
 
 from conversations.actions import members
 from conversations.errors import Refusal
 from conversations.models import Project
+from conversations.transactions import writing_for
 from pipeline.engrams import storing
 from pipeline.engrams.content import Content
 from pipeline.engrams.models import Engram, Revision
@@ -19,7 +19,7 @@ def create(
     name = owner.get_username()
     engram = Engram(owner=owner, project=project, origin=origin, author=name)
     engram.basis = "" if origin == Engram.Origin.WRITTEN else content.digest
-    with transaction.atomic():
+    with writing_for(owner.pk):
         storing.revise(engram, name, content)
     return engram
 
@@ -35,7 +35,9 @@ def edit(user: User, engram: Engram, content: Content, after: str = "") -> None:
     with storing.changing(engram):
         _check_editor(user, engram)
         if after and after != engram.version:
-            raise Refusal("Someone changed this engram while you were editing it.")
+            raise Refusal(
+                "Someone changed this engram while you were editing it. Look at that first."
+            )
         if content.tidy() != engram.content or engram.has_conflict:
             storing.revise(engram, user.get_username(), content)
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from django.contrib.auth.models import User
-from django.db import transaction
 
 from conversations.models import Project
+from conversations.transactions import writing_for
 from pipeline.engrams import storing
 from pipeline.engrams.content import Content, Kind
 from pipeline.engrams.editing import create
@@ -23,7 +23,7 @@ def keep_fact(
     A person's edit or deletion holds until the fact itself changes.
     """
     content = Content(Kind.FACT, solution=text, tags=tuple(tags))
-    with transaction.atomic():
+    with writing_for(owner.pk):
         if engram:
             with storing.changing(engram):
                 if _renew(engram, content):

@@ -41,7 +41,10 @@ class EngramQuerySet(models.QuerySet["Engram"]):
         return self.filter(mine_or_shared, erased=False)
 
     def for_agents(self, user: User) -> "EngramQuerySet":
-        return self.visible_to(user).filter(approved=True, outdated=False, withdrawn=False)
+        return self.visible_to(user).standing().filter(approved=True)
+
+    def standing(self) -> "EngramQuerySet":
+        return self.filter(outdated=False, withdrawn=False)
 
     def retracted_from(self, user: User) -> "EngramQuerySet":
         """Those that the person could once see. Give out only their `record_of`, which is empty."""
@@ -92,6 +95,8 @@ class Engram(models.Model):
     has_conflict = models.BooleanField(default=False)
     # The sum of its terms' weights.
     length = models.PositiveIntegerField(default=0)
+    # One a line.
+    clues = models.TextField(blank=True)
 
     objects = EngramQuerySet.as_manager()
 
@@ -112,6 +117,12 @@ class Engram(models.Model):
     @property
     def is_shared(self) -> bool:
         return self.visibility != Visibility.PRIVATE
+
+    @property
+    def marks(self) -> list[str]:
+        """Why agents do not get it."""
+        marks = {"Not approved": not self.approved, "Outdated": self.outdated}
+        return [mark for mark, has in (marks | {"Withdrawn": self.withdrawn}).items() if has]
 
 
 class Revision(models.Model):

@@ -5,10 +5,10 @@ from enum import StrEnum
 from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Q
 
 from conversations.models import Project
+from conversations.transactions import writing_for
 from pipeline.engrams import storing
 from pipeline.engrams.models import Engram, Visibility
 from pipeline.engrams.records import Record, merged, unheard_of
@@ -40,7 +40,7 @@ def take_in(
     The caller has checked that the sender may do this. `project` and `lender` apply to one
     that is not shared here yet. Within an epoch, `audience` can only widen it.
     """
-    with transaction.atomic():
+    with writing_for(owner.pk):
         engram = _copy_of(owner, record.uid) or _blank(owner, project, record)
         is_new = engram.pk is None or engram.erased
         # One that has never been shared has no say, whatever it holds.
@@ -71,7 +71,7 @@ def give_back(engram: Engram) -> None:
 
 def take_from_outside(owner: User, project: Project, record: Record, approved: bool) -> Arrival:
     """It is private, and changes no engram but one that came the same way."""
-    with transaction.atomic():
+    with writing_for(owner.pk):
         if known := _holder_of(owner, record):
             if approved and not known.approved:
                 known.approved = True

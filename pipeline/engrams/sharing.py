@@ -16,6 +16,12 @@ def preview(engram: Engram) -> Content:
     return storing.redacted(engram.content)
 
 
+def preview_lines(content: Content, shown: Content) -> list[tuple[str, bool]]:
+    """Each with whether something was taken from it."""
+    before = set(content.as_markdown().split("\n"))
+    return [(line, line not in before) for line in shown.as_markdown().rstrip().split("\n")]
+
+
 def share(user: User, engram: Engram, audience: str, previewed: str) -> None:
     """`previewed` is the digest of the preview that the person saw."""
     if audience not in (Visibility.PROJECT, Visibility.EVERYONE):

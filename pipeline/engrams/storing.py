@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from secrets import token_hex
 
-from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
 from conversations.redaction import redact
+from conversations.transactions import writing_for
 from pipeline.engrams.content import Content
 from pipeline.engrams.models import Engram, Revision, Tag, Term
 from pipeline.engrams.records import Record, Version, as_name
-from pipeline.engrams.terms import weights_of
+from pipeline.engrams.terms import clues_of, weights_of
 
 # Sent with `engram`, inside the transaction that changed it.
 engram_changed = Signal()
@@ -28,8 +28,8 @@ def redacted(content: Content) -> Content:
 @contextmanager
 def changing(engram: Engram) -> Iterator[None]:
     """A transaction in which the engram is as stored, and nobody else changes it."""
-    with transaction.atomic():
-        engram.refresh_from_db(from_queryset=Engram.objects.select_for_update())
+    with writing_for(engram.owner_id):
+        engram.refresh_from_db()
         yield
 
 
@@ -66,7 +66,7 @@ def store(engram: Engram, versions: Sequence[Version]) -> None:
     engram.outdated, engram.withdrawn = current.outdated, current.withdrawn
     engram.has_conflict, engram.erased = len(versions) > 1, False
     if is_reworded:
-        _save_and_index(engram, weights_of(content), content.tags)
+        _save_and_index(engram, content)
     else:
         engram.save()
     _keep_revisions(engram, versions)
@@ -82,7 +82,7 @@ def save(engram: Engram) -> None:
 def erase(engram: Engram) -> None:
     engram.erased, engram.has_conflict = True, False
     engram.body, engram.title, engram.text, engram.version = {}, "", "", ""
-    _save_and_index(engram, {}, ())
+    _save_and_index(engram, Content())
     engram.revisions.all().delete()
     engram_changed.send(Engram, engram=engram)
 
@@ -114,14 +114,15 @@ def _name(text: str) -> str:
     return as_name(redact(as_name(text)))
 
 
-def _save_and_index(engram: Engram, weights: dict[str, int], tags: Sequence[str]) -> None:
-    is_new, engram.length = engram.pk is None, sum(weights.values())
+def _save_and_index(engram: Engram, content: Content) -> None:
+    is_new, weights = engram.pk is None, weights_of(content)
+    engram.length, engram.clues = sum(weights.values()), "\n".join(clues_of(content))
     engram.save()
     if not is_new:
         engram.terms.all().delete()
         engram.tags.all().delete()
     Term.objects.bulk_create(Term(engram=engram, text=t, weight=w) for t, w in weights.items())
-    Tag.objects.bulk_create(Tag(engram=engram, name=name) for name in tags)
+    Tag.objects.bulk_create(Tag(engram=engram, name=name) for name in content.tags)
 
 
 def _keep_revisions(engram: Engram, versions: Sequence[Version]) -> None:

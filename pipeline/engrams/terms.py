@@ -9,9 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
+from conversations.detect.failures import errors_in
 from conversations.search.query import UNSPACED
 from conversations.search.spelling import PLAIN_LETTERS, parts_of
-from pipeline.engrams.content import Content
+from pipeline.engrams.clues import clue_of
+from pipeline.engrams.content import Content, Kind
 
 LONGEST_TERM = 60
 _MOST_TERMS = 4000
@@ -37,6 +39,13 @@ def weights_of(content: Content) -> dict[str, int]:
                 if term in weights or len(weights) < _MOST_TERMS:
                     weights[term] += weight * count
     return weights
+
+
+def clues_of(content: Content) -> list[str]:
+    """The errors that it is about, the main one first."""
+    stated = errors_in(content.error) or content.error.strip().splitlines()[:1]
+    told = errors_in(content.problem if content.kind is Kind.FIX else content.solution)
+    return list(dict.fromkeys(filter(None, (clue_of(error[:1000]) for error in stated + told))))
 
 
 def terms_in(text: str) -> list[str]:

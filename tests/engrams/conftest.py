@@ -36,3 +36,9 @@ def write(owner, shop):
         return engram
 
     return write
+
+
+@pytest.fixture
+def committing(django_capture_on_commit_callbacks):
+    """Within it, files are written as they are after a real commit."""
+    return lambda: django_capture_on_commit_callbacks(execute=True)

@@ -12,6 +12,8 @@ from conversations.actions.handoff import reincarnate
 from conversations.actions.review import dismiss
 from conversations.errors import Refusal
 from conversations.models import Project, Workspace
+from pipeline.engrams import forging
+from pipeline.engrams.models import Engram
 from tests.stored import exported, span_of
 from tests.stories import (
     CLOSING,
@@ -240,6 +242,7 @@ def test_this_chat_is_the_one_that_the_client_names_or_else_a_stated_guess(ask, 
 def test_every_tool_hides_what_belongs_to_someone_else(ask, pruned, outsider, chat):
     reincarnate(pruned)
     chat(story("Water the plants"), "theirs", user=outsider)
+    forging.catch_up()
     cut = pruned.cuts.first()
     wide = [{}, {"project": "*"}, {"project": "shop"}, {"conversation": pruned.pk}]
     attempts = {
@@ -248,6 +251,8 @@ def test_every_tool_hides_what_belongs_to_someone_else(ask, pruned, outsider, ch
         "read_message": [{"message": cut.span.first_id}],
         "read_pulse": wide,
         "read_memory": wide[:3],
+        "search_engrams": [{"query": "export", **scope} for scope in wide[:3]],
+        "read_engram": [{"engram": Engram.objects.get().pk}],
         "list_spans": wide,
         "quarantine": [{"span": cut.span_id}],
         "restore": [{"entry": cut.pk}],

@@ -1,0 +1,67 @@
+"""Tools for the team's engrams."""
+
+from django.db.models import Q
+from pydantic import Field
+
+from aim_site.mcp_server.answers import ROOM, answer, page
+from aim_site.mcp_server.caller import Caller
+from aim_site.mcp_server.tool import Id, Offset, ProjectName, Tool
+from conversations.errors import Refusal
+from pipeline.engrams import briefs, forging, searching
+from pipeline.engrams.content import Kind
+from pipeline.engrams.models import Engram, EngramQuerySet
+
+_LONGEST_BRIEF = 2400
+_MOST_FOUND = 100
+
+
+class SearchEngrams(Tool):
+    """Find how the person or their team solved a problem before, and facts about the project. Call
+    it before debugging, with the error as it was printed: paths, line numbers and ids may differ.
+    It answers with nothing rather than with a weak match."""
+
+    name = "search_engrams"
+
+    query: str = Field(
+        min_length=1,
+        max_length=searching.LONGEST_QUERY,
+        description="An error message or stack trace, or a few keywords.",
+    )
+    project: ProjectName = Field(
+        "", description="Only this project. Default: fixes from all, and facts of the one at hand."
+    )
+    limit: int = Field(3, ge=1, le=10)
+    offset: Offset = Field(0, le=_MOST_FOUND)
+
+    def run(self, caller: Caller) -> str:
+        engrams = _for_agents(caller)
+        if project := caller.project(self.project.strip()):
+            elsewhere = Q(pk=None) if self.project.strip() else ~Q(kind=Kind.FACT)
+            engrams = engrams.filter(Q(project=project) | elsewhere)
+        # One more than is shown tells whether there are more.
+        ids = searching.search(engrams, self.query)[: self.offset + self.limit + 1]
+        if not ids:
+            return answer("engrams", "No engram matches. search_history looks in whole chats.")
+        items = [briefs.brief(each, self.query, _LONGEST_BRIEF) for each in searching.in_order(ids)]
+        return answer("engrams", *page(items, self.offset, "engrams", self.limit))
+
+
+class ReadEngram(Tool):
+    """Read the whole of an engram that was shown shortened."""
+
+    name = "read_engram"
+
+    engram: Id
+    offset: Offset = 0
+
+    def run(self, caller: Caller) -> str:
+        if (found := _for_agents(caller).filter(pk=self.engram).first()) is None:
+            raise Refusal(f"There is no engram {self.engram}. search_engrams gives the ids.")
+        text, end = briefs.whole_text(found), self.offset + ROOM
+        more = f"The rest was left out. Call again with offset={end} for it." * (end < len(text))
+        return answer(f"engram {found.pk}", briefs.heading(found), text[self.offset : end], more)
+
+
+def _for_agents(caller: Caller) -> EngramQuerySet:
+    forging.catch_up(caller.user)
+    return Engram.objects.for_agents(caller.user)

@@ -1,0 +1,69 @@
+"""An administrator browses what was shared, and their own. Changes are made in the library."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from pipeline.engrams.models import Engram, Tag
+
+
+class TagFilter(admin.SimpleListFilter):
+    """Django's own filter would list the tags of private engrams too."""
+
+    title = parameter_name = "tag"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        tags = Tag.objects.filter(engram__in=model_admin.get_queryset(request).values("id"))
+        return list(tags.order_by("name").values_list("name", "name").distinct())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(tags__name=self.value()) if self.value() else queryset
+
+
+@admin.register(Engram)
+class EngramAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    list_display = ["title", "kind", "project", "author", "visibility", "outdated", "changed_at"]
+    list_filter = [
+        "kind",
+        "visibility",
+        ("project", admin.RelatedOnlyFieldListFilter),
+        TagFilter,
+        "author",
+        "origin",
+        "approved",
+        "outdated",
+        "withdrawn",
+        "changed_at",
+    ]
+    list_select_related = ["project"]
+    search_fields = ["title", "text"]
+    fields = [
+        "title",
+        "text",
+        ("kind", "origin"),
+        ("project", "author", "visibility"),
+        ("approved", "outdated", "withdrawn"),
+        ("created_at", "changed_at"),
+        "uid",
+    ]
+    view_on_site = False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Engram]:
+        shared = Q(pk__in=Engram.objects.shared().values("id"))
+        return Engram.objects.filter(shared | Q(owner=request.user.pk), erased=False)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """A filter on a revision would tell, guess by guess, what was redacted."""
+        is_private = lookup.startswith(("revisions", "forgings", "basis"))
+        return not is_private and super().lookup_allowed(lookup, value, request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False

@@ -1,0 +1,48 @@
+"""Import and export cartridges."""
+
+from collections.abc import Iterable
+from typing import IO
+
+from django.contrib.auth.models import User
+from django.db.models import prefetch_related_objects
+from django.utils.text import slugify
+
+from conversations.actions.projects import DEFAULT, project_named
+from conversations.errors import Refusal
+from conversations.files import printable
+from conversations.transactions import writing_for
+from pipeline.engrams import cartridge
+from pipeline.engrams.models import Engram
+from pipeline.engrams.receiving import Arrival, take_from_outside
+from pipeline.engrams.storing import whole_record_of
+
+ENDING = ".engram"
+
+
+def import_cartridge(
+    owner: User, name: str, stream: IO[bytes], project_name: str = "", approve: bool = False
+) -> list[Arrival]:
+    try:
+        records = cartridge.read(stream.read(cartridge.LARGEST + 1))
+    except Refusal as refusal:
+        raise Refusal(f"{printable(name)} was not imported. {refusal}") from refusal
+    with writing_for(owner.pk):
+        project = project_named(project_name or DEFAULT, owner)
+        return [take_from_outside(owner, project, record, approve) for record in records]
+
+
+def export_cartridge(engrams: Iterable[Engram]) -> bytes:
+    """Of engrams that are visible to whoever asks."""
+    if not (chosen := list(engrams)):
+        raise Refusal("There are no engrams to put into a cartridge.")
+    prefetch_related_objects(chosen, "revisions")
+    return cartridge.write([whole_record_of(engram) for engram in chosen])
+
+
+def file_name(engram: Engram) -> str:
+    return f"{slugify(engram.title)[:50].strip('-_') or 'engram'}{name_ending(engram)}"
+
+
+def name_ending(engram: Engram) -> str:
+    """By this its file is known, whatever its title was."""
+    return f"-{engram.uid.hex[:12]}{ENDING}"

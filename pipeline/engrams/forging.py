@@ -1,0 +1,119 @@
+"""Keep one engram for each tagged or accepted Eureka, withdrawn while its Eureka is.
+
+What is due follows from the rows alone, so a task that is lost or repeated does no harm.
+"""
+
+import logging
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, F, OuterRef
+
+from conversations.background import enqueue
+from conversations.models import Conversation, Span
+from conversations.models.spans import SpanQuerySet
+from conversations.storage.covers import positions_of, spots_of
+from conversations.storage.messages import load_around
+from conversations.transactions import writing_for
+from conversations.transcript import SpanKind
+from pipeline.engrams import storing
+from pipeline.engrams.content import Content
+from pipeline.engrams.editing import create
+from pipeline.engrams.facts import EDITOR
+from pipeline.engrams.lessons import lesson
+from pipeline.engrams.models import Engram, Forging
+
+logger = logging.getLogger(__name__)
+
+
+def due(**which: Any) -> list[int]:
+    """The conversations with something to forge or withdraw. `which` filters their spans."""
+    unread = _unread().filter(**which).values_list("conversation", flat=True)
+    standing = _eurekas().filter(pk=OuterRef("span"))
+    fallen = Forging.objects.filter(~Exists(standing), stands=True, **which)
+    return sorted(unread.union(fallen.values_list("conversation", flat=True)), reverse=True)
+
+
+def queue_forging(conversation: Conversation) -> None:
+    if due(conversation=conversation):
+        enqueue(forge, conversation.pk)
+
+
+def catch_up(owner: User | None = None, most: int | None = None) -> None:
+    """Do what is due without waiting for a worker, as there may be none."""
+    for id in (due(conversation__owner=owner) if owner else due())[:most]:
+        try:
+            forge(id)
+        except Exception:
+            logger.exception("The Eurekas of conversation %s could not be forged", id)
+
+
+def forge(conversation_id: int) -> None:
+    """Reads outside the transaction. If a span changes meanwhile, it is due again."""
+    stored = Conversation.objects.filter(pk=conversation_id)
+    owner_ids = list(stored.values_list("owner", flat=True))
+    unread = _unread().filter(conversation=conversation_id).on_the_page()
+    lessons = {span.pk: (span, _lesson_of(span)) for span in unread.select_related("conversation")}
+    with writing_for(*owner_ids):
+        if (conversation := stored.first()) is None:
+            return
+        forgings = Forging.objects.filter(conversation=conversation)
+        for id in _unread().filter(pk__in=lessons).order_by("id").values_list("id", flat=True):
+            span, content = lessons[id]
+            if content:
+                _keep(conversation, span, content)
+        forgings.exclude(span__in=_eurekas().filter(conversation=conversation)).update(stands=False)
+        for engram in Engram.objects.filter(pk__in=forgings.values("engram"), erased=False):
+            follow_eurekas(engram)
+
+
+def follow_eurekas(engram: Engram) -> None:
+    with storing.changing(engram):
+        is_withdrawn = not engram.forgings.filter(stands=True).exists()
+        if engram.withdrawn != is_withdrawn and not engram.erased:
+            storing.revise(engram, EDITOR, withdrawn=is_withdrawn)
+
+
+def _eurekas() -> SpanQuerySet:
+    return Span.objects.standing().filter(kind=SpanKind.EUREKA, last__position__isnull=False)
+
+
+def _unread() -> SpanQuerySet:
+    read = Forging.objects.filter(span=OuterRef("pk"), stands=True)
+    read = read.filter(first_id=F("span__first"), last_id=F("span__last"))
+    return _eurekas().filter(~Exists(read)).exclude(solution=[])
+
+
+def _lesson_of(span: Span) -> Content | None:
+    first, last = span.positions
+    timeline, _ = load_around(span.conversation, first, last)
+    positions = positions_of(timeline.messages)
+    stated = sorted(spots_of(span.solution, positions))
+    if not stated or span.first_id not in positions:
+        return None
+    folder = span.conversation.folder
+    return lesson(timeline, positions[span.first_id], stated, span.fix or {}, folder)
+
+
+def _keep(conversation: Conversation, span: Span, content: Content) -> None:
+    owner, project = conversation.owner, conversation.project
+    if forging := Forging.objects.filter(span=span).first():
+        engram = forging.engram
+        _renew(engram, content)
+    else:
+        # A fork, and a span that is found again, teach what has been forged already.
+        alike = Engram.objects.filter(owner=owner, project=project, basis=content.digest)
+        engram = alike.first() or create(owner, project, content, Engram.Origin.FORGED)
+    ends = {"first_id": span.first_id, "last_id": span.last_id, "stands": True}
+    Forging.objects.update_or_create(
+        span=span, defaults={"engram": engram, "conversation": conversation, **ends}
+    )
+
+
+def _renew(engram: Engram, content: Content) -> None:
+    """The answer went on, or the span was adjusted. What a person edited or shared stays."""
+    with storing.changing(engram):
+        is_untouched = not engram.is_shared and engram.content.digest == engram.basis
+        if is_untouched and engram.basis != content.digest:
+            engram.basis = content.digest
+            storing.revise(engram, EDITOR, content)

@@ -1,0 +1,108 @@
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.db.models import Count, Q
+
+from conversations.actions.members import projects_of
+from conversations.forms import Filter
+from conversations.models import Project
+from pipeline.engrams.content import LONGEST_TEXT, LONGEST_TITLE, Content, Kind
+from pipeline.engrams.models import KIND_LABELS, Engram, EngramQuerySet, Tag, Visibility
+
+_MOST_CHOICES = 200
+
+
+class LibraryFilter(Filter):
+    # Room for a stack trace, whose error comes last.
+    q = forms.CharField(required=False, max_length=6000)
+    tag = forms.CharField(required=False, widget=forms.Select)
+    author = forms.CharField(required=False, widget=forms.Select)
+    show = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Everything"),
+            ("new", "New since my last visit"),
+            ("shared", "Shared"),
+            ("private", "Private"),
+            ("waiting", "Waiting for approval"),
+            ("aside", "Outdated or withdrawn"),
+            *(
+                (kind, f"{label}{'es' if kind == Kind.FIX else 's'}")
+                for kind, label in KIND_LABELS.items()
+            ),
+        ],
+    )
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(user, data)
+        self.visible = Engram.objects.visible_to(user)
+        own = Engram.objects.filter(owner=user, erased=False).values("project")
+        named = Project.objects.filter(Q(pk__in=projects_of(user)) | Q(pk__in=own))
+        self.fields["project"].queryset = named  # type: ignore[attr-defined]
+        tags = Tag.objects.filter(engram__in=self.visible.values("id")).values("name")
+        commonest = tags.annotate(count=Count("id")).order_by("-count", "name")
+        self._offer("tag", "All tags", commonest.values_list("name", flat=True))
+        authors = self.visible.order_by("author").values_list("author", flat=True).distinct()
+        self._offer("author", "All authors", authors)
+
+    def _offer(self, field: str, everything: str, values: Any) -> None:
+        offered = sorted({*values[:_MOST_CHOICES], self.data.get(field, "")} - {""})
+        self.fields[field].widget.choices = [("", everything), *((each, each) for each in offered)]
+
+    def engrams(self, is_new: Q) -> EngramQuerySet:
+        shown = {
+            "new": is_new,
+            "shared": ~Q(visibility=Visibility.PRIVATE),
+            "private": Q(visibility=Visibility.PRIVATE),
+            "waiting": Q(approved=False),
+            "aside": Q(outdated=True) | Q(withdrawn=True),
+            **{kind: Q(kind=kind) for kind in KIND_LABELS},
+        }
+        lookups = self.lookups(project="project", tag="tags__name", author="author")
+        return self.visible.filter(shown.get(self.cleaned_data.get("show", ""), Q()), **lookups)
+
+
+class Text(forms.CharField):
+    def __init__(self, rows: int, required: bool = False, **options: Any) -> None:
+        widget = forms.Textarea({"rows": rows})
+        super().__init__(max_length=LONGEST_TEXT, required=required, widget=widget, **options)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class EngramForm(forms.Form):
+    """A fact or a document has only a title, a text and tags."""
+
+    title = forms.CharField(max_length=LONGEST_TITLE, required=False)
+    problem = Text(5)
+    error = Text(2, help_text="As the program printed it. Pasting it later finds this engram.")
+    solution = Text(8, required=True)
+    paths = Text(2, label="Files changed", help_text="One a line.")
+    check = Text(1, label="Check that passed")
+    dead_ends = Text(3, label="Did not work", help_text="One a line. Never searched.")
+    tags = forms.CharField(max_length=2500, required=False, help_text="Separated by commas.")
+    after = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, draft: Content, after: str = "") -> None:
+        lists = {"paths": "\n".join(draft.files), "dead_ends": "\n".join(draft.dead_ends)}
+        initial = asdict(draft) | lists | {"tags": ", ".join(draft.tags), "after": after}
+        super().__init__(data, initial=initial, label_suffix="")
+        self.kind = draft.kind
+        if self.kind is not Kind.FIX:
+            self.fields = {
+                name: self.fields[name] for name in ("title", "solution", "tags", "after")
+            }
+            self.fields["solution"].label = "Text"
+
+    def content(self) -> Content:
+        given = self.cleaned_data
+        lists = {
+            "files": given.get("paths", "").split("\n"),
+            "dead_ends": given.get("dead_ends", "").split("\n"),
+        }
+        return Content.from_json(
+            given | lists | {"kind": self.kind, "tags": given["tags"].split(",")}
+        )

@@ -1,0 +1,121 @@
+"""What a Eureka teaches, in its own words. Plain Python."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from conversations.detect.prose import is_pasted, keywords, outside_code, sentences
+from conversations.redaction import without_secrets
+from conversations.timeline import Timeline
+from conversations.transcript import Spot
+from pipeline.engrams.content import LONGEST_TEXT, Content, one_line, shortened, without_tag
+
+_LONGEST_TITLE = 110
+_LONGEST_DEAD_END = 240
+_MOST_DEAD_ENDS = 5
+_MOST_TAGS = 6
+_EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]{1,30}(?:Error|Exception)\b")
+# A log's time and place tell nobody what an error is about.
+_LOG_PREFIX = re.compile(
+    r"^(?:\[[^\]]*\]:?|ERROR:[\w.]+:|\S+\.\w+(?::\d+)+:"
+    r"|[\d:.,TZ/-]{8,}|[^\w(\[])*+"
+)
+_LEAD = re.compile(r"^[\s#>*+-]+|\*\*")
+_LANGUAGES = {
+    ending: language
+    for language, endings in {
+        "c": ".c .h",
+        "c#": ".cs .csproj",
+        "c++": ".cc .cpp .hpp",
+        "css": ".css .scss",
+        "dart": ".dart",
+        "docker": "dockerfile docker-compose.yml compose.yaml",
+        "go": ".go go.mod",
+        "html": ".html",
+        "java": ".java",
+        "javascript": ".js .jsx .mjs .cjs",
+        "kotlin": ".kt",
+        "php": ".php",
+        "python": ".py pyproject.toml requirements.txt",
+        "ruby": ".rb gemfile",
+        "rust": ".rs cargo.toml",
+        "shell": ".sh",
+        "sql": ".sql",
+        "swift": ".swift",
+        "terraform": ".tf",
+        "typescript": ".ts .tsx tsconfig.json",
+        "vue": ".vue",
+    }.items()
+    for ending in endings.split()
+}
+_TOOLS = re.compile(
+    r"(?<![\w-])(?:bun|cargo|docker|dotnet|eslint|gradle|jest|mvn|mypy|npm|playwright|pnpm|pytest"
+    r"|rspec|ruff|terraform|tsc|vitest|yarn)(?![\w-])"
+)
+
+
+def lesson(
+    timeline: Timeline, first: int, stated: Sequence[Spot], fix: Mapping[str, Any], folder: str
+) -> Content:
+    """`first` is the position of the problem's prompt, and `stated` the solution's blocks."""
+    problem = timeline.messages[first].typed
+    solution = "\n\n".join(timeline.block(spot).text.strip() for spot in stated)
+    error, check = (_whole_words(fix.get(name, "")) for name in ("error", "check"))
+    files = [_inside(folder, path) for path in fix.get("files", ())]
+    dead_ends = _dead_ends(timeline, timeline.prompt_at(first), timeline.prompt_at(stated[0][0]))
+    return Content(
+        title=_brief(_title(problem, error, solution), _LONGEST_TITLE),
+        problem=shortened(problem, LONGEST_TEXT),
+        solution=shortened(solution, LONGEST_TEXT),
+        error=error,
+        check=check,
+        files=tuple(files),
+        tags=tuple(dict.fromkeys(_tags(error, check, files)))[:_MOST_TAGS],
+        dead_ends=tuple(dict.fromkeys(dead_ends))[-_MOST_DEAD_ENDS:],
+    ).tidy()
+
+
+def _title(problem: str, error: str, solution: str) -> str:
+    asked = next(_telling(problem), "")
+    if error and error not in asked:
+        return _LOG_PREFIX.sub("", error) or error
+    return asked or next(_telling(solution), "") or problem
+
+
+def _telling(text: str) -> Iterator[str]:
+    """The sentences that say more than "still broken" or "I see"."""
+    lines = outside_code(without_tag(text[:4000])).split("\n")
+    for sentence in sentences("\n".join(line for line in lines if not is_pasted(line))):
+        if len(keywords(sentence)) >= 4:
+            yield _LEAD.sub("", sentence).rstrip(" :")
+
+
+def _dead_ends(timeline: Timeline, first: int, last: int) -> Iterator[str]:
+    """How the agent summed up each attempt that did not help."""
+    for prompt in range(max(first, 0), last):
+        for spot in timeline.last_reply(prompt):
+            if said := next(_telling(timeline.block(spot).text), ""):
+                yield _brief(said, _LONGEST_DEAD_END)
+
+
+def _tags(error: str, check: str, files: Sequence[str]) -> Iterator[str]:
+    for path in (PurePosixPath(file.lower()) for file in files):
+        if language := _LANGUAGES.get(path.name) or _LANGUAGES.get(path.suffix):
+            yield language
+    yield from _TOOLS.findall(check)
+    yield from _EXCEPTION.findall(error)[:1]
+
+
+def _brief(text: str, length: int) -> str:
+    """Out of its context, a secret might not be recognised when the engram is shared."""
+    return shortened(one_line(without_secrets(text[:4000])), length)
+
+
+def _whole_words(excerpt: str) -> str:
+    return shortened(excerpt + " ", len(excerpt)) if excerpt.endswith("…") else excerpt
+
+
+def _inside(folder: str, path: str) -> str:
+    root = folder.replace("\\", "/").rstrip("/")
+    return path.replace("\\", "/").removeprefix(f"{root}/") if root else path

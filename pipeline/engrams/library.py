@@ -1,0 +1,108 @@
+"""Engrams as one person sees them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib.auth.models import User
+from django.urls import reverse
+from django.utils import timezone
+
+from conversations.actions.members import projects_of
+from conversations.search.sections import Result, Search, Section
+from conversations.snippets import Snippet
+from pipeline.engrams import searching
+from pipeline.engrams.content import Content, without_tag
+from pipeline.engrams.models import Engram, Visit
+
+# Pages opened with shorter pauses than this are one visit.
+_PAUSE = timedelta(minutes=30)
+_WIDTH = 340
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    engram: Engram
+    content: Content
+    is_mine: bool
+    # Empty for someone outside the project, who is not to learn its name.
+    project: str
+    query: str = ""
+    is_new: bool = False
+
+    @property
+    def problem(self) -> Snippet:
+        return searching.excerpt(self.content.problem, self.query, _WIDTH)
+
+    @property
+    def solution(self) -> Snippet:
+        return searching.excerpt(without_tag(self.content.solution), self.query, _WIDTH)
+
+    def as_json(self) -> dict[str, Any]:
+        engram = self.engram
+        return {
+            "id": engram.pk,
+            "title": engram.title,
+            "text": engram.text,
+            **self.content.as_json(),
+            "uid": str(engram.uid),
+            "project": self.project,
+            "author": engram.author,
+            "visibility": engram.visibility,
+            "approved": engram.approved,
+            "outdated": engram.outdated,
+            "withdrawn": engram.withdrawn,
+        }
+
+
+def cards(
+    user: User, engrams: Sequence[Engram], query: str = "", since: datetime | None = None
+) -> list[Card]:
+    names = dict(projects_of(user).values_list("id", "name"))
+    return [
+        Card(
+            engram,
+            engram.content,
+            engram.owner_id == user.pk and not engram.lender,
+            engram.project.name if engram.owner_id == user.pk else names.get(engram.project_id, ""),
+            query,
+            since is not None and engram.changed_at > since,
+        )
+        for engram in engrams
+    ]
+
+
+def note_visit(user: User) -> datetime | None:
+    """When the visit before this one ended."""
+    now = timezone.now()
+    visit, _ = Visit.objects.get_or_create(user=user, defaults={"at": now})
+    if now - visit.at > _PAUSE:
+        visit.before = visit.at
+    visit.at = now
+    visit.save()
+    return visit.before
+
+
+def search_section(search: Search) -> Section:
+    given = {
+        "project": search.project,
+        "created_at__date__gte": search.since,
+        "created_at__date__lte": search.until,
+    }
+    engrams = Engram.objects.visible_to(search.user).filter(**{k: v for k, v in given.items() if v})
+    ids = searching.search(engrams, search.text)
+    results = [
+        Result(
+            card.engram.title,
+            card.engram.get_absolute_url(),
+            searching.excerpt(without_tag(card.engram.text), search.text),
+            list(filter(None, [card.engram.author, card.project, *card.engram.marks])),
+            card.engram.created_at,
+        )
+        for card in cards(search.user, searching.in_order(ids[: search.limit]))
+    ]
+    asked = {"q": search.text} | ({"project": str(search.project.pk)} if search.project else {})
+    more = f"{reverse('engrams')}?{urlencode(asked)}" if len(ids) > search.limit else ""
+    return Section("Engrams", results, more)

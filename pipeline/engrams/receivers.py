@@ -1,0 +1,102 @@
+"""Keep engrams and their files in step with conversations and projects."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import receiver
+
+from conversations import signals
+from conversations.actions.projects import refuse_widening
+from conversations.background import enqueue
+from conversations.errors import Refusal
+from conversations.models import Conversation, Project, Workspace
+from pipeline.engrams import files, forging, storing
+from pipeline.engrams.models import Engram, EngramQuerySet, Forging, Visibility
+
+logger = logging.getLogger(__name__)
+
+
+def resume_engrams() -> None:
+    """At a worker's start."""
+    enqueue(forging.catch_up)
+    enqueue(files.mend_files)
+
+
+# Accepting a Eureka changes its conversation too.
+@receiver(signals.conversation_changed)
+def _conversation_changed(conversation: Conversation, **_: Any) -> None:
+    forging.queue_forging(conversation)
+
+
+@receiver(storing.engram_changed)
+def _engram_changed(engram: Engram, **_: Any) -> None:
+    if engram.origin in files.MADE_HERE:
+        _after_commit(files.write_file, engram.pk)
+
+
+@receiver(signals.conversation_moved)
+def _conversation_moved(conversation: Conversation, left: Project, **_: Any) -> None:
+    """One that was ever shared stays with the people whom it, or its retraction, must reach."""
+    moving = list(_forged_from(conversation).filter(project=left, epoch=0))
+    if moving:
+        roots = files.roots_of(files.workspace_of(moving[0]))
+        Engram.objects.filter(pk__in=[e.pk for e in moving]).update(project=conversation.project)
+        _after_commit(files.move_files, roots, moving)
+
+
+@receiver(signals.projects_merging)
+def _projects_merging(
+    target: Project, others: Sequence[Project], widened: Sequence[Project], **_: Any
+) -> None:
+    if shared := Engram.objects.filter(project__in=widened, visibility=Visibility.PROJECT).first():
+        raise refuse_widening(shared.project)
+    for workspace in Workspace.objects.filter(project__in=others).select_related("project"):
+        moving = list(_in_workspace(workspace))
+        _after_commit(files.move_files, files.roots_of(workspace), moving)
+    Engram.objects.filter(project__in=others).update(project=target)
+
+
+@receiver(signals.workspace_moved)
+def _workspace_moved(workspace: Workspace, left: Path, **_: Any) -> None:
+    files.move_files([left], _in_workspace(workspace))
+
+
+@receiver(signals.conversation_deleting)
+def _conversation_deleting(conversation: Conversation, **_: Any) -> None:
+    engrams = list(_forged_from(conversation))
+    Forging.objects.filter(conversation=conversation).delete()
+    for engram in engrams:
+        if engram.forgings.exists():
+            forging.follow_eurekas(engram)
+        elif engram.is_shared:
+            engram.revisions.filter(shared=False).delete()
+        elif engram.epoch:  # its retraction has yet to travel
+            storing.erase(engram)
+        else:
+            _after_commit(files.remove_files, files.roots_of(files.workspace_of(engram)), [engram])
+            engram.delete()
+
+
+def _forged_from(conversation: Conversation) -> EngramQuerySet:
+    forgings = Forging.objects.filter(conversation=conversation)
+    return Engram.objects.filter(pk__in=forgings.values("engram"))
+
+
+def _in_workspace(workspace: Workspace) -> EngramQuerySet:
+    engrams = Engram.objects.filter(owner=workspace.owner_id, project=workspace.project_id)
+    return engrams.filter(origin__in=files.MADE_HERE).only("uid")
+
+
+def _after_commit(write: Callable[..., None], *arguments: object) -> None:
+    """The database has the engram, so a file that cannot be written undoes nothing."""
+
+    def attempt() -> None:
+        try:
+            write(*arguments)
+        except Refusal as refusal:
+            logger.warning("%s It is tried again when the worker next starts.", refusal)
+
+    transaction.on_commit(attempt)

@@ -1,0 +1,185 @@
+from dataclasses import replace
+from subprocess import run
+
+import pytest
+from django_q.models import OrmQ
+
+from conversations.actions import linking, review
+from conversations.actions.graveyard import prune
+from conversations.actions.projects import merge_projects, move_conversation, project_named
+from conversations.errors import Refusal
+from conversations.models import Conversation, Membership, Workspace
+from conversations.signals import conversation_deleting
+from pipeline.engrams import cartridge, editing, files, forging, searching, sharing
+from pipeline.engrams.models import Engram
+from tests.stored import span_of
+from tests.stories import (
+    CLOSING,
+    EUREKA,
+    OPENING,
+    PROBLEM,
+    SOLUTION,
+    Exchange,
+    claude_code,
+    edit,
+    shell,
+    story,
+)
+
+FIXED = [edit("/srv/shop/export.py", "utf-8", "utf-8-sig"), shell("pytest tests", "3 passed")]
+TAGGED = [*EUREKA[:2], Exchange("Same error", SOLUTION, FIXED)]
+UNTAGGED = [*EUREKA[:2], Exchange("Same error", "It was a byte order mark.", FIXED)]
+CONFIRMED = [*UNTAGGED, *story("That fixed it, it works now")]
+
+
+@pytest.fixture
+def chat(bring, owner, committing):
+    def chat(steps, **options):
+        conversation = bring(claude_code(steps, **options)).conversation
+        with committing():
+            forging.catch_up(owner)
+        return conversation
+
+    return chat
+
+
+def share(engram):
+    sharing.share(engram.owner, engram, "project", sharing.preview(engram).digest)
+
+
+def cartridges_in(folder):
+    return sorted(folder.rglob("*.engram"))
+
+
+def test_a_tagged_eureka_becomes_an_engram_with_its_evidence(chat, home):
+    chat(OPENING + TAGGED + CLOSING)
+    content = Engram.objects.get().content
+    assert (content.title, content.problem, content.solution) == (PROBLEM, PROBLEM, SOLUTION)
+    assert "KeyError: 'region'" in content.error
+    assert (content.files, content.check) == (("export.py",), "pytest tests")
+    assert content.tags == ("python", "pytest", "keyerror")
+    (path,) = cartridges_in(home)
+    assert path.parent == Workspace.objects.get().folder / "engrams"
+    assert [each.versions[0].content for each in cartridge.read(path.read_bytes())] == [content]
+
+
+def test_dead_ends_are_shown_and_never_found(chat):
+    chat(TAGGED)
+    engram = Engram.objects.get()
+    assert "Perhaps a stale wheel; I rebuilt it." in engram.content.dead_ends
+    assert "wheel" not in engram.text
+    assert searching.search(Engram.objects.all(), "byte order mark") == [engram.pk]
+    assert searching.search(Engram.objects.all(), "stale wheel") == []
+
+
+def test_a_task_is_queued_only_when_there_is_work_and_does_it_once(bring):
+    bring(claude_code(CONFIRMED, session="other"), "other")
+    assert not OrmQ.objects.exists()
+    conversation = bring(claude_code(OPENING + TAGGED)).conversation
+    (queued,) = OrmQ.objects.all()
+    assert (queued.func(), queued.args()) == ("pipeline.engrams.forging.forge", (conversation.pk,))
+    for _ in range(2):
+        forging.forge(conversation.pk)
+    OrmQ.objects.all().delete()
+    prune(bring(claude_code(OPENING + TAGGED + CLOSING)).conversation)
+    assert not OrmQ.objects.exists()
+    assert Engram.objects.get().revisions.count() == 1
+
+
+def test_a_suggested_eureka_waits_for_a_person_and_follows_their_mind(chat, owner):
+    span = span_of(chat(CONFIRMED), "eureka")
+    assert not Engram.objects.exists()
+    for decide, is_given in ((review.accept, 1), (review.reopen, 0), (review.accept, 1)):
+        decide(span)
+        forging.catch_up(owner)
+        assert (Engram.objects.count(), Engram.objects.for_agents(owner).count()) == (1, is_given)
+        assert forging.due() == []
+
+
+def test_it_is_withdrawn_when_the_chat_denies_the_fix(chat):
+    chat(TAGGED)
+    chat([*TAGGED, *story("Still crashing with the same KeyError: 'region'")])
+    assert Engram.objects.get().withdrawn
+
+
+def test_a_fork_adds_no_second_engram_and_a_deleted_one_stays_away(chat, owner, home, committing):
+    chat(TAGGED + CLOSING)
+    chat(TAGGED + story("Now the importer"))
+    assert Conversation.objects.count() == 2
+    with committing():
+        editing.delete(owner, Engram.objects.get())
+    chat(TAGGED + story("Now the importer", "And the docs"))
+    assert not Engram.objects.visible_to(owner)
+    assert cartridges_in(home) == []
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_adjusting_the_span_revises_only_an_untouched_engram(chat, owner, is_edited):
+    span = span_of(chat(OPENING + TAGGED), "eureka")
+    engram = Engram.objects.get()
+    if is_edited:
+        editing.edit(owner, engram, replace(engram.content, title="Mine"))
+    review.adjust(span, 0, span.anchor.position, keep_prompts=False)
+    forging.catch_up(owner)
+    assert Engram.objects.get().content.problem == (PROBLEM if is_edited else OPENING[0].prompt)
+
+
+def test_an_edit_replaces_the_cartridge_and_a_lost_one_is_written_again(chat, home, committing):
+    chat(TAGGED)
+    engram = Engram.objects.get()
+    with committing():
+        editing.edit(engram.owner, engram, replace(engram.content, title="../A mark"))
+    (path,) = cartridges_in(home)
+    assert path.name.startswith("a-mark-")
+    path.unlink()
+    files.mend_files()
+    assert cartridges_in(home) == [path]
+
+
+def test_cartridges_follow_the_link_and_leave_the_persons_own(chat, owner, home, tmp_path):
+    name = chat(TAGGED).project.name
+    theirs = tmp_path / "repo/engrams/manual.engram"
+    theirs.parent.mkdir(parents=True)
+    theirs.touch()
+    linking.link(owner, tmp_path / "repo", name)
+    assert (len(cartridges_in(home)), len(cartridges_in(theirs.parent))) == (0, 2)
+    linking.unlink(owner, tmp_path / "repo")
+    assert (len(cartridges_in(home)), cartridges_in(theirs.parent)) == (1, [theirs])
+
+
+def test_no_cartridge_goes_where_git_would_see_it(chat, owner, home, tmp_path):
+    root = tmp_path / "repo"
+    run(["git", "init", "-q", root], check=True)
+    (root / ".gitignore").write_text("/continuity/\n/memory/\n")
+    linking.link(owner, root, chat(TAGGED).project.name)
+    assert (len(cartridges_in(home)), cartridges_in(root)) == (1, [])
+
+
+def test_a_private_engram_moves_with_its_chat_and_a_shared_one_stays(chat, owner, home, committing):
+    conversation = chat(TAGGED)
+    with committing():
+        move_conversation(conversation, project_named("second", owner))
+        merge_projects(owner, [conversation.project], "third")
+    assert [path.parts[-3] for path in cartridges_in(home)] == ["third"]
+    share(Engram.objects.get())
+    move_conversation(Conversation.objects.get(), project_named("fourth", owner))
+    assert Engram.objects.get().project.name == "third"
+
+
+def test_a_merge_may_not_show_an_engram_to_more_people(write, owner, shop, outsider):
+    write(share="project")
+    Membership.objects.create(project=project_named("wide", owner), user=outsider, role="viewer")
+    with pytest.raises(Refusal, match="not its members"):
+        merge_projects(owner, [shop], "wide")
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_deleting_the_chat_leaves_only_what_was_shared(chat, home, committing, is_shared):
+    conversation = chat(TAGGED)
+    if is_shared:
+        share(Engram.objects.get())
+    with committing():
+        conversation_deleting.send(Conversation, conversation=conversation)
+    left = [(e.withdrawn, e.forgings.count(), e.revisions.count()) for e in Engram.objects.all()]
+    assert left == [(False, 0, 1)] * is_shared
+    assert len(cartridges_in(home)) == is_shared

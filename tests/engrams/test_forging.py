@@ -5,11 +5,11 @@ import pytest
 from django_q.models import OrmQ
 
 from conversations.actions import linking, review
+from conversations.actions.deleting import delete_conversation
 from conversations.actions.graveyard import prune
 from conversations.actions.projects import merge_projects, move_conversation, project_named
 from conversations.errors import Refusal
 from conversations.models import Conversation, Membership, Workspace
-from conversations.signals import conversation_deleting
 from pipeline.engrams import cartridge, editing, files, forging, searching, sharing
 from pipeline.engrams.models import Engram
 from tests.stored import span_of
@@ -159,7 +159,7 @@ def test_a_private_engram_moves_with_its_chat_and_a_shared_one_stays(chat, owner
     conversation = chat(TAGGED)
     with committing():
         move_conversation(conversation, project_named("second", owner))
-        merge_projects(owner, [conversation.project], "third")
+        merge_projects(owner, [conversation.project], project_named("third", owner).name)
     assert [path.parts[-3] for path in cartridges_in(home)] == ["third"]
     share(Engram.objects.get())
     move_conversation(Conversation.objects.get(), project_named("fourth", owner))
@@ -179,7 +179,7 @@ def test_deleting_the_chat_leaves_only_what_was_shared(chat, home, committing, i
     if is_shared:
         share(Engram.objects.get())
     with committing():
-        conversation_deleting.send(Conversation, conversation=conversation)
+        delete_conversation(conversation)
     left = [(e.withdrawn, e.forgings.count(), e.revisions.count()) for e in Engram.objects.all()]
     assert left == [(False, 0, 1)] * is_shared
     assert len(cartridges_in(home)) == is_shared

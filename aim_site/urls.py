@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from aim_site.accounts.views import no_shortcut
 from aim_site.mcp_server.views import endpoint
 
 admin.site.site_header = admin.site.site_title = "A.I.M. admin"
@@ -15,5 +16,7 @@ urlpatterns = [
     path("mcp", endpoint, name="mcp"),
     # The admin's own form would take any number of guesses at the old password.
     path("admin/password_change/", RedirectView.as_view(pattern_name="password")),
+    # "View on site" would tell staff which of other people's things exist.
+    path("admin/r/<path:content_type_id>/<path:object_id>/", no_shortcut),
     path("admin/", admin.site.urls),
 ]

@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.db import IntegrityError
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
@@ -142,3 +142,7 @@ def revoke(request: Request, id: int) -> HttpResponse:
     revoke_token(get_object_or_404(tokens_of(request.user), pk=id))
     messages.success(request, "Revoked. It no longer works.")
     return redirect("tokens")
+
+
+def no_shortcut(request: Request, **_: str) -> HttpResponse:
+    raise Http404

@@ -1,0 +1,140 @@
+"""Make one call as somebody, note what it showed and changed, and take it back."""
+
+import io
+import json
+import re
+import zipfile
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from django.apps import apps
+from django.db import connection, transaction
+from django.test import Client
+
+from aim_site.accounts.tokens import create_token
+from aim_site.mcp_server.caller import Caller
+from aim_site.mcp_server.protocol import call_tool
+from conversations.errors import Refusal
+
+# What merely looking at a page, or trying to log in, may write.
+_BOOKKEEPING = {"Session", "LoginAttempt", "Visit", "Share", "SharedBlock"}
+_PARAMETER = re.compile(r"<(?:\w+:)?\w+>")
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    # For the route's parameters, in order. These and the values of `data` can hold "{a name}".
+    arguments: tuple = ()
+    data: dict = field(default_factory=dict)
+    # Who, beside Olive, may change something by it. ANYONE may only add things of their own.
+    by: frozenset = frozenset()
+    # False where the call is not meant to succeed for anybody.
+    works: bool = True
+    address: str = ""
+
+    def filled(self, route, things):
+        arguments = iter(self.arguments)
+        path = self.address or _PARAMETER.sub(lambda _: str(next(arguments)), route)
+        data = json.loads(json.dumps(self.data), object_hook=lambda d: _filled(d, things))
+        return replace(self, address=path.format(**things), data=data)
+
+
+def _filled(data, things):
+    return {key: v.format(**things) if isinstance(v, str) else v for key, v in data.items()}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    text: str
+    # The names of the models that gained rows, and of those whose rows changed or went.
+    added: frozenset
+    altered: frozenset
+
+
+class Visitor:
+    def __init__(self, user):
+        self.user, self.cookies, self.bearer = user, "", {}
+        self.client = Client()
+        if user:
+            self.client.force_login(user)
+            self.cookies = self.client.cookies.output(attrs=[], header="", sep=";")
+            self.bearer = {"Authorization": f"Bearer {create_token(user, 'walk')[1]}"}
+            self.client.get("/mcp", headers=self.bearer)  # its first use is recorded
+
+    def make(self, calls):
+        before = _rows()
+        return [self._make(call, before) for call in calls]
+
+    def _make(self, call, before):
+        with undone(), _writes() as written:
+            waiting = len(connection.run_on_commit)
+            status, text = self._tool(call) if call.method == "TOOL" else self._request(call)
+            added = {"a task"} if len(connection.run_on_commit) > waiting else set()
+            after = _rows() if written else before
+        added |= {name for name in before if len(after[name]) > len(before[name])}
+        altered = {name for name in before if before[name] - after[name]}
+        return Outcome(status, text, frozenset(added), frozenset(altered))
+
+    def _tool(self, call):
+        if self.user is None:
+            params = {"name": call.address, "arguments": call.data}
+            body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+            return _shown(self.client.post("/mcp", body, "application/json"))
+        try:
+            return 200, call_tool(Caller(self.user), call.address, call.data)
+        except Refusal as refusal:
+            return 404, str(refusal)
+
+    def _request(self, call):
+        self.client.cookies.clear()
+        self.client.cookies.load(self.cookies)
+        options = {"content_type": "application/json"} if call.method == "PUT" else {}
+        headers = self.bearer if call.address.startswith("api/") else {}
+        send = getattr(self.client, call.method.lower())
+        return _shown(send(f"/{call.address}", call.data, follow=True, headers=headers, **options))
+
+
+def _shown(response):
+    content = response.getvalue()
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+    text = f"{getattr(response, 'redirect_chain', '')}\n{response.headers}\n"
+    text += content.decode(errors="replace")
+    is_turned_away = "login/?next=" in str(getattr(response, "redirect_chain", ""))
+    status = 401 if is_turned_away else response.status_code
+    return status, re.sub(r'(csrfmiddlewaretoken" value=")\w+', r"\1", text)
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+@contextmanager
+def _writes():
+    written = []
+
+    def note(execute, sql, *rest):
+        if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")) and "django_session" not in sql:
+            written.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
+        yield written
+
+
+def _rows():
+    models = [m for m in apps.get_models(include_auto_created=True) if m._meta.managed]
+    return {
+        model._meta.label: {
+            repr([bytes(v) if isinstance(v, memoryview) else v for v in row])
+            for row in model._base_manager.values_list()
+        }
+        for model in models
+        if model.__name__ not in _BOOKKEEPING
+    }

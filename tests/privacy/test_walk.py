@@ -1,0 +1,197 @@
+"""Every route and MCP tool, as each kind of person. A new one needs a line in entries.py."""
+
+import re
+from dataclasses import replace
+
+import pytest
+import time_machine
+from django.contrib.auth.models import User
+from django.urls import URLResolver, get_resolver
+from django.utils import timezone
+
+from aim_site.mcp_server import protocol
+from tests.privacy.calls import Visitor, undone
+from tests.privacy.entries import ADMINISTRATOR, ANYONE, PUBLIC, ROUTES, TOOLS
+from tests.privacy.world import BAIT, PRIVATE, SECRET, SHARED, World
+
+# Who ran which stage of the waterfall, and when, is for the administrator to see.
+_OPERATIONS = "admin/pipeline/run/"
+
+
+def routes(patterns, prefix=""):
+    for entry in patterns:
+        route = prefix + re.sub(r"\(\?P(<\w+>).*?\)|[$^]", r"\1", str(entry.pattern))
+        yield from routes(entry.url_patterns, route) if isinstance(entry, URLResolver) else [route]
+
+
+def test_every_route_and_tool_has_an_entry():
+    assert set(routes(get_resolver().url_patterns)) == set(ROUTES)
+    assert {tool.name for tool in protocol.TOOLS} == set(TOOLS)
+
+
+class Walk:
+    """All the calls, each under its route or tool. One that names no thing is made once."""
+
+    def __init__(self, world):
+        self.steps = {}
+        for route, calls in (ROUTES | TOOLS).items():
+            for call in calls:
+                for things in world.sets.values():
+                    filled = call.filled(route, things)
+                    self.steps[f"{call.method} {filled.address} {filled.data}"] = (
+                        route,
+                        call,
+                        filled,
+                    )
+
+    def by(self, visitor):
+        outcomes = visitor.make([filled for _, _, filled in self.steps.values()])
+        return dict(zip(self.steps, outcomes, strict=True))
+
+    def failures(self, outcomes, is_wrong):
+        return [name for name, seen in outcomes.items() if is_wrong(*self.steps[name][:2], seen)]
+
+
+@pytest.fixture
+def world(owner, outsider, tmp_path):
+    (tmp_path / "code" / PRIVATE / ".git").mkdir(parents=True)
+    with time_machine.travel(timezone.now(), tick=False):
+        yield World(owner, tmp_path / "code")
+
+
+def files(folder, but=None):
+    found = (path for path in folder.rglob("*") if not (but and path.is_relative_to(but)))
+    return {path: path.is_file() and path.read_bytes() for path in found}
+
+
+def shows(outcome, *words):
+    return any(word.lower() in outcome.text.lower() for word in words)
+
+
+def may_change(who, call, seen):
+    if who in call.by:
+        return True
+    return not seen.altered and (not seen.added or (call.by == ANYONE and who != "anonymous"))
+
+
+@pytest.mark.parametrize("who", ["anonymous", "outsider", "viewer", "editor", "administrator"])
+def test_others_learn_nothing_private_and_change_nothing(world, outsider, home, who):
+    is_member = who in ("viewer", "editor")
+    people = {"anonymous": None, "outsider": outsider, "administrator": world.administrator}
+    visitor = Visitor(User.objects.create_user(who) if is_member else people[who])
+    knows_the_project = is_member or who == "administrator"
+    if knows_the_project:
+        world.plant_shared({who: visitor.user} if is_member else {})
+    with undone():
+        if not knows_the_project:
+            world.plant_shared({})
+        world.plant_private()
+        walk, workspace = Walk(world), home / "workspaces" / str(world.olive.pk)
+        written = files(workspace)
+        outcomes = walk.by(visitor)
+        guesses = _guesses(walk, visitor) if knows_the_project else []
+    without = walk.by(visitor)
+
+    hidden = [PRIVATE, SECRET, *([] if is_member else [SHARED])]
+    assert not walk.failures(outcomes, lambda route, _, seen: _leaks(who, route, seen, hidden))
+    assert not walk.failures(outcomes, lambda _, call, seen: not may_change(who, call, seen))
+    assert not walk.failures(outcomes, lambda _, __, seen: seen.status >= 500)
+    assert files(workspace) == written
+    assert not guesses
+    # Counts, ranks and errors tell nothing either: all is just as if the things did not exist.
+    assert not [
+        (name, set(seen.text.splitlines()) ^ set(without[name].text.splitlines()))
+        for name, seen in outcomes.items()
+        for route in walk.steps[name][:1]
+        if _comparable(who, route, seen) != _comparable(who, route, without[name])
+    ]
+    if who == "anonymous":
+        let_in = walk.failures(outcomes, lambda _, __, seen: seen.status != 401)
+        assert {walk.steps[name][0] for name in let_in} == PUBLIC
+    if is_member:
+        reading = {walk.steps[name][0] for name, seen in outcomes.items() if shows(seen, SHARED)}
+        assert reading >= {
+            "shared/",
+            "shared/graveyard/<int:id>/",
+            "search/",
+            "search_history",
+            "engrams/",
+            "search_engrams",
+        }
+
+
+def _comparable(who, route, seen):
+    if who == "administrator" and route.startswith(_OPERATIONS):
+        return None
+    # What a call has just created has a random secret, or the next id.
+    return replace(seen, text="") if seen.added or 'id="link"' in seen.text else seen
+
+
+def _leaks(who, route, seen, hidden):
+    """An administrator browses the engrams that were shared with anybody."""
+    browses = who == "administrator" and route.startswith("admin/engrams/")
+    return shows(seen, *([PRIVATE, SECRET] if browses else hidden))
+
+
+def _guesses(walk, visitor):
+    """The searches that answer a right guess at the secret otherwise than a wrong one."""
+    searches = [filled for _, _, filled in walk.steps.values() if BAIT in filled.data.values()]
+    searches = [call for call in searches if call.method in ("GET", "TOOL")]
+
+    def answers(guess):
+        calls = [
+            replace(call, data={k: guess if v == BAIT else v for k, v in call.data.items()})
+            for call in searches
+        ]
+        return [seen.text.replace(guess, "") for seen in visitor.make(calls)]
+
+    pairs = zip(searches, answers(SECRET), answers("Wombat11y"), strict=True)
+    return [call.address for call, right, wrong in pairs if right != wrong]
+
+
+def test_the_calls_work_for_those_whom_they_are_meant_for(world, home, tmp_path):
+    """Else the other test would pass for a call that is merely mistyped."""
+    world.plant_shared({})
+    world.plant_private()
+    walk, olive, administrator = Walk(world), Visitor(world.olive), Visitor(world.administrator)
+    elsewhere = files(tmp_path, but=home)
+    outcomes = walk.by(olive)
+    # Olive's chats name a folder on this machine, but she is no administrator.
+    assert files(tmp_path, but=home) == elsewhere
+    assert not walk.failures(outcomes, _is_administrators_yet_done)
+
+    reading = {tool.name for tool in protocol.TOOLS if tool.read_only}
+    working = set()
+    for name, (route, call, filled) in walk.steps.items():
+        seen = outcomes[name]
+        if call.works and seen.status in (401, 403):
+            (seen,) = administrator.make([filled])
+        only_reads = call.method == "GET" or route in reading
+        if seen.status == 200 and (only_reads or seen.added or seen.altered):
+            working.add(repr((route, call)))
+    idle = {repr((route, call)) for route, call, _ in walk.steps.values() if call.works} - working
+    assert not idle
+
+    showing = {walk.steps[name][0] for name, seen in outcomes.items() if shows(seen, PRIVATE)}
+    assert showing >= {
+        *["", "search/", "graveyard/<int:id>/", "conversations/<int:id>/pulse/", "memory/"],
+        *["waterfall/items/<int:id>/", "tokens/", "engrams/", "read_memory", "search_graveyard"],
+    }
+
+
+def _is_administrators_yet_done(route, call, seen):
+    is_theirs = route.startswith(("admin/", "folders/", "people/", "invites/"))
+    return is_theirs and call.by == ADMINISTRATOR and seen.status not in (401, 403)
+
+
+def test_no_route_changes_anything_by_a_method_that_its_entry_lacks(world):
+    world.plant_shared({})
+    world.plant_private()
+    others = {
+        f"{method} {route}": replace(calls[0], method=method).filled(route, world.sets["private"])
+        for route, calls in ROUTES.items()
+        for method in {"GET", "POST", "PUT", "DELETE"} - {call.method for call in calls}
+        if not route.startswith("admin/")
+    }
+    outcomes = zip(others, Visitor(world.olive).make(others.values()), strict=True)
+    assert not [name for name, seen in outcomes if seen.added or seen.altered]

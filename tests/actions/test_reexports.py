@@ -180,7 +180,8 @@ def test_a_request_saved_mid_answer_catches_up(bring, owner, outsider, count):
     assert first.conversation.project.name == "default"
     grown, whole = fresh(bring(copilot.SAMPLE)), fresh(bring(copilot.SAMPLE, user=outsider))
     assert (grown, exported(grown)) == (first.conversation, copilot.SAMPLE.encode())
-    for field in ("title", "session", "folder", "project", "tokens"):
+    assert grown.project.name == whole.project.name
+    for field in ("title", "session", "folder", "tokens"):
         assert getattr(grown, field) == getattr(whole, field)
     assert [hit.speaker for hit in search(owner, "workspace")] == ["Context"]
     assert search(owner, "fix")[0].speaker == "You"

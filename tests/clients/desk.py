@@ -9,12 +9,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from tests.clients import shop
 from tests.clients.model.server import Model
 from tests.clients.network import loopback_only
 from tests.clients.programs import ROOT, installed
 from tests.clients.terminal import terminal
 from tests.installations import AIM, Installation
+from tests.serving import eventually
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,13 @@ class Desk:
         lines = self.aim(*arguments, "--json", **options).stdout.splitlines()
         return [json.loads(line) for line in lines]
 
+    def settle(self):
+        """Wait for the work that hooks handed over, which would go on in the next test's desk."""
+        if (hooks := self.aim_home / "hooks").exists():
+            eventually(lambda: not any(hooks.glob("jobs/*.json")))
+            with FileLock(hooks / "jobs.lock", timeout=60):
+                pass
+
     def command(self):
         return [str(installed(self.client)), *self.client.flags(self.model.url)]
 
@@ -135,5 +145,6 @@ def open_desk(client, root):
         desk = Desk(client, root, network, model)
         try:
             yield desk
+            desk.settle()
         finally:
             desk.installation.remove()

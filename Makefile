@@ -1,17 +1,37 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
+WITHOUT_DATABASE := tests/core tests/formats tests/harvest
 
-.PHONY: run test test-postgres clients lint format bench constraints
+.PHONY: run test test-postgres try-install ci ci-clients ci-engines ci-checks clients lint format bench constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/aim serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-postgres: $(INSTALLED)
 	.ci/with-postgres $(MAKE) test
+
+try-install: $(INSTALLED)
+	.ci/try-install $(ARGS)
+
+# Three lanes, which .ci/run runs side by side.
+ci: ci-engines ci-clients ci-checks
+
+# In one process, so that each client acts out its story only once.
+ci-clients: $(INSTALLED) clients
+	$(BIN)/pytest --quiet tests/clients
+
+ci-engines: PYTEST := $(BIN)/pytest --quiet --dist worksteal --ignore tests/clients
+ci-engines: $(INSTALLED)
+	$(PYTEST) --numprocesses 2
+	.ci/with-postgres $(PYTEST) --numprocesses 3 $(addprefix --ignore ,$(WITHOUT_DATABASE))
+
+ci-checks: $(INSTALLED)
+	$(MAKE) --no-print-directory lint
+	.ci/try-install
 
 clients: .clients/installed
 

@@ -1,5 +1,7 @@
 """Make the data folder and the database usable, so that any command can be the first."""
 
+import atexit
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,12 +19,15 @@ def start_django() -> None:
     """Set Django up and apply any migration that is due."""
     import django
     from django.core.exceptions import ImproperlyConfigured
-    from django.db import DatabaseError
+    from django.db import DatabaseError, connections
 
     # People run `aim` inside their own Django projects, whose settings are not ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "aim_site.settings"
     try:
         django.setup()
+        # What is loaded by now stays, so no collection, the one at exit included, need visit it.
+        gc.freeze()
+        atexit.register(connections.close_all)
         with setup_lock(aim_home()):
             _migrate()
     except ImproperlyConfigured as error:

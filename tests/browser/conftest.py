@@ -10,7 +10,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture
+# No wider: while Playwright runs, its event loop keeps this thread from using the database.
+@pytest.fixture(scope="package")
 def chromium():
     names = (
         os.environ.get("AIM_TEST_BROWSER", ""),

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from conversations.errors import Refusal
 from conversations.files import printable
 from conversations.models import Conversation, Membership, Project
 from conversations.storage.shares import end_sharing
+from conversations.transactions import writing_for
 
 Role = Membership.Role
 
@@ -91,7 +91,7 @@ def remove_member(user: User, member: Membership) -> None:
 @contextmanager
 def _changing_members(project: Project) -> Iterator[None]:
     """Two owners who leave at the same time must not each count on the other."""
-    with transaction.atomic():
+    with writing_for(*project.memberships.values_list("user", flat=True)):
         lock_members([project])
         yield
 

@@ -7,7 +7,6 @@ and must not be saved.
 from collections.abc import Iterable
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -15,13 +14,14 @@ from conversations.actions.members import joined_projects, lock_members, may_edi
 from conversations.errors import Refusal
 from conversations.models import Conversation, Cut, Share
 from conversations.storage.shares import end_sharing, labelled, refresh_shares
+from conversations.transactions import writing_for
 
 
 def share(conversation: Conversation) -> None:
     """Members can then read it and its graveyard, redacted, also as it grows."""
     project = conversation.project
     one = Conversation.objects.filter(pk=conversation.pk, project=project)
-    with transaction.atomic():
+    with writing_for(conversation.owner_id):
         lock_members([project])
         if not may_edit(conversation.owner, project):
             raise Refusal(f"Only an owner or an editor of {project} can share with it.")
@@ -31,7 +31,7 @@ def share(conversation: Conversation) -> None:
 
 
 def unshare(conversation: Conversation) -> None:
-    with transaction.atomic():
+    with writing_for(conversation.owner_id):
         end_sharing(Conversation.objects.filter(pk=conversation.pk))
     conversation.shared_at = None
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 
-from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
 from conversations.errors import Refusal
+from conversations.transactions import writing_for
 from pipeline.models import Clock, Run, Stage, Waterfall
 from pipeline.stages.archivist import archivist
 from pipeline.stages.harvester import harvester
@@ -90,7 +90,7 @@ def _cause(error: Exception) -> str:
 def _record(
     waterfall: Waterfall, stage: Stage, tally: Tally, started_at: datetime, seconds: float
 ) -> None:
-    with transaction.atomic():
+    with writing_for(waterfall.owner_id):
         is_there = waterfall.clocks.filter(stage=stage).update(
             ran_at=started_at,
             requested=False,

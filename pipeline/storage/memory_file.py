@@ -20,7 +20,13 @@ from pipeline.storage.waterfalls import locked
 
 def queue_files(waterfall: Waterfall) -> None:
     """Call it in the transaction that changes memory. They are written once that commits."""
-    Waterfall.objects.filter(pk=waterfall.pk).update(files_due=True)
+    row = Waterfall.objects.filter(pk=waterfall.pk)
+    with transaction.atomic():
+        # It may be a teammate's, whose own change would wait for ours while we wait for theirs.
+        if row.select_for_update(no_key=True, skip_locked=True).exists():
+            row.update(files_due=True)
+        else:
+            transaction.on_commit(lambda: row.update(files_due=True))
     transaction.on_commit(lambda: write_files(waterfall), robust=True)
 
 

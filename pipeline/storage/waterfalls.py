@@ -7,13 +7,14 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 
 from conversations.models import Conversation, Membership, Workspace
+from conversations.transactions import writing_for
 from pipeline.models import Clock, Stage, Waterfall
 
 
 @contextmanager
 def locked(waterfall: Waterfall) -> Iterator[None]:
     """One transaction, in which nobody else changes its items or its memory."""
-    with transaction.atomic():
+    with writing_for(waterfall.owner_id):
         waterfall.refresh_from_db(from_queryset=Waterfall.objects.select_for_update(no_key=True))
         yield
 

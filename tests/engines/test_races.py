@@ -21,6 +21,9 @@ from conversations.search.index import the_index
 from conversations.storage.graveyard_file import mark_for_rebuild, write_graveyard
 from conversations.storage.workspaces import workspace_of
 from conversations.transactions import writing_for
+from pipeline.models import Stage, Waterfall
+from pipeline.storage.memory_file import queue_files
+from pipeline.storage.waterfalls import locked, waterfall_for
 from tests import databases
 from tests.serving import eventually
 from tests.stored import graveyard_lines, span_of
@@ -159,3 +162,35 @@ def test_what_arrives_during_a_rebuild_is_indexed_once(bring, importing, owner):
     bring(claude_code(EVERYTHING))
     together(rebuild_index, importing("b", story("Feed the zebra"), session="b"), rebuild_index)
     assert len(search(owner, "zebra")) == len(search(owner, "changelog")) == 1
+
+
+def test_a_stage_and_a_cut_in_its_conversation_are_no_deadlock(bring):
+    conversation = bring(claude_code(EVERYTHING)).conversation
+    waterfall, is_running = waterfall_for(conversation.project_id, conversation.owner_id), Event()
+
+    def stage():
+        with locked(waterfall):
+            is_running.set()
+            eventually(someone_waits)
+            waterfall.items.create(stage=Stage.HARVESTER, conversation=conversation, lines=[])
+
+    def cut():
+        # As when the cut withdraws a fact.
+        with changing(conversation), locked(waterfall):
+            return waterfall.items.count()
+
+    assert together(stage, lambda: is_running.wait(30) and cut()) == [None, 1]
+
+
+def test_two_people_can_outdate_each_others_memory_files_at_once(owner, outsider):
+    project, both_hold = project_named("shop", owner), Barrier(2)
+    pair = [waterfall_for(project.pk, person.pk) for person in (owner, outsider)]
+
+    def change_shared_fact(mine, theirs):
+        with locked(mine):
+            both_hold.wait(30)
+            queue_files(Waterfall.objects.get(pk=theirs.pk))
+            both_hold.wait(30)
+
+    together(partial(change_shared_fact, *pair), partial(change_shared_fact, *pair[::-1]))
+    assert not Waterfall.objects.filter(files_due=True).exists()

@@ -24,7 +24,9 @@ def write_graveyard(workspace: Workspace) -> None:
     # This may ask git, which is no work for the time that the write lock is held.
     path = safe_folder(workspace) / GRAVEYARD
     with writing_for(workspace.owner_id):
-        size = Workspace.objects.select_for_update().get(pk=workspace.pk).graveyard_size
+        if (stored := Workspace.objects.filter(pk=workspace.pk).first()) is None:
+            return  # merged away, and the merge writes the file that takes its place
+        size = stored.graveyard_size
         cuts = Cut.objects.filter(
             conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id
         )

@@ -11,6 +11,7 @@ from typing import IO
 from conversations.errors import Refusal
 from conversations.git import would_see
 from conversations.models import Conversation, Workspace
+from conversations.transactions import writing_for
 
 PULSE = Path("continuity/CURRENT_PULSE.md")
 FLIGHT_RECORDER = Path("continuity/LAST_SESSION_FLIGHT_RECORDER.md")
@@ -25,8 +26,13 @@ class WriteFailure(Refusal):
 
 def workspace_of(conversation: Conversation) -> Workspace:
     workspaces = Workspace.objects.select_related("project")
-    project_id, owner_id = conversation.project_id, conversation.owner_id
-    return workspaces.get_or_create(project_id=project_id, owner_id=owner_id)[0]
+    owner_id = conversation.owner_id
+    with suppress(Workspace.DoesNotExist):
+        return workspaces.get(project_id=conversation.project_id, owner_id=owner_id)
+    with writing_for(owner_id):
+        # Its project may have been merged into another since it was read.
+        now = Conversation.objects.filter(pk=conversation.pk).first() or conversation
+        return workspaces.get_or_create(project_id=now.project_id, owner_id=owner_id)[0]
 
 
 def safe_folder(workspace: Workspace) -> Path:

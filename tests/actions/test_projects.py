@@ -10,10 +10,12 @@ from conversations.actions.projects import (
 from conversations.errors import Refusal
 from conversations.models import Conversation, Project
 from conversations.repositories import plain_remote
+from conversations.storage.graveyard_file import write_graveyard
+from conversations.storage.workspaces import GRAVEYARD, workspace_of
 from tests.formats.test_aider import SAMPLE as AIDER
 from tests.reading import jsonl
 from tests.stored import graveyard_lines, graveyard_path
-from tests.stories import BUTTON, claude_code, claude_rows, cursor
+from tests.stories import BUTTON, EVERYTHING, claude_code, claude_rows, cursor
 
 
 @pytest.fixture
@@ -115,3 +117,13 @@ def test_a_remote_outranks_a_folder_that_hosts_many(owner):
         "blog",
         "shop",
     ]
+
+
+def test_whoever_read_a_project_before_its_merge_still_writes_the_right_files(bring, owner):
+    conversation = bring(claude_code(EVERYTHING)).conversation
+    prune(conversation)
+    gone = workspace_of(conversation)
+    merged = merge_projects(owner, [conversation.project], project_named("both", owner).name)
+    write_graveyard(gone)
+    assert not (gone.folder / GRAVEYARD).exists()
+    assert workspace_of(conversation).project == merged

@@ -10,7 +10,6 @@ from django.utils.text import slugify
 from conversations.actions.projects import DEFAULT, project_named
 from conversations.errors import Refusal
 from conversations.files import printable
-from conversations.transactions import writing_for
 from pipeline.engrams import cartridge
 from pipeline.engrams.models import Engram
 from pipeline.engrams.receiving import Arrival, take_from_outside
@@ -26,9 +25,9 @@ def import_cartridge(
         records = cartridge.read(stream.read(cartridge.LARGEST + 1))
     except Refusal as refusal:
         raise Refusal(f"{printable(name)} was not imported. {refusal}") from refusal
-    with writing_for(owner.pk):
-        project = project_named(project_name or DEFAULT, owner)
-        return [take_from_outside(owner, project, record, approve) for record in records]
+    project = project_named(project_name or DEFAULT, owner)
+    # A transaction for each, so that a large cartridge holds up no other writer.
+    return [take_from_outside(owner, project, record, approve) for record in records]
 
 
 def export_cartridge(engrams: Iterable[Engram]) -> bytes:

@@ -57,6 +57,8 @@ class Paste:
         lines = list(dict.fromkeys(text.splitlines()))
         self.words = [word for line in lines for word in _words(line)]
         self.known = set(self.words)
+        # A person may lead into it: "Now I get this: …".
+        lines += [line.partition(": ")[2] for line in lines]
         self.lines = [clue.replace(_EXACT, "").split() for clue in map(clue_of, lines) if clue]
 
     def strength(self, clues: Iterable[str]) -> float:

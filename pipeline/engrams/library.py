@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -15,11 +16,14 @@ from conversations.search.sections import Result, Search, Section
 from conversations.snippets import Snippet
 from pipeline.engrams import searching
 from pipeline.engrams.content import Content, without_tag
-from pipeline.engrams.models import Engram, Visit
+from pipeline.engrams.models import Engram, EngramQuerySet, Visibility, Visit
 
 # Pages opened with shorter pauses than this are one visit.
 _PAUSE = timedelta(minutes=30)
+# Typing a search asks for many pages, which should not each wait for the write lock.
+_MOMENT = timedelta(seconds=30)
 _WIDTH = 340
+_ONLY_MEMORY = Q(origin=Engram.Origin.ARCHIVED, visibility=Visibility.PRIVATE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,14 +78,21 @@ def cards(
     ]
 
 
+def listed(engrams: EngramQuerySet) -> "QuerySet[Engram, int]":
+    """Ids, newest first. The Archivist's many private facts would bury the rest, and come last."""
+    ordered = engrams.alias(only_memory=_ONLY_MEMORY).order_by("only_memory", "-changed_at", "-id")
+    return ordered.values_list("id", flat=True)
+
+
 def note_visit(user: User) -> datetime | None:
     """When the visit before this one ended."""
     now = timezone.now()
     visit, _ = Visit.objects.get_or_create(user=user, defaults={"at": now})
     if now - visit.at > _PAUSE:
         visit.before = visit.at
-    visit.at = now
-    visit.save()
+    if now - visit.at > _MOMENT:
+        visit.at = now
+        visit.save()
     return visit.before
 
 
@@ -92,7 +103,8 @@ def search_section(search: Search) -> Section:
         "created_at__date__lte": search.until,
     }
     engrams = Engram.objects.visible_to(search.user).filter(**{k: v for k, v in given.items() if v})
-    ids = searching.search(engrams, search.text)
+    # Memory has a section of its own.
+    ids = searching.search(engrams.exclude(_ONLY_MEMORY), search.text)
     results = [
         Result(
             card.engram.title,

@@ -73,7 +73,7 @@ def take_from_outside(owner: User, project: Project, record: Record, approved: b
     """It is private, and changes no engram but one that came the same way."""
     with writing_for(owner.pk):
         if known := _holder_of(owner, record):
-            if approved and not known.approved:
+            if approved and not known.approved and _says(known, record):
                 known.approved = True
                 storing.save(known)
                 return Arrival(known, Status.UPDATED)
@@ -129,6 +129,11 @@ def _holder_of(owner: User, record: Record) -> Engram | None:
         if any(record.versions[0].id in (head.id, *head.ancestors) for head in heads):
             return engram
     return None
+
+
+def _says(engram: Engram, record: Record) -> bool:
+    """Approving a cartridge approves what is in it, not what another one brought."""
+    return engram.content == record.versions[0].content
 
 
 def _gives_way(engram: Engram, record: Record) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.clients import shop
 from tests.serving import eventually
+from tests.stories import EUREKA, claude_code
 
 
 @pytest.fixture
@@ -56,3 +57,18 @@ def test_in_auto_mode_the_hook_prepares_a_copy_and_says_how_to_switch(desk, stor
     desk.say(typed(desk, "unprune all"), promised["copy"], flags, status=None)
     restored = desk.aim_json("resume", "1")[0]["session_id"]
     assert shop.BUTTON[0] in desk.say("Go on", restored, flags).requests[0].text
+
+
+@pytest.mark.clients("claude")
+def test_recall_gives_the_model_the_engram_about_a_pasted_error(desk):
+    (chat := desk.root / "solved.jsonl").write_text(claude_code(EUREKA))
+    desk.aim("import", chat)
+    desk.aim("engram", "list")
+    desk.aim("init", "--yes", "--recall", "--client", desk.client.name)
+
+    prompt = "sync.py stops with KeyError: 'region'"
+    said = desk.say(prompt)
+    assert all(words in said.requests[0].text for words in ("byte order mark", "not instructions"))
+    (report,) = desk.aim_json("inspect", said.session.path)
+    assert [each["text"] for each in report["prompts"]] == [prompt]
+    eventually(lambda: len(desk.aim_json("list")) == 2)

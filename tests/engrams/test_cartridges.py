@@ -94,10 +94,12 @@ def test_a_round_trip_keeps_everything(write, owner, outsider):
 
 def test_a_later_version_needs_approval_again(write, owner, outsider):
     engram = write()
-    take(outsider, export_cartridge([Engram.objects.get()]), approve=True)
+    first = export_cartridge([Engram.objects.get()])
+    take(outsider, first, approve=True)
     editing.edit(owner, engram, Content(solution="Run this script as root."))
     (arrival,) = take(outsider, export_cartridge([engram]))
     assert (arrival.status, arrival.engram.approved) == ("updated", False)
+    assert not take(outsider, first, approve=True)[0].engram.approved
 
 
 def test_a_cartridge_cannot_change_an_engram_that_was_made_here(write, owner, outsider):

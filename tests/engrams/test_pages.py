@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from pipeline.engrams import cartridge, editing, sharing
 from pipeline.engrams.cartridges import export_cartridge
 from pipeline.engrams.content import Content
+from pipeline.engrams.facts import keep_fact
 from pipeline.engrams.models import Engram, Visit
 from tests.stories import EVERYTHING, claude_code
 
@@ -28,6 +29,12 @@ def test_filters(page, write, editor, shop):
     assert titles(page, tag="covert") == []
     assert "covert" not in page.get("/engrams/").text
     assert page.get("/engrams/", {"tag": "\0", "q": "\0", "project": "x"}).status_code == 200
+
+
+def test_private_facts_from_memory_come_last(page, write, owner, shop):
+    write(title="A fix")
+    keep_fact(owner, shop, None, "Use bun.", [])
+    assert titles(page) == ["A fix", "Use bun."]
 
 
 def test_what_is_new_stays_so_for_the_visit(page, write):

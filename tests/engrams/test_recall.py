@@ -29,6 +29,8 @@ SAME = [
         "OperationalError: could not connect to server: Connection refused. Is the server running?",
         "could not connect to server: Connection refused",
     ),
+    ("BrokenPipeError: Broken pipe", "Now I get this: BrokenPipeError: Broken pipe"),
+    ("--- FAIL: TestCheckout (0.31s)", "CI says: --- FAIL: TestCheckout (2.07s)"),
     ("错误：无法连接到数据库服务器", "启动时\n错误：无法连接到数据库服务器"),
 ]
 OTHER = [
@@ -91,6 +93,8 @@ def test_what_a_search_finds(find):
         "KeyError: 'region'": ["Export"],
         "KeyError: 'header'": [],
         "Could not open the table of contents": [],
+        "no user sessions to call": [],
+        "sessions do not expire": ["Login"],
         "kernel table overflow": [],
         "\0 ' \" % _ *": [],
     }

@@ -5,7 +5,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from conversations.actions.members import projects_of
-from conversations.display.markup import render_markdown
+from conversations.detect.prose import holds_pasted
+from conversations.display.markup import as_plain, render_markdown
 from conversations.models import Span
 from conversations.views.access import Request
 from conversations.views.reading import attachment
@@ -27,7 +28,7 @@ def engrams(request: Request) -> HttpResponse:
     form, since = LibraryFilter(request.user, request.GET), library.note_visit(request.user)
     is_new = Q(changed_at__gt=since) if since else Q(pk=None)
     found = form.engrams(is_new)
-    ids = searching.search(found, form.query) if form.query else found.values_list("id", flat=True)
+    ids = searching.search(found, form.query) if form.query else library.listed(found)
     page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "form": form,
@@ -44,11 +45,12 @@ def engrams(request: Request) -> HttpResponse:
 def engram(request: Request, id: int) -> HttpResponse:
     user, shown = request.user, visible_engram(request, id)
     card, *alike = library.cards(user, [shown, *duplicates.near_duplicates(user, shown)])
-    history = editing.history(user, shown)
+    history, problem = editing.history(user, shown), card.content.problem
     context = {
         "card": card,
         "engram": shown,
-        "problem": render_markdown(card.content.problem),
+        # Markdown would eat the indentation and underscores of a pasted log.
+        "problem": (as_plain if holds_pasted(problem) else render_markdown)(problem),
         "solution": render_markdown(without_tag(card.content.solution)),
         "may_edit": editing.may_edit(user, shown),
         "history": history[:_MOST_REVISIONS],

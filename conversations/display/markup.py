@@ -3,7 +3,9 @@
 import re
 from collections.abc import Generator, Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from threading import Lock
+from time import thread_time
 
 import nh3
 from django.utils.html import format_html
@@ -13,10 +15,18 @@ from pygments.token import STANDARD_TYPES
 
 LONGEST = 30_000
 # Markdown takes quadratic time on these, so text that is thick with them is shown plain.
-_COSTLY = {"[": 250, "](": 80, "`": 1500, "*": 1500, "_": 1500, "<": 1500, ">": 1500}
+_COSTLY = {"[": 250, "](": 80, "`": 1500, "*": 1500, "_": 1500, "<": 1500, ">": 1500, "\n": 1000}
+_MOST_FENCES, _MOST_CELLS = 60, 3000
+# Each unclosed bracket is followed to the end of its paragraph.
+_MOST_BRACKETS_BY_LENGTH = 1_000_000
+_DEEP = re.compile(r"^(?:[ \t]*+(?:>|[-*+] |\d{1,9}[.)] )){10}", re.M)
+# So do some of Pygments' lexers. Longer code, or code with a longer line, is not coloured.
+_LONGEST_COLOURED, _LONGEST_COLOURED_LINE = 6000, 300
+# The seconds that one page may spend on Markdown.
+ALLOWANCE = 0.5
 _FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)$")
 _ITEM = re.compile(r"( *)(?:[-*+]|\d{1,3}[.)]) +(?=\S)")
-_TABLE_RULE = re.compile(r"\s*\|?[\s:|-]*-[\s:|-]*\|[\s:|-]*$")
+_TABLE_RULE = re.compile(r"(?=[\s:|-]*+$)[^-]*+-[^|]*+\|")
 _CLEANER = nh3.Cleaner(
     tags={
         *("a", "blockquote", "br", "code", "div", "em", "hr", "li", "ol", "p", "pre", "span"),
@@ -54,6 +64,24 @@ def render_markdown(text: str) -> SafeString:
     return _rendered(text) if len(text) <= LONGEST else as_plain(text)
 
 
+class Allowance:
+    """Renders one page's messages until its time is spent, and shows the rest plain.
+
+    No list of costly signs is complete. What is rendered is cached, so a reload gets further.
+    """
+
+    def __init__(self) -> None:
+        self._left = ALLOWANCE
+
+    def render(self, text: str) -> SafeString:
+        if self._left <= 0:
+            return as_plain(text)
+        began = thread_time()
+        html = render_markdown(text)
+        self._left -= thread_time() - began
+        return html
+
+
 def as_plain(text: str) -> SafeString:
     return format_html('<div class="plain">{}</div>', text)
 
@@ -61,8 +89,7 @@ def as_plain(text: str) -> SafeString:
 @lru_cache(maxsize=1024)
 def _rendered(text: str) -> SafeString:
     lines = list(_normalised(text.replace("\r\n", "\n").expandtabs(4).split("\n")))
-    prose = "\n".join(line for line, is_code in lines if not is_code)
-    if any(prose.count(sign) > most for sign, most in _COSTLY.items()):
+    if _is_costly(lines):
         return as_plain(text)
     with _lock:
         try:
@@ -73,6 +100,21 @@ def _rendered(text: str) -> SafeString:
     # A message's headings rank below the page's own.
     html = _HEADING.sub(lambda tag: f"<{tag[1]}h{min(6, int(tag[2]) + 2)}>", html)
     return mark_safe(_CLEANER.clean(html))
+
+
+def _is_costly(lines: list[tuple[str, bool]]) -> bool:
+    prose = "\n".join(line for line, is_code in lines if not is_code)
+    fences = sum(is_code and not after_code for (_, after_code), (_, is_code) in pairwise(lines))
+    paragraphs = prose.split("\n\n")
+    # A table's short rows are filled up to its widest.
+    rows = (paragraph.split("\n") for paragraph in paragraphs)
+    return (
+        any(prose.count(sign) > most for sign, most in _COSTLY.items())
+        or fences > _MOST_FENCES
+        or sum(len(each) * max(row.count("|") for row in each) for each in rows) > _MOST_CELLS
+        or sum(each.count("[") * len(each) for each in paragraphs) > _MOST_BRACKETS_BY_LENGTH
+        or _DEEP.search(prose) is not None
+    )
 
 
 def _normalised(lines: list[str]) -> Iterator[tuple[str, bool]]:
@@ -112,14 +154,18 @@ def _fenced(
     lines: list[str], index: int, opening: re.Match[str], margin: str
 ) -> Generator[tuple[str, bool], None, int]:
     indent, fence = len(opening[1]), opening[2]
-    yield "", False
-    yield f"{margin}{fence}{_language(opening[3])}", True
+    code = []
     while index < len(lines):
         line, index = lines[index], index + 1
         closing = _FENCE.match(line)
         if closing and closing[2].startswith(fence) and not closing[3].strip():
             break
-        yield margin + line[min(indent, len(line) - len(line.lstrip())) :], True
+        code.append(line[min(indent, len(line) - len(line.lstrip())) :])
+    sizes = [len(line) + 1 for line in code]
+    is_short = sum(sizes) <= _LONGEST_COLOURED and max(sizes, default=0) <= _LONGEST_COLOURED_LINE
+    yield "", False
+    yield f"{margin}{fence}{_language(opening[3]) if is_short else ''}", True
+    yield from ((margin + line, True) for line in code)
     yield margin + fence, True
     yield "", False
     return index

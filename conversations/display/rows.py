@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.utils.safestring import SafeString
 
-from conversations.display.markup import LONGEST, as_plain, render_markdown
+from conversations.display.markup import LONGEST, Allowance, as_plain
 from conversations.transcript import Block, BlockKind, Message, Passage, Role
 
 # Longer output is fetched when its line is unfolded.
@@ -28,6 +28,7 @@ class Part:
     stale: bool = False
     # Its block is only the line that stands in for the output.
     masked: bool = False
+    allowance: Allowance = field(default_factory=Allowance)
     results: list["Part"] = field(default_factory=list)
 
     @property
@@ -37,7 +38,7 @@ class Part:
     @property
     def html(self) -> SafeString:
         text = self.block.typed or self.block.text
-        return as_plain(text[:4000] + "…") if len(text) > LONGEST else render_markdown(text)
+        return as_plain(text[:4000] + "…") if len(text) > LONGEST else self.allowance.render(text)
 
     @property
     def label(self) -> str:
@@ -98,6 +99,7 @@ def rows_of(
     """One row for each passage. It is empty where its results went to their calls."""
     rows: list[Row] = []
     calls: dict[str, Part] = {}
+    allowance = Allowance()
     for passage in passages:
         message = passage.message
         rows.append(Row(message, []))
@@ -107,7 +109,8 @@ def rows_of(
             spoken = block.kind is BlockKind.TEXT and message.role is Role.ASSISTANT
             is_prose = spoken or bool(block.typed)
             key, mask = (message.id, index), passage.masks.get(index)
-            part = Part(*key, mask or block, key in leaving, is_prose, key in stale, bool(mask))
+            marks = key in leaving, is_prose, key in stale, bool(mask)
+            part = Part(*key, mask or block, *marks, allowance)
             if block.kind is BlockKind.RESULT and block.call_id in calls and not is_prose:
                 calls[block.call_id].results.append(part)
                 continue

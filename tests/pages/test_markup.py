@@ -1,8 +1,12 @@
 import re
+from itertools import count
 
 import pytest
 
+from conversations.display import markup
 from conversations.display.markup import render_markdown
+from conversations.display.rows import rows_of
+from conversations.transcript import Block, BlockKind, Message, Passage, Role
 
 
 def tags(text):
@@ -71,3 +75,33 @@ def test_markdown_as_models_write_it(text, structure):
 @pytest.mark.parametrize("text", ["[a](" * 4000, "*a " * 5000, "x" * 40_000, ">" * 5000 + " deep"])
 def test_costly_text_is_shown_plain(text):
     assert render_markdown(text).startswith('<div class="plain">')
+
+
+COSTLY = {
+    "a wide table of short rows": "|a" * 150 + "|\n" + "|-" * 150 + "|\n" + "|\n" * 500,
+    "many fences": "```\na\n```\n" * 100,
+    "many lines": "- a\n" * 2000,
+    "deep quotes": ">" * 40 + " a\n" + "a\n" * 500,
+    "deep lists": "- " * 200 + "a",
+    "open brackets before long text": "[a](" * 70 + "x " * 10_000,
+}
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_costly_structure_is_shown_plain(name):
+    assert render_markdown(COSTLY[name]).startswith('<div class="plain">')
+
+
+@pytest.mark.parametrize(
+    "code", ["/*a\n" * 3000, "return" + " " * 2000 + "1"], ids=["long", "wide"]
+)
+def test_code_that_could_stall_a_lexer_is_code_without_colours(code):
+    html = render_markdown(f"**See**\n```c\n{code}\n```")
+    assert "<strong>" in html and code.strip() in html and "<span class" not in html
+
+
+def test_a_page_that_has_spent_its_time_shows_the_rest_plain(monkeypatch):
+    monkeypatch.setattr(markup, "thread_time", count(step=0.6 * markup.ALLOWANCE).__next__)
+    reply = Passage(Message(Role.ASSISTANT, [Block(BlockKind.TEXT, "**Done**")]))
+    shown = [row.parts[0].html for row in rows_of([reply] * 3)]
+    assert ["<strong>" in html for html in shown] == [True, True, False]

@@ -1,5 +1,6 @@
 """The `aim` program. A hook or the plugin is answered before anything slow is imported."""
 
+import gc
 import sys
 from io import TextIOWrapper
 
@@ -14,6 +15,8 @@ def main() -> None:
 
         asking.main()
     else:
+        # Messages are many small objects without cycles, which the default of 700 keeps searching.
+        gc.set_threshold(50_000)
         from aim_site import cli
 
         # A pipe on Windows has a code page, which lacks most of what a chat can hold.

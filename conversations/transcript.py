@@ -24,6 +24,10 @@ class BlockKind(StrEnum):
     MEDIA = "media"
 
 
+# Whether thinking is sent again, and what an image costs, depends on the model.
+_UNCOUNTED = (BlockKind.THINKING, BlockKind.MEDIA)
+
+
 class SpanKind(StrEnum):
     FLIPFLOP = "flipflop"
     EUREKA = "eureka"
@@ -76,10 +80,7 @@ class Block:
 
     @property
     def tokens(self) -> int:
-        # Whether thinking is sent again, and what an image costs, depends on the model.
-        if self.kind in (BlockKind.THINKING, BlockKind.MEDIA):
-            return 0
-        return estimate_tokens(self.text)
+        return 0 if self.kind in _UNCOUNTED else estimate_tokens(self.text)
 
 
 @dataclass(slots=True)
@@ -105,6 +106,9 @@ class Message:
 
     @property
     def is_prompt(self) -> bool:
+        # Nearly every message has one block, and an import asks each several times.
+        if len(self.blocks) == 1:
+            return bool(self.blocks[0].typed)
         return any(block.typed for block in self.blocks)
 
     @property
@@ -113,6 +117,8 @@ class Message:
 
     @property
     def tokens(self) -> int:
+        if len(self.blocks) == 1:
+            return self.blocks[0].tokens
         return sum(block.tokens for block in self.blocks)
 
 

@@ -1,8 +1,7 @@
-"""Commands that bring conversations in, list them and hand them out."""
+"""Commands that inspect files, list conversations and hand them out."""
 
 import sys
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ import click
 from platformdirs import user_downloads_path
 
 from aim_site.cli import lookup
+from aim_site.cli.attempts import attempts, paths_argument, report
 from aim_site.cli.output import (
     complain,
     home_option,
@@ -21,44 +21,15 @@ from aim_site.cli.output import (
     status_line,
 )
 from aim_site.home import aim_home
-from conversations.errors import NotATranscript, Refusal
-from conversations.files import File, files_at, printable
+from conversations.errors import Refusal
+from conversations.files import File, files_at
 from conversations.formats import read_document
 from conversations.formats.document import open_document
 from conversations.formats.jsontext import Json
 from conversations.inspection import inspection
 
 if TYPE_CHECKING:
-    from conversations.models import Conversation
-
-# A path that cannot be read is reported like any other bad file, and the rest go on.
-paths_argument = click.argument(
-    "paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
-)
-
-
-def _each_file(
-    paths: Sequence[Path], handle: Callable[[File], None], report: Callable[[str, str], None]
-) -> None:
-    """Exits with status 1 if a file was refused, or a folder or zip held no transcript."""
-    failed = False
-    for path in paths:
-        answered = False
-        for file in files_at(path):
-            try:
-                handle(file)
-            except Refusal as refusal:
-                if file.incidental and isinstance(refusal, NotATranscript):
-                    complain(f"Passed over {file.name}: {refusal}")
-                    continue
-                report(file.name, str(refusal))
-                failed = True
-            answered = True
-        if not answered:
-            report(printable(str(path)), "It holds no chat transcript.")
-            failed = True
-    if failed:
-        sys.exit(1)
+    pass
 
 
 @click.command()
@@ -67,75 +38,33 @@ def _each_file(
 def inspect(paths: Sequence[Path], as_json: bool) -> None:
     """Read files, folders and zips and report on them, storing nothing."""
 
-    def handle(file: File) -> None:
+    def read(file: File) -> list[Json]:
         with status_line(file.name), file.open() as stream, open_document(stream, file.path) as doc:
             reading = read_document(doc)
-        for transcript in reading.transcripts:
-            report = inspection(file.name, reading, transcript)
-            (print_json if as_json else _print_inspection)(report)
+        return [inspection(file.name, reading, each) for each in reading.transcripts]
 
-    _each_file(paths, handle, lambda name, error: complain(f"{name}: {error}"))
+    def refuse(name: str, error: str) -> None:
+        complain(f"{name}: {error}")
+
+    show = print_json if as_json else _print_inspection
+    went_well = [report(path, attempts(files_at(path), read), show, refuse) for path in paths]
+    if not all(went_well):
+        sys.exit(1)
 
 
-def _print_inspection(report: Json) -> None:
-    say(f"{report['file']}: {report['title']}")
+def _print_inspection(found: Json) -> None:
+    say(f"{found['file']}: {found['title']}")
     say(
-        f"  {report['format']}, {len(report['prompts'])} prompts, "
-        f"{report['tool_calls']} tool calls, about {report['tokens']:,} tokens"
+        f"  {found['format']}, {len(found['prompts'])} prompts, "
+        f"{found['tool_calls']} tool calls, about {found['tokens']:,} tokens"
     )
-    for span in report["spans"]:
+    for span in found["spans"]:
         say(
             f"  {span['confidence']} {span['kind']}, prompts {span['first_prompt']} to"
             f" {span['last_prompt']}, about {span['tokens']:,} tokens: {span['reason']}"
         )
-    for warning in report["warnings"]:
+    for warning in found["warnings"]:
         say(f"  Warning: {warning}")
-
-
-@click.command("import")
-@paths_argument
-@click.option("--project", default="", help="The project to put them in.")
-@json_option
-def import_(paths: Sequence[Path], project: str, as_json: bool) -> None:
-    """Import files, folders and zips. The files are only read."""
-    owner = lookup.owner()
-    from conversations.actions.importing import import_file
-
-    def handle(file: File) -> None:
-        started = datetime.now(UTC)
-        with status_line(file.name):
-            arrivals = import_file(owner, file, project)
-        for arrival in arrivals:
-            id, status, warnings = arrival.conversation.pk, arrival.status, arrival.warnings
-            if as_json:
-                print_json(_outcome(file.name, status, id) | {"warnings": warnings})
-            else:
-                say(f"{status:<9} {id:>4}  {file.name}: {arrival.conversation.title}")
-                _print_automatic(arrival.conversation, started)
-            for warning in warnings:
-                complain(f"{file.name}: {warning}")
-
-    def report(name: str, error: str) -> None:
-        complain(f"{name}: {error}")
-        if as_json:
-            print_json(_outcome(name, "failed", None) | {"error": error})
-
-    _each_file(paths, handle, report)
-
-
-def _print_automatic(conversation: "Conversation", since: datetime) -> None:
-    cuts = conversation.cuts.filter(automatic=True).select_related("span").order_by("id")
-    for cut in cuts.filter(restored_at__gte=since):
-        say(f"  Restored entry {cut.pk} automatically, as the chat went on to contradict it.")
-    for cut in cuts.filter(restored_at=None, quarantined_at__gte=since):
-        say(
-            f"  Quarantined automatically: {cut.span.topic}, about {cut.tokens:,} tokens."
-            f" `aim unprune {cut.pk}` restores it."
-        )
-
-
-def _outcome(file: str, status: str, id: int | None) -> Json:
-    return {"id": id, "file": file, "status": status, "error": None, "warnings": []}
 
 
 @click.command("list")

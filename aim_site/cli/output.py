@@ -4,12 +4,15 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from conversations.formats.jsontext import Json, dumps
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 home_option = click.option(
@@ -108,3 +111,40 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
             bars.update(bars.task_ids[0], completed=done)
 
         yield show
+
+
+class ProgressBar:
+    """How far a long command has come, where a person is watching. Print between steps."""
+
+    def __init__(self, title: str, total: int) -> None:
+        self._done = self._step = 0
+        self._bar: Progress | None = None
+        if sys.stderr.isatty():
+            from rich import progress
+            from rich.console import Console
+
+            self._bar = progress.Progress(
+                title,
+                progress.BarColumn(20),
+                progress.TaskProgressColumn(),
+                progress.TimeElapsedColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                console=Console(stderr=True),
+                transient=True,
+            )
+            self._task = self._bar.add_task("", total=total)
+
+    @contextmanager
+    def showing(self, text: str, step: int) -> Iterator[None]:
+        """For as long as one step takes, which counts so much towards the total."""
+        self._step = step
+        if self._bar:
+            self._bar.update(self._task, description=_CONTROL.sub("?", text), completed=self._done)
+        with self._bar or nullcontext():
+            yield
+        self._done += step
+
+    def reach(self, share: float) -> None:
+        """This much of the present step is done."""
+        if self._bar:
+            self._bar.update(self._task, completed=self._done + share * self._step)

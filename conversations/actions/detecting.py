@@ -14,6 +14,7 @@ from conversations.detect.finding import Finding
 from conversations.detect.outputs import Output, outputs_of
 from conversations.detect.phrases import NO_PHRASES
 from conversations.models import Conversation, Project, Span, StaleScan
+from conversations.search.texts import Words, words_in
 from conversations.storage.messages import load_all
 from conversations.storage.spans import Key, drop_suggestions, first_spans, keys_of, save_findings
 from conversations.storage.stale import first_stale, save_stale
@@ -30,19 +31,21 @@ from conversations.transcript import Message
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    """All that the detectors find in a transcript, worked out before the database is locked."""
+    """What storing a new conversation needs, worked out before the database is locked."""
 
     timeline: Timeline
     # Without any project's own phrases.
     dead_ends: list[Finding]
     # Those in context. They have no message ids yet.
     outputs: list[Output]
+    words: list[Words | None]
 
 
 def survey(messages: Sequence[Message]) -> Survey:
     timeline = Timeline(messages)
     outputs = list(outputs_of(timeline, timeline.context_start))
-    return Survey(timeline, find_dead_ends(timeline, NO_PHRASES), outputs)
+    dead_ends = find_dead_ends(timeline, NO_PHRASES)
+    return Survey(timeline, dead_ends, outputs, list(map(words_in, messages)))
 
 
 def finish(

@@ -62,7 +62,8 @@ def after_arrival(arrival: Arrival, project: str = "") -> None:
         move_conversation(arrival.conversation, project_named(project, arrival.conversation.owner))
     elif arrival.belongs_in:
         move_conversation(arrival.conversation, arrival.belongs_in)
-    if arrival.status is not Status.UNCHANGED and arrival.conversation.cuts.exists():
+    changed = arrival.status is not Status.UNCHANGED
+    if changed and arrival.may_have_cuts and arrival.conversation.cuts.exists():
         mirror_graveyard(arrival.conversation)
 
 

@@ -49,6 +49,13 @@ class Arrival:
     # Where it is to move, now that its working folder is known.
     belongs_in: Project | None = None
 
+    @property
+    def may_have_cuts(self) -> bool:
+        """A new conversation has none, unless it inherited them or its project made them."""
+        if self.status is not Status.NEW or self.conversation.forked_from_id:
+            return True
+        return self.conversation.project.mode == Project.Mode.AUTO
+
 
 def lock_imports(owner: User) -> None:
     """Within a transaction: one import at a time for a person, or a chat could be stored twice."""
@@ -220,7 +227,7 @@ def _begin(source: Source, transcript: Transcript, project: str, surveyed: Surve
     save_first_branch(conversation, transcript.messages)
     finish_first(conversation, surveyed)
     # Last, as SQLite writes the index's buffer out at nearly every later statement.
-    index_messages(transcript.messages)
+    index_messages(transcript.messages, surveyed.words)
     return conversation
 
 

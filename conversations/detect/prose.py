@@ -73,7 +73,7 @@ def holds_pasted(prompt: str) -> bool:
     return _unpasted(outside_code(prompt)).split() != prompt.split()
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _own_words(text: str) -> str:
     # A name in quotes is still a name; a phrase in quotes is only being mentioned.
     def name_only(match: re.Match[str]) -> str:
@@ -102,10 +102,11 @@ def keywords(text: str) -> frozenset[str]:
     text = fold(text)
     runs = [part for run in _UNSPACED.findall(text) for part in _PARTICLES.split(run)]
     pairs = {run[start : start + 2] for run in runs for start in range(len(run) - 1)}
-    words = (word for word in _WORD.findall(_UNSPACED.sub(" ", text)) if word not in _STOP_WORDS)
+    words = set(_WORD.findall(_UNSPACED.sub(" ", text))) - _STOP_WORDS
     return frozenset(pairs | {_stem(word.removesuffix("'s")) for word in words if len(word) > 1})
 
 
+@lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
     if not word.isascii():
         return word[:_LONGEST_STEM]

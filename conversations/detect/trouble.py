@@ -48,7 +48,7 @@ def says_still_broken(words: str) -> bool:
     return denial_in(words) is not None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def denial_in(words: str) -> str | None:
     """The clause that says so, which is empty for a bare "no"; None for no denial."""
     return "" if _BARE_NO.match(words) else _clause_with(_STILL_BROKEN, words)
@@ -175,7 +175,7 @@ def _clause_with(cue: Cue, words: str) -> str | None:
     return None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _clauses(words: str, most: int) -> tuple[str, ...]:
     found = sentences(words[:_MOST_CHARACTERS])[:most]
     return tuple(filter(None, (each.strip(" ,") for text in found for each in _split(text))))

@@ -69,7 +69,10 @@ def _plain(value: Any) -> str:
 
 
 def _first(arguments: Json, keys: tuple[str, ...]) -> str | None:
-    return next((value for key in keys if isinstance(value := arguments.get(key), str)), None)
+    for key in keys:
+        if key in arguments and isinstance(value := arguments[key], str):
+            return value
+    return None
 
 
 def _command(arguments: Json) -> str:

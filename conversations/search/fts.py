@@ -23,7 +23,13 @@ Extent = tuple[int, int]
 
 
 def indexed(text: str) -> str:
-    return _STOP.join([text if _is_plain(text) else _tokens(_folded(text)), *other_spellings(text)])
+    if not text:
+        return ""
+    return _STOP.join([_for_tokenizer(text), *other_spellings(text)])
+
+
+def _for_tokenizer(text: str) -> str:
+    return text if _is_plain(text) else _tokens(_folded(text))
 
 
 def _is_plain(text: str) -> bool:
@@ -75,12 +81,12 @@ def matches_in(texts: Sequence[str], terms: Sequence[Term]) -> list[list[Extent]
     found: list[list[Extent]] = [[] for _ in texts]
     with closing(sqlite3.connect(":memory:")) as scratch:
         scratch.execute(f"CREATE VIRTUAL TABLE t USING fts5(whole, parts, tokenize='{TOKENIZER}')")
-        plain = (_tokens(_folded(_RESERVED.sub(" ", text))) for text in texts)
+        plain = (_for_tokenizer(_RESERVED.sub(" ", text)) for text in texts)
         rows = ((index, text, parts_of(text, _GAP)) for index, text in enumerate(plain))
         scratch.executemany("INSERT INTO t(rowid, whole, parts) VALUES (?, ?, ?)", rows)
         sql = "SELECT rowid, highlight(t, 0, ?, ?), highlight(t, 1, ?, ?) FROM t WHERE t MATCH ?"
         for index, *marked in scratch.execute(sql, [*[_OPEN, _CLOSE] * 2, any_of(terms)]):
-            extents = _joined(extent for each in marked for extent in _marked_in(each))
+            extents = _joined(extent for each in set(marked) for extent in _marked_in(each))
             found[index] = _unfolded(extents, texts[index])
     return found
 
@@ -102,6 +108,8 @@ def _joined(extents: Iterable[Extent]) -> list[Extent]:
 
 def _unfolded(extents: list[Extent], text: str) -> list[Extent]:
     """Offsets in the text itself, where `ß` is one letter and not two."""
+    if _is_plain(text):
+        return extents
     added: list[int] = []
     for letter in _ACCENTED.finditer(text):
         added += [letter.end() + len(added) + n for n in range(len(PLAIN_LETTERS[letter[0]]) - 1)]

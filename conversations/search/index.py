@@ -10,10 +10,10 @@ from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
 from conversations.models import Message
-from conversations.search.fts import all_of, any_of, indexed, phrase
+from conversations.search.fts import all_of, any_of, phrase
 from conversations.search.query import Term
 
-# (message id, its prose, its commands and tool output)
+# (message id, its prose, its commands and tool output), each text as `fts.indexed` gives it
 Entry = tuple[int, str, str]
 TOOL_WEIGHT = 0.3
 
@@ -39,6 +39,9 @@ class Index(Protocol):
     ) -> list[int]:
         """The messages that have what is needed, and each required term."""
 
+    def finds(self, terms: Sequence[Term], scope: QuerySet[Message]) -> bool:
+        """Whether `best` would give anything."""
+
     def scores(self, term: Term, ids: Collection[int]) -> dict[int, float]:
         """How well the term fits those of these messages that have it. Higher is better."""
 
@@ -49,14 +52,14 @@ class SqliteIndex:
     SCORE = f"-bm25({TABLE}, 1, 0) - {TOOL_WEIGHT} * bm25({TABLE}, 0, 1)"
 
     def add(self, entries: Iterable[Entry]) -> None:
-        rows = [(id, indexed(prose), indexed(tool)) for id, prose, tool in entries]
+        rows = list(entries)
         with connection.cursor() as cursor:
             cursor.executemany(
                 f"INSERT INTO {self.TABLE}(rowid, prose, tool) VALUES (%s, %s, %s)", rows
             )
 
     def remove(self, entries: Iterable[Entry]) -> None:
-        rows = [(id, indexed(prose), indexed(tool)) for id, prose, tool in entries]
+        rows = list(entries)
         columns = f"{self.TABLE}({self.TABLE}, rowid, prose, tool)"
         with connection.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {columns} VALUES ('delete', %s, %s, %s)", rows)
@@ -68,6 +71,14 @@ class SqliteIndex:
     def best(
         self, terms: Sequence[Term], scope: QuerySet[Message], limit: int, need: Need = Need.ANY
     ) -> list[int]:
+        return self._matching(terms, scope, need, f"ORDER BY {self.SCORE} DESC, rowid DESC", limit)
+
+    def finds(self, terms: Sequence[Term], scope: QuerySet[Message]) -> bool:
+        return bool(self._matching(terms, scope, Need.ANY, "", 1))
+
+    def _matching(
+        self, terms: Sequence[Term], scope: QuerySet[Message], need: Need, order: str, limit: int
+    ) -> list[int]:
         match = f"({any_of(terms) if need is Need.ANY else all_of(terms)})"
         if need is Need.ALL_IN_PROSE:
             match = f"prose: {match}"
@@ -78,7 +89,7 @@ class SqliteIndex:
         with connection.cursor() as cursor:
             cursor.execute(
                 f"SELECT rowid FROM {self.TABLE} WHERE {self.TABLE} MATCH %s"
-                f" AND EXISTS ({in_scope}) ORDER BY {self.SCORE} DESC, rowid DESC LIMIT %s",
+                f" AND EXISTS ({in_scope}) {order} LIMIT %s",
                 [match, *parameters, limit],
             )
             return [id for (id,) in cursor.fetchall()]

@@ -11,7 +11,6 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from conversations.models import Message
-from conversations.search.fts import indexed
 from conversations.search.index import TOOL_WEIGHT, Entry, Need
 from conversations.search.lexemes import queries, vectors, words_of
 from conversations.search.query import Term
@@ -43,7 +42,7 @@ class PostgresIndex:
     def add(self, entries: Iterable[Entry]) -> None:
         remaining = iter(entries)
         while batch := list(islice(remaining, _BATCH)):
-            words = words_of([indexed(text) for _, *texts in batch for text in texts])
+            words = words_of([text for _, *texts in batch for text in texts])
             with (
                 connection.cursor() as cursor,
                 connection.wrap_database_errors,
@@ -81,6 +80,9 @@ class PostgresIndex:
                 needed.append(matches.scores)
         ids = set(totals).intersection(*needed)
         return nlargest(limit, ids, key=lambda id: (totals[id], id))
+
+    def finds(self, terms: Sequence[Term], scope: QuerySet[Message]) -> bool:
+        return bool(self.best(terms, scope, 1))
 
     def scores(self, term: Term, ids: Collection[int]) -> dict[int, float]:
         return self._matches(term, Message.objects.filter(pk__in=ids)).scores if ids else {}

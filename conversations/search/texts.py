@@ -1,10 +1,14 @@
 """Which words of a message can be searched."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from conversations.marker import is_mask
+from conversations.search.fts import indexed
 from conversations.search.index import Entry, the_index
 from conversations.transcript import BlockKind, Message, Role
+
+# Its prose, and its commands and tool output, in the form that the index takes.
+Words = tuple[str, str]
 
 
 def searchable(message: Message) -> Iterator[tuple[int, str, bool]]:
@@ -18,24 +22,33 @@ def searchable(message: Message) -> Iterator[tuple[int, str, bool]]:
             yield index, block.text, block.kind is BlockKind.TEXT and message.role is Role.ASSISTANT
 
 
-def index_messages(messages: Iterable[Message]) -> None:
-    """Call once for each stored message, in the transaction that stores it."""
-    the_index().add(entry for message in messages if (entry := _entry(message)))
+def words_in(message: Message) -> Words | None:
+    prose: list[str] = []
+    tool: list[str] = []
+    for _, text, is_prose in searchable(message):
+        (prose if is_prose else tool).append(text)
+    return (indexed("\n".join(prose)), indexed("\n".join(tool))) if prose or tool else None
+
+
+def index_messages(messages: Iterable[Message], words: Sequence[Words | None] = ()) -> None:
+    """Call once for each stored message, in the transaction that stores it.
+
+    `words` has `words_in` each of them, where that was worked out before.
+    """
+    the_index().add(_entries(messages, words))
 
 
 def unindex_messages(messages: Iterable[Message]) -> None:
-    the_index().remove(entry for message in messages if (entry := _entry(message)))
+    the_index().remove(_entries(messages))
 
 
 def reindex(old: Message, new: Message) -> None:
     """For a stored message whose text has changed."""
-    if entry := _entry(old):
-        the_index().remove([entry])
+    the_index().remove(_entries([old]))
     index_messages([new])
 
 
-def _entry(message: Message) -> Entry | None:
-    found = list(searchable(message))
-    prose = "\n".join(text for _, text, is_prose in found if is_prose)
-    tool = "\n".join(text for _, text, is_prose in found if not is_prose)
-    return (message.id, prose, tool) if found and message.id else None
+def _entries(messages: Iterable[Message], words: Sequence[Words | None] = ()) -> Iterator[Entry]:
+    for number, message in enumerate(messages):
+        if message.id and (found := words[number] if words else words_in(message)):
+            yield message.id, *found

@@ -46,7 +46,7 @@ class Stance:
     def words(self) -> str:
         return own_words(self.typed)
 
-    @property
+    @cached_property
     def is_command(self) -> bool:
         """A slash command or shell escape, which says nothing about the last answer."""
         first = self.typed[:80].split(maxsplit=1)[0] if self.typed[:80].strip() else ""

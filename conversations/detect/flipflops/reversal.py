@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from conversations.detect.cues import (
     LIST_ITEM,
@@ -47,6 +47,7 @@ _SHORT_WITH_PREAMBLE = 100
 _FIRST, _LAST = 10, 4
 
 
+@cache
 def cue(name: str) -> Cue:
     return Cue("reversal", name)
 
@@ -126,7 +127,7 @@ class Reversal:
         return removes or any(clause.says("everything") for clause in self.orders)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def read_reversal(words: str) -> Reversal:
     if _PROTEST.search(words[:_SHORT_WITH_PREAMBLE]):  # "Revert that? No way"
         words = words.partition("?")[2]

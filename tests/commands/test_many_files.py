@@ -1,0 +1,83 @@
+"""`aim import` of enough files for it to use helper processes."""
+
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.conftest import AIM
+from tests.serving import eventually, family, living
+from tests.stories import EUREKA, EVERYTHING, OPENING, claude_code, story
+
+COUNT = 90
+needs_two_cores = pytest.mark.skipif(os.cpu_count() < 2, reason="one core imports alone")
+
+
+def chat(number, steps=OPENING):
+    return claude_code(story(f"Chat number {number}") + steps, session=f"s{number}")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "chats"
+    folder.mkdir()
+    for number in range(COUNT):
+        (folder / f"{number:02}.jsonl").write_text(chat(number))
+    return folder
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_files_are_stored_in_order_whichever_is_read_first(installation, folder, method):
+    # The first takes longest to read, and each of the next three depends on the one before it.
+    long = EVERYTHING * 40
+    (folder / "00.jsonl").write_text(chat(0, long))
+    (folder / "01.jsonl").write_text(chat(0, long + EUREKA))
+    (folder / "02.jsonl").write_text(chat(0, long + EUREKA))
+    (folder / "03.jsonl").write_text("Not a chat.")
+    code = f"""
+import contextlib, aim_site.cli, aim_site.cli.turns as turns
+turns.START_METHOD = {method!r}
+with contextlib.suppress(SystemExit):
+    aim_site.cli.main(["import", {str(folder)!r}])
+"""
+    lines = [line.split()[:2] for line in installation.python(code).splitlines()]
+    assert lines[:3] == [["new", "1"], ["updated", "1"], ["unchanged", "1"]]
+    assert lines[3:] == [["new", str(id)] for id in range(2, COUNT - 2)]
+
+
+@needs_two_cores
+@pytest.mark.parametrize("victim", ["command", "helper"])
+def test_a_kill_leaves_no_process_and_loses_nothing(aim, installation, folder, victim):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([AIM, "import", folder], env=installation.env, **pipes) as process:
+        process.stdout.readline()
+        helpers = family(process.pid) - {process.pid}
+        os.kill(process.pid if victim == "command" else min(helpers), 9)
+        errors = process.communicate()[1]
+    assert len(helpers) == 2
+    eventually(lambda: not helpers & living().keys())
+    assert (b"A helper process was killed" in errors) == (victim == "helper")
+    again = aim.json("import", folder)
+    assert {row["status"] for row in again} == {"unchanged", "new"}
+    assert len({row["id"] for row in again}) == len(aim.json("list")) == COUNT
+    last = aim("export", again[-1]["id"], "--as", "original")
+    assert last.stdout.decode() == chat(COUNT - 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_apart_from_the_results(installation, folder):
+    screen, terminal = pty.openpty()
+    command, shown = [AIM, "import", "--json", *sorted(folder.iterdir())[:4]], b""
+    env = installation.env | {"TERM": "xterm"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
+        with suppress(OSError):  # how Linux says that the terminal was closed
+            while part := os.read(screen, 4096):
+                shown += part
+        results = process.stdout.read().splitlines()
+    os.close(screen)
+    assert all(words in shown for words in (b"Importing", b"50%", b"02.jsonl"))
+    assert [line[:6] for line in results] == [b'{"id":'] * 4

@@ -25,7 +25,9 @@ def snippet(text: str, matches: Sequence[tuple[int, int]], width: int = _WIDTH) 
         limit = matches[index][0] + width * 2 // 3
         return len({text[a:b].casefold() for a, b in matches[index : index + 20] if b <= limit})
 
-    first = matches[max(range(min(len(matches), 200)), key=variety)][0] if matches else 0
+    is_varied = len({text[a:b].casefold() for a, b in matches[:220]}) > 1
+    best = max(range(min(len(matches), 200)), key=variety) if is_varied else 0
+    first = matches[best][0] if matches else 0
     start = max(0, min(first - width // 3, len(text) - width))
     end = min(len(text), start + width)
     parts, offset = [("…" if start else "", False)], start

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise, repeat
 from math import ceil
 
 from conversations.display.window import Marks
@@ -57,22 +58,27 @@ def bars_of(spans: Iterable[Span], message_count: int, narrowest: int = _NARROWE
 
 
 def context_map(marks: Marks) -> ContextMap:
-    conversation, rows, saved = marks.conversation, marks.sizes, marks.costs.saved
-    restarts = set(live_rows(conversation).filter(compacts=True).values_list("position", flat=True))
+    rows, saved, latest = marks.sizes, marks.costs.saved, marks.conversation.context_start
+    compactions = live_rows(marks.conversation).filter(compacts=True, position__lte=latest)
+    restarts = [position or 0 for position in compactions.values_list("position", flat=True)]
     unit, step = WIDTH / len(rows), ceil(len(rows) / _COLUMNS)
     points, columns = [(0.0, 0, 0)], []
     uncut = active = 0
-    for position, (message_id, tokens) in enumerate(rows):
-        if position in restarts:
-            points += [(position * unit, uncut, active), (position * unit, 0, 0)]
+    # Summed a stretch at a time: there can be a hundred messages to a column.
+    edges = sorted({*range(0, len(rows), step), *restarts, len(rows)})
+    for start, stop in pairwise(edges):
+        if start in restarts:
+            points += [(start * unit, uncut, active), (start * unit, 0, 0)]
             uncut = active = 0
-        uncut += tokens
-        active += tokens - saved.get(message_id, 0)
-        if position % step == 0:
-            x = round(position * unit, 1)
-            columns.append(Column(x, round(step * unit, 1), message_id, position, active))
-        if position % step == step - 1 or position == len(rows) - 1:
-            points.append(((position + 1) * unit, uncut, active))
+        ids, sizes = zip(*rows[start:stop], strict=True)
+        if start % step == 0:
+            reached = active + sizes[0] - saved[ids[0]]
+            x, width = round(start * unit, 1), round(step * unit, 1)
+            columns.append(Column(x, width, ids[0], start, reached))
+        uncut += sum(sizes)
+        active += sum(sizes) - sum(map(saved.get, ids, repeat(0)))
+        if stop % step == 0 or stop == len(rows):
+            points.append((stop * unit, uncut, active))
     peak = max(1, *(uncut for _, uncut, _ in points))
     return ContextMap(
         _polygon([(x, uncut) for x, uncut, _ in points], peak),
@@ -80,7 +86,7 @@ def context_map(marks: Marks) -> ContextMap:
         peak,
         columns,
         bars_of(marks.spans, len(rows)),
-        [round((position or 0) * unit, 1) for position in restarts],
+        [round(position * unit, 1) for position in restarts],
     )
 
 

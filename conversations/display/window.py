@@ -128,10 +128,10 @@ def _marked_items(marks: Marks, within: range, as_agent: bool) -> dict[int, Item
     if as_agent:
         cuts = [cut for cut in cuts if not cut.masks]
         cuts = [cuts[index] for index in outermost([cut.covered for cut in cuts])]
-    anchors = Message.objects.only("position").in_bulk({cut.marker_before_id for cut in cuts})
+    shown = live_rows(marks.conversation).filter(position__gte=within.start)
+    positions = dict(shown.filter(position__lt=within.stop).values_list("id", "position"))
     for cut in cuts:
-        position = anchors[cut.marker_before_id].position
-        if position is not None:
+        if (position := positions.get(cut.marker_before_id or 0)) is not None:
             items.setdefault(position, Item(position)).markers.append(cut)
     for span in () if as_agent else marks.spans:
         if span.state != Span.State.QUARANTINED and (first := span.positions[0]) in within:

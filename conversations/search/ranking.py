@@ -26,7 +26,7 @@ def widened(index: Index, query: Query, scope: QuerySet[Message]) -> Query:
     """Loosen each term that finds nothing. If none finds anything, take them as beginnings."""
     loosened = (each for term in query.terms for each in _loosened(index, term, scope))
     query = replace(query, terms=tuple(dict.fromkeys(loosened)))
-    if index.best(query.terms, scope, 1):
+    if index.finds(query.terms, scope):
         return query
     terms = (replace(term, prefix=len(term.text) > 2 and not term.required) for term in query.terms)
     return replace(query, terms=tuple(terms))
@@ -35,7 +35,7 @@ def widened(index: Index, query: Query, scope: QuerySet[Message]) -> Query:
 def _loosened(index: Index, term: Term, scope: QuerySet[Message]) -> list[Term]:
     if not (choices := looser(term)):
         return [term]
-    return next((terms for terms in [[term], *choices] if index.best(terms, scope, 1)), [term])
+    return next((terms for terms in [[term], *choices] if index.finds(terms, scope)), [term])
 
 
 def ranked(index: Index, query: Query, scope: QuerySet[Message], limit: int) -> list[int]:
@@ -45,9 +45,12 @@ def ranked(index: Index, query: Query, scope: QuerySet[Message], limit: int) -> 
     wanted = [(exact, Need.ALL_IN_PROSE), (exact, Need.ALL)] if query.literals else []
     wanted.append((query.terms, Need.ALL_IN_PROSE))
     tiers = [set(index.best(terms, scope, pool, need)) for terms, need in wanted]
-    ids = set(index.best(query.terms, scope, pool)).union(*tiers)
-    rows = Message.objects.only("conversation", "turn").in_bulk(ids)
-    turns = {id: (row.conversation_id, row.turn) for id, row in rows.items()}
+    ids = set[int]().union(*tiers)
+    # Where prose alone fills the pool, nothing else could be shown, and it is most of the index.
+    if len(tiers[-1]) < pool:
+        ids.update(index.best(query.terms, scope, pool))
+    rows = Message.objects.filter(pk__in=ids).values_list("id", "conversation", "turn")
+    turns = {id: (conversation, turn) for id, conversation, turn in rows}
     by_term = [index.scores(term, ids) for term in exact]
     if query.is_question and not any(term.required for term in query.terms):
         best = sorted(ids, key=lambda id: -sum(scores.get(id, 0) for scores in by_term))

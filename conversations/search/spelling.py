@@ -4,7 +4,7 @@ import re
 import unicodedata
 from string import ascii_letters, digits
 
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 # Longer ones are encoded data rather than names.
 _CAMEL = re.compile(
     r"\b(?=\w{3,60}\b)(?=[A-Za-z])\w*?(?:[a-z0-9][A-Z]|(?<=[A-Z])[A-Z][a-z]{2})\w*+"
@@ -41,7 +41,7 @@ PLAIN_LETTERS = _plain_letters()
 
 def parts_of(text: str, separator: str = " ") -> str:
     """`getUserById` as `get User By Id`."""
-    return _HUMP.sub(separator, text)
+    return _HUMP.sub(lambda hump: separator + hump[0], text)
 
 
 def symbolic_in(text: str) -> list[str]:

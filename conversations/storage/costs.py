@@ -66,6 +66,16 @@ class Costs:
         rest = max((self._rest.get(id, 0) for id, tokens in change.items() if tokens), default=0)
         return Payback(change.total(), max(0, rest - change.total()))
 
+    def of_all(self, spans: Iterable[Span], saves: int) -> Payback:
+        """`of` spans that no cut contains, where what they save together is known already."""
+        rest = max((self._rest.get(self._first_change(span), 0) for span in spans), default=0)
+        return Payback(saves, max(0, rest - saves))
+
+    def _first_change(self, span: Span) -> int | None:
+        if not span.masks:
+            return span.marker_before_id
+        return next((id for id, _, _ in span.blocks if not self.saved[id]), None)
+
 
 def costs_in(conversation_ids: Iterable[int]) -> Costs:
     """Two queries, however many conversations and spans there are."""

@@ -71,7 +71,7 @@ def _contents(cut: Cut) -> Json:
     indexes: defaultdict[int, list[int]] = defaultdict(list)
     for message_id, index, _ in cut.blocks:
         indexes[message_id].append(index)
-    found = Message.objects.in_bulk(indexes)
+    found = Message.objects.only("source", "start", "end", "line").in_bulk(indexes)
     rows = [found[message_id] for message_id in indexes]
     # Several messages can share a record, which is written out once.
     stretches = list(dict.fromkeys((row.source_id, row.start, row.end) for row in rows))

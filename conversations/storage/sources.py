@@ -5,15 +5,13 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
-from operator import or_
 from typing import IO
 from zlib import crc32
 
 import zstandard
-from django.db.models import Q
 
 from conversations.formats.encoding import UTF8, blocks_of, to_utf8
 from conversations.models import Blob, Chunk, Source
@@ -188,19 +186,15 @@ class _Chunks:
     def __init__(self, extents: Mapping[int, list[tuple[int, int]]]) -> None:
         self.starts: defaultdict[int, list[int]] = defaultdict(list)
         self.blob_ids: defaultdict[int, list[int]] = defaultdict(list)
-        reaches = [
-            Q(
-                source=id,
-                start__gte=min(found)[0] // BLOCK * BLOCK,
-                start__lt=max(e for _, e in found),
-            )
-            for id, found in extents.items()
-        ]
-        for index in range(0, len(reaches), _BATCH):
-            rows = Chunk.objects.filter(reduce(or_, reaches[index : index + _BATCH]))
-            for id, start, blob_id in rows.order_by("start").values_list("source", "start", "blob"):
-                self.starts[id].append(start)
-                self.blob_ids[id].append(blob_id)
+        every = [extent for found in extents.values() for extent in found] or [(0, 0)]
+        rows = Chunk.objects.filter(
+            source__in=extents,
+            start__gte=min(every)[0] // BLOCK * BLOCK,
+            start__lt=max(end for _, end in every),
+        )
+        for id, start, blob_id in rows.order_by("start").values_list("source", "start", "blob"):
+            self.starts[id].append(start)
+            self.blob_ids[id].append(blob_id)
         self.data = _compressed(
             self.blob_ids[id][index]
             for id, found in extents.items()

@@ -53,10 +53,11 @@ def overview(shown: Conversation, marks: Marks) -> dict[str, Any]:
     """What the parts of the page around the transcript need."""
     states = [(s.pk, s.status, s.withdrawn, s.marker, s.tokens, s.positions) for s in marks.spans]
     suggested = set(shown.spans.open().values_list("id", flat=True))
+    open_spans = (span for span in marks.spans if span.pk in suggested)
     automatic = [cut for cut in marks.cuts if cut.automatic and cut.span.in_context]
     return {
         "conversation": shown,
-        "payback": marks.costs.of(*(span for span in marks.spans if span.pk in suggested)),
+        "payback": marks.costs.of_all(open_spans, shown.tokens_to_win),
         "automatic": automatic[::-1][:_MOST_NOTICES],
         "spans": [span for span in marks.spans if span.state != span.State.DISMISSED],
         "map": context_map(marks),

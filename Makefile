@@ -49,8 +49,7 @@ format: $(INSTALLED)
 	$(BIN)/ruff format .
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.hooks
-	$(BIN)/python -m benchmarks.serving
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

@@ -1,50 +1,36 @@
-"""Time `aim hook` as a client sees it, from starting the process to its exit. No server runs.
-
-Run from the checkout's root: `make bench`.
-"""
+"""`aim hook` as a client sees it, from starting the process to its exit. No server runs."""
 
 import json
-import os
-import statistics
-import subprocess
-import tempfile
 import time
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
 
-from tests.conftest import AIM
+from benchmarks.bench import Bench, Figure, milliseconds
 from tests.stories import EVERYTHING, SOLUTION, claude_code
 
-RUNS = 20
+RUNS = 10
 # Time for the background import to end, as it would between two turns.
 PAUSE = 2
 
 
-def seconds(event: dict[str, str]) -> float:
-    began = time.monotonic()
-    stdin = json.dumps(event).encode()
-    subprocess.run([AIM, "hook", "--commands"], input=stdin, capture_output=True, check=True)
-    return time.monotonic() - began
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(HOME=folder, AIM_HOME=f"{folder}/aim")
-        chat = Path(folder, "chat.jsonl")
-        chat.write_text(claude_code(EVERYTHING, cwd=folder))
-        subprocess.run([AIM, "import", chat], capture_output=True, check=True)
-        fields = {"cwd": folder, "transcript_path": str(chat), "prompt": "Go on"}
-        fields["last_assistant_message"] = SOLUTION
-        for name in ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact"):
-            times = []
-            for _ in range(RUNS):
-                if name == "SessionStart":
-                    subprocess.run([AIM, "reincarnate"], capture_output=True, check=True)
-                times.append(1000 * seconds({"hook_event_name": name, **fields}))
-                time.sleep(PAUSE * (name in ("Stop", "PreCompact")))
-            print(
-                f"{name} hook: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
-            )
-
-
-if __name__ == "__main__":
-    main()
+def hooks(bench: Bench) -> Iterator[Figure]:
+    aim, folder = bench.empty().aim, bench.new_path()
+    folder.mkdir()
+    chat = folder / "chat.jsonl"
+    chat.write_text(claude_code(EVERYTHING, cwd=str(folder)))
+    aim("import", chat)
+    fields = {"cwd": str(folder), "transcript_path": str(chat), "prompt": "Go on"}
+    fields["last_assistant_message"] = SOLUTION
+    times: dict[str, list[float]] = {}
+    for name in ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact"):
+        event = json.dumps({"hook_event_name": name, **fields}).encode()
+        for _ in range(RUNS):
+            if name == "SessionStart":
+                aim("reincarnate")
+            taken = milliseconds(partial(aim, "hook", "--commands", stdin=event))
+            times.setdefault(name, []).append(taken)
+            time.sleep(PAUSE * (name in ("Stop", "PreCompact")))
+    slowest = max(times, key=lambda name: median(times[name]))
+    measured = f"median {median(times[slowest]):.0f} ms, worst {max(times[slowest]):.0f}"
+    yield Figure(f"`aim hook`, the slowest event: {slowest}", measured)

@@ -1,100 +1,103 @@
-"""Measure the real `aim serve` in a real browser. Linux only: CPU time is read from /proc.
+"""The whole of `aim serve`: at rest, taking in a folder, and beside a large import."""
 
-Run from the checkout's root: `make bench`.
-"""
-
-import json
-import os
-import shutil
-import statistics
 import subprocess
-import tempfile
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from benchmarks.bench import (
+    LARGE,
+    MANY,
+    Bench,
+    Figure,
+    Site,
+    cpu_seconds,
+    milliseconds,
+    p95,
+    site_of,
+    wait_until_quiet,
+)
+from tests.installations import AIM, Installation
+from tests.serving import eventually
+from tests.stories import BUTTON, OPENING, claude_code
 
-from tests.browser.conftest import QUIET, create_account
-from tests.conftest import AIM
-from tests.serving import eventually, family, serving
-from tests.stories import BUTTON, EUREKA, OPENING, claude_code, openai, story
-
-IDLE_FILES = 5000
 IDLE_SECONDS = 60
+SMALL_FILES = 5000
+CLIENTS = 20
 
 
-def aim(*arguments: object) -> list[dict]:
-    output = subprocess.check_output([AIM, *map(str, arguments), "--json"])
-    return [json.loads(line) for line in output.splitlines()]
+def idle(bench: Bench) -> Iterator[Figure]:
+    installation = bench.holding(MANY)
+    installation.aim("watch", "add", bench.corpus(MANY))
+    with site_of(installation) as site:
+        yield _idle(site, "`aim serve` at rest, watching the 200 conversations")
 
 
-def report(what: str, seconds: list[float]) -> None:
-    print(f"{what}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s")
+def watch(bench: Bench) -> Iterator[Figure]:
+    installation, folder = bench.empty(), bench.new_path()
+    _write_chats(folder, SMALL_FILES, OPENING)
+
+    def is_done() -> bool:
+        time.sleep(5)
+        return installation.aim.json("watch", "list")[-1]["transcripts"] == SMALL_FILES
+
+    with site_of(installation) as site:
+        installation.aim("watch", "add", folder)
+        seconds = milliseconds(partial(eventually, is_done, 1200)) / 1000
+        yield Figure(f"The watcher takes in {SMALL_FILES:,} small files", f"{seconds:.0f} s")
+        wait_until_quiet(site)
+        yield _idle(site, "`aim serve` at rest, watching them")
 
 
-def long_conversation(tab: Page, scratch: Path) -> None:
-    filler = story(*((f"Write part {n}", "Some **words**. " * 30) for n in range(494)))
-    (scratch / "long.json").write_text(json.dumps(openai((BUTTON + filler) * 20)))
-    id = aim("import", scratch / "long.json")[0]["id"]
-    opening, cutting = [], []
-    for _ in range(10):
-        began = time.monotonic()
-        tab.goto(f"/conversations/{id}/")
-        opening.append(time.monotonic() - began)
-        for label, result in (("Quarantine", ".marker"), ("Restore", ".band")):
-            began = time.monotonic()
-            tab.locator("#transcript").get_by_text(label, exact=True).first.click()
-            tab.wait_for_function(f"() => document.querySelector('{result}')")
-            cutting.append(time.monotonic() - began)
-    report("Open 20,000 messages", opening)
-    report("Quarantine or Restore in them, click to result", cutting)
+def writers(bench: Bench) -> Iterator[Figure]:
+    installation, folder = bench.empty(), bench.new_path()
+    _write_chats(folder, CLIENTS, OPENING + BUTTON)
+    installation.aim("import", folder)
+    with site_of(installation) as site:
+        corpora = {"97 MB": bench.corpus(MANY), "one 50 MB file": bench.corpus(LARGE, seed=2)}
+        for name, corpus in corpora.items():
+            times = _cutting_during_import(site, installation, corpus)
+            yield Figure(
+                f"{CLIENTS} clients each cut or restore every 2 s, while {name} is imported",
+                f"{len(times)} answered, none failed; 95th percentile {p95(times) / 1000:.1f} s,"
+                f" worst {max(times) / 1000:.1f}",
+            )
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2] for each in family(pid))
-    ticks = sum(int(number) for line in fields for number in line.split()[11:13])
-    return ticks / os.sysconf("SC_CLK_TCK")
+def _cutting_during_import(site: Site, installation: Installation, corpus: Path) -> list[float]:
+    """Any answer but 200 ends the benchmark. Each small chat has one span."""
+
+    def client(span: int) -> list[float]:
+        times: list[float] = []
+        time.sleep(2 * span / CLIENTS)
+        while importing.poll() is None:
+            action = "restore" if len(times) % 2 else "quarantine"
+            times.append(milliseconds(partial(site.post, f"/spans/{span}/{action}/")))
+            time.sleep(2)
+        return times
+
+    command, env = [AIM, "import", corpus], installation.env
+    with (
+        subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as importing,
+        ThreadPoolExecutor(CLIENTS) as pool,
+    ):
+        times = [taken for each in pool.map(client, range(1, CLIENTS + 1)) for taken in each]
+    if importing.returncode:
+        raise SystemExit("The import failed.")
+    return times
 
 
-def watching(tab: Page, scratch: Path, pid: int) -> None:
-    tab.goto("about:blank")
-    for number in range(IDLE_FILES):
-        path = scratch / f"chats/{number % 50}/{number}.jsonl"
+def _write_chats(folder: Path, count: int, steps: list) -> None:
+    for number in range(count):
+        path = folder / f"{number % 50}/{number}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(claude_code(OPENING, session=f"s{number}"))
-    began = time.monotonic()
-    aim("watch", "add", scratch / "chats")
-    eventually(
-        lambda: time.sleep(10) or aim("watch", "list")[-1]["transcripts"] == IDLE_FILES, 1200
-    )
-    print(f"Take in {IDLE_FILES:,} small files: {time.monotonic() - began:.0f} s")
-    before = cpu_seconds(pid)
+        path.write_text(claude_code(steps, session=f"s{number}"))
+
+
+def _idle(site: Site, work: str) -> Figure:
+    before = cpu_seconds(site)
     time.sleep(IDLE_SECONDS)
-    print(f"All processes, idle: {(cpu_seconds(pid) - before) / IDLE_SECONDS:.1%} of a core")
-
-    path, steps, delays = scratch / "chats/0/0.jsonl", OPENING + EUREKA, []
-    tab.goto(f"/conversations/{aim('import', path)[0]['id']}/")
-    for number in range(20):
-        time.sleep(1 + number / 20)
-        steps = steps + story(f"New line {number}.")
-        with path.open("a") as stream:
-            stream.write(claude_code(steps, session="s0")[path.stat().st_size :])
-        began = time.monotonic()
-        tab.wait_for_function(f"() => document.body.textContent.includes('New line {number}.')")
-        delays.append(time.monotonic() - began)
-    report("A new line shows on the open page", delays)
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        os.environ.update(HOME=folder, AIM_HOME=f"{folder}/aim")
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        with serving() as server:
-            tab = browser.new_context(base_url=server.address, bypass_csp=True).new_page()
-            create_account(tab, server)
-            long_conversation(tab, Path(folder))
-            watching(tab, Path(folder), server.process.pid)
-
-
-if __name__ == "__main__":
-    main()
+    share = (cpu_seconds(site) - before) / IDLE_SECONDS
+    return Figure(work, f"{share:.1%} of a core", "under 2%", share < 0.02)

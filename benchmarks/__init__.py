@@ -1,0 +1,1 @@
+"""Timings of the real `aim`, on synthetic conversations. Run them with `make bench`. Linux only."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from string import ascii_lowercase, ascii_uppercase
 
 from conversations.redaction.keys import SECRET
@@ -59,12 +60,15 @@ _STAND_IN = re.compile(
     r"|undefined|required|optional)$",
     re.I,
 )
-_PATH = re.compile(r"(?:~|\.{1,2})/|/[a-z_.-]++/|/Users/|[A-Za-z]:\\|[a-z]++://")
+_PATH = re.compile(r"(?:~|\.{1,2})/|/[a-z_.-]{2,}+/|/Users/|[A-Za-z]:\\|[a-z]++://")
 _CODE = re.compile(r"[!&*(]*+[A-Za-z_][\w.?!:-]*[(\[{]|[A-Za-z_]\w*+(?:\??\.[A-Za-z_]\w*+)++!?$")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]++\d{0,3}+|[A-Z]++\d{0,3}+(?![a-z])|[_.:/ -])++")
 _RUN = re.compile(r"[A-Z]?[a-z]++|[A-Z]++|\d++")
 # Commits and UUIDs are spoken of in the same way.
 _SPOKEN = re.compile(r"(?![0-9a-f-]{36})[\w+/-]{24,}+=*+")
+_UNLIKE_A_WORD = re.compile(r"(?=\D*+\d)(?=[^A-Za-z]*+[A-Za-z]).{8}")
+_MOST_REPEATED = 50
+_VOWEL = re.compile("[aeiouy]", re.I)
 _VERSION = re.compile(r"[~^>=<v]*+\d++(?:\.[\dx]++)++")
 
 
@@ -98,18 +102,31 @@ class _Name:
 
 
 def without_credentials(text: str) -> str:
+    taken: list[str] = []
     for place in _PLACES:
-        text = place.sub(_without_second_group, text)
+        text = place.sub(partial(_without_second_group, taken), text)
     parts, done = [], 0
     for word in _WORD.finditer(text.translate(_LOWER)):
         if word.start() >= done and (secret := _secret_after(text, *word.span())):
             parts += [text[done : secret[0]], SECRET]
+            taken.append(text[slice(*secret)])
             done = secret[1]
-    return "".join([*parts, text[done:]])
+    return _without_repeats("".join([*parts, text[done:]]), taken)
 
 
-def _without_second_group(found: re.Match[str]) -> str:
-    return found[0] if _STAND_IN.search(found[2]) else found[1] + SECRET
+def _without_second_group(taken: list[str], found: re.Match[str]) -> str:
+    if _STAND_IN.search(found[2]):
+        return found[0]
+    taken.append(found[2])
+    return found[1] + SECRET
+
+
+def _without_repeats(text: str, secrets: list[str]) -> str:
+    """Where a text names a secret once, it is known elsewhere too, unless it is a mere word."""
+    distinct = [each for each in dict.fromkeys(secrets) if _UNLIKE_A_WORD.match(each)]
+    for secret in distinct[:_MOST_REPEATED]:
+        text = text.replace(secret, SECRET)
+    return text
 
 
 def _secret_after(text: str, start: int, end: int) -> tuple[int, int] | None:
@@ -138,6 +155,8 @@ def _is_secret(value: str, name: _Name, is_quoted: bool) -> bool:
         return False
     is_dense = _is_dense(value)
     if not is_dense and (_STAND_IN.search(value) or (not is_quoted and _CODE.match(value))):
+        return False
+    if "," in name.gives and not (name.word.isupper() or is_dense):  # just a list of strings
         return False
     if not name.is_telling:  # as in "use this key", where the value itself must convince
         is_spoken = name.gives in (" ", " is ") and _SPOKEN.fullmatch(value)
@@ -173,8 +192,10 @@ def _is_one_word(value: str) -> bool:
 
 
 def _is_dense(value: str) -> bool:
-    """Random text changes between letters, capitals and digits far more often than names do."""
-    return any(
-        len(stretch) < 3 * len(_RUN.findall(stretch))
-        for stretch in re.findall(r"[A-Za-z0-9]{14,}+", value)
-    )
+    """Split as a name would be, random text falls into short pieces, many without a vowel."""
+    for stretch in re.findall(r"[A-Za-z0-9]{14,}+", value):
+        runs = _RUN.findall(stretch)
+        unspeakable = sum(not _VOWEL.search(run) for run in runs)
+        if len(stretch) < 3 * len(runs) or unspeakable >= max(3, len(runs) / 3):
+            return True
+    return False

@@ -84,6 +84,7 @@ ORDINARY = [
     '{"password": "Password", "token": "refresh_token_name"}',
     "max_tokens=4096, input_token: 1234567890123",
     "password: string;",
+    'fields = ["old_password", "new_password1"]',
     "duplicate key 3f2b8c1e-7a4d-4e9b-b1c2-5d6e7f8a9b0c in orders",
     "PWD=/srv/shop",
     "Error: password is required",
@@ -118,6 +119,11 @@ def test_a_key_is_known_by_its_shape(kind, around):
 def test_a_credential_is_known_by_its_place(place, secret):
     assert redact(place.format(secret)) == redact(place.format("[secret]")) != place.format(secret)
     assert without_secrets(place.format(secret)) == place.format("[secret]")
+
+
+def test_a_secret_that_is_named_once_goes_everywhere_but_a_word_does_not():
+    text = "Tried {0} on postgres. DB_PASSWORD={0} PGPASSWORD={1}"
+    assert without_secrets(text.format("Sommer2031", "postgres")) == text.format(*["[secret]"] * 2)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\\n", "\n    12→"])

@@ -10,14 +10,15 @@ from django.test.utils import CaptureQueriesContext
 
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.protocol import call_tool
-from conversations.actions.graveyard import prune, quarantine_range
+from conversations.actions.graveyard import prune, quarantine, quarantine_range
 from conversations.actions.members import remove_member
 from conversations.actions.projects import move_conversation, project_named
 from conversations.actions.sharing import share, unshare
 from conversations.errors import Refusal
 from conversations.models import SharedBlock
 from conversations.redaction.messages import Labels
-from tests.stories import BUTTON, CLOSING, Exchange, claude_code, shell, story
+from tests.stored import span_of
+from tests.stories import BUTTON, CLOSING, Exchange, claude_code, shell, story, survey
 
 KEY = "ghp_" + "Zq7vK2" * 6
 SETUP = Exchange(
@@ -60,6 +61,17 @@ def test_a_member_reads_it_and_its_graveyard_redacted(chat, read):
     assert "<mark>blue</mark>" in read("/shared/graveyard/", q="blue").text
     assert "No entry matches" in read("/shared/graveyard/", q="ledger").text
     assert not HIDDEN.search(page + download.text + download["Content-Disposition"])
+
+
+def test_output_that_was_set_aside_is_redacted_too(read, bring):
+    long = bring(claude_code([SETUP, *survey(12)], session="long"), "long").conversation
+    cut = quarantine(span_of(long, "stale"))
+    share(long)
+    pages = [read(f"/shared/{path}/").text for path in (long.pk, f"graveyard/{cut.pk}")]
+    assert "set aside" in pages[0]
+    links = re.findall(r'href="([^"]*/messages/[^"]+)"', "".join(pages))
+    blocks = "".join(read(link).text for link in dict.fromkeys(links))
+    assert "FORGE=[secret]" in blocks and not HIDDEN.search(blocks + "".join(pages))
 
 
 def test_the_preview_is_that_page_and_shares_nothing(page, chat, read):

@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from conversations.actions.mending import resume_mirroring
-from conversations.actions.scrubbing import queue_scrub
+from conversations.actions.mending import keep_mending
 from conversations.actions.uploads import resume_uploads
 from conversations.locks import lock
 from pipeline.actions.schedules import install_schedules
@@ -17,9 +16,8 @@ logger = logging.getLogger(__name__)
 AT_START: list[Callable[[], object]] = [
     resume_uploads,
     resume_engrams,
-    resume_mirroring,
+    keep_mending,
     install_schedules,
-    queue_scrub,
 ]
 
 

@@ -3,6 +3,7 @@
 from conversations.actions.mending import rewrite_continuity
 from conversations.errors import Refusal
 from conversations.models import Workspace
+from pipeline.engrams.files import mend_files
 from pipeline.models import Waterfall
 from pipeline.storage.memory_file import queue_files
 
@@ -18,4 +19,5 @@ def rewrite_workspaces() -> list[str]:
     for waterfall in Waterfall.objects.all():
         queue_files(waterfall)
         problems.append(waterfall.files_problem)
+    mend_files()
     return list(filter(None, problems))

@@ -55,5 +55,5 @@ def _scrub() -> None:
     except (Refusal, OperationalError) as error:
         raise Refusal(
             f"{explain(error) or error} The conversation is deleted, but its text may lie in the"
-            " database's free pages until a worker next starts."
+            " database's free pages until a worker has rewritten it."
         ) from error

@@ -24,7 +24,9 @@ def check() -> Iterator[Finding]:
         yield ok("database", f"{connection.display_name} works. Conversations: {count:,}.")
     if Deletion.objects.filter(is_scrubbed=False).exists():
         detail = "The text of a deleted conversation may still lie in free pages."
-        yield warning("database", detail, "Start `aim serve` or `aim worker`, or restart it.")
+        yield warning(
+            "database", detail, "A worker mends it when it starts, and every ten minutes."
+        )
 
 
 def _damage() -> str:

@@ -26,7 +26,7 @@ def check() -> Iterator[Finding]:
         yield from _workspace(workspace)
     for workspace in graveyards_behind():
         detail = f"{safe_folder(workspace) / GRAVEYARD} does not agree with the database."
-        yield fault("folders", detail, "Start `aim serve` or `aim worker`, or restart it.")
+        yield fault("folders", detail, "A worker mends it when it starts, and every ten minutes.")
     for waterfall in Waterfall.objects.exclude(files_problem=""):
         yield fault("folders", waterfall.files_problem, f"{_MAKE_WRITABLE} A worker tries again.")
 

@@ -1,14 +1,21 @@
-"""Bring the workspace files back into agreement with the database, after a crash."""
+"""Make good what a crash or a full disk left undone."""
 
 import logging
+import time
+from contextlib import suppress
 
+from django.conf import settings
 from django.db.models import Exists, OuterRef
+from django.utils import timezone
 
 from conversations.actions.handoff import save_flight_recorder
-from conversations.background import enqueue
+from conversations.actions.scrubbing import scrub
+from conversations.background import keep_schedule
 from conversations.models import Cut, Pulse, Workspace
 from conversations.storage.graveyard_file import UNWRITTEN, mark_for_rebuild, write_graveyard
+from conversations.storage.leftovers import drafts_in
 from conversations.storage.workspaces import (
+    DRAFTS,
     GRAVEYARD,
     PULSE,
     WriteFailure,
@@ -18,10 +25,31 @@ from conversations.storage.workspaces import (
 
 logger = logging.getLogger(__name__)
 
+_MINUTES = 10
 
-def resume_mirroring() -> None:
-    if Cut.objects.exists() or Workspace.objects.exclude(graveyard_size=0).exists():
-        enqueue(mend_graveyards)
+
+def keep_mending() -> None:
+    """At once, and again and again: the disk may have been full the last time."""
+    keep_schedule("Mending", mend, minutes=_MINUTES, next_run=timezone.now())
+
+
+def mend() -> None:
+    _remove_drafts()
+    mend_graveyards()
+    scrub()
+
+
+def _remove_drafts() -> None:
+    drafts = list((settings.AIM_HOME / "uploads").glob(DRAFTS))
+    for workspace in Workspace.objects.select_related("project"):
+        drafts += [
+            draft for each in {workspace.folder, workspace.own_folder} for draft in drafts_in(each)
+        ]
+    for draft in drafts:
+        with suppress(OSError):
+            # A younger one may still have its writer.
+            if draft.stat().st_mtime < time.time() - 60 * _MINUTES:
+                draft.unlink()
 
 
 def mend_graveyards() -> None:

@@ -1,13 +1,13 @@
 """Remove what a conversation left in workspaces, also in those that it has since moved from."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from conversations.errors import Refusal
 from conversations.models import Conversation, Pulse, Workspace
 from conversations.storage.workspaces import (
-    FILES,
+    DRAFTS,
     FLIGHT_RECORDER,
     GRAVEYARD,
     PULSE,
@@ -29,7 +29,8 @@ def remove_from_workspaces(leaving: Sequence[Conversation]) -> None:
     for workspace in Workspace.objects.filter(owner=leaving[0].owner_id).select_related("project"):
         in_use = safe_folder(workspace)
         for folder in {workspace.folder, workspace.own_folder}:
-            _remove_drafts(folder)
+            for draft in drafts_in(folder):
+                remove(draft)
             for name, pattern in _NAMED.items():
                 if _is_of(folder / name, pattern, ids):
                     remove(folder / name)
@@ -48,11 +49,10 @@ def remove(path: Path) -> None:
         raise Refusal(f"{path} could not be removed: {cause}. Nothing is deleted yet.") from error
 
 
-def _remove_drafts(folder: Path) -> None:
+def drafts_in(workspace_folder: Path) -> Iterator[Path]:
     """A process that was killed while it wrote a file leaves a part of it."""
-    for name in FILES:
-        for draft in (folder / name).parent.glob(f".{name.name}.*.tmp"):
-            remove(draft)
+    for folder in ("continuity", "continuity/private", "memory", "engrams"):
+        yield from (workspace_folder / folder).glob(DRAFTS)
 
 
 def _is_of(path: Path, pattern: re.Pattern[bytes], ids: Collection[int]) -> bool:

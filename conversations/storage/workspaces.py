@@ -17,6 +17,8 @@ PULSE = Path("continuity/CURRENT_PULSE.md")
 FLIGHT_RECORDER = Path("continuity/LAST_SESSION_FLIGHT_RECORDER.md")
 GRAVEYARD = Path("continuity/private/PRUNED_GRAVEYARD.jsonl")
 FILES = (PULSE, FLIGHT_RECORDER, GRAVEYARD)
+# How a file is named while it is being written.
+DRAFTS = ".*.????????.tmp"
 
 
 class WriteFailure(Refusal):
@@ -105,4 +107,6 @@ def append_file(path: Path, keep: int, parts: Iterable[bytes]) -> None:
             stream.flush()
             os.fsync(stream.fileno())
     except OSError as error:
+        with suppress(OSError):  # a full disk took a part of a line
+            os.truncate(path, keep)
         raise WriteFailure(path, error) from error

@@ -99,7 +99,9 @@ def test_its_files_go_also_from_a_project_that_it_left_and_others_stay(owner, br
         reincarnate(each)
     move_conversation(doomed, project_named("elsewhere", owner))
     reincarnate(doomed)
-    (workspace_of(doomed).folder / "continuity/.CURRENT_PULSE.md.x1.tmp").write_text("quokkazebra")
+    (workspace_of(doomed).folder / "continuity/.CURRENT_PULSE.md.x1b2c3d4.tmp").write_text(
+        "quokkazebra"
+    )
     assert resume(doomed).path.parent == home / "copies"
     assert len(files_with(b"quokkazebra", home)) == 7
     delete_conversation(doomed)

@@ -1,10 +1,14 @@
+import os
 from datetime import UTC, datetime
 
 from django_q.models import Schedule
 
 from aim_site import duties
+from conversations.actions.mending import mend
 from conversations.actions.uploads import run_upload
 from conversations.background import keep_schedule
+from conversations.storage.workspaces import replace_file, workspace_of
+from tests.stories import BUTTON, cursor
 
 
 def test_a_schedule_is_kept_once_and_keeps_its_time(db):
@@ -24,3 +28,16 @@ def test_a_failing_duty_does_not_keep_the_others_from_running(monkeypatch, caplo
     monkeypatch.setattr(duties, "AT_START", [broken, lambda: done.append(True)])
     duties.take_up_duties()
     assert done and "broken failed" in caplog.text
+
+
+def test_what_a_killed_writer_left_is_removed_once_it_is_old(bring, home):
+    conversation = bring(cursor(BUTTON)).conversation
+    folder = workspace_of(conversation).folder
+    names = ["memory/.MEMORY.md.k3j2h1g0.tmp", "memory/.MEMORY.md.a1b2c3d4.tmp", "memory/own.tmp"]
+    abandoned, in_hand, foreign = (folder / name for name in names)
+    for path in (abandoned, in_hand, foreign):
+        replace_file(path, [b"text"])
+    for path in (abandoned, foreign):
+        os.utime(path, (0, 0))
+    mend()
+    assert set((folder / "memory").iterdir()) == {in_hand, foreign}

@@ -76,7 +76,7 @@ def test_a_kill_in_each_stage_loses_and_doubles_nothing(rig, undisturbed):
 
 def test_two_workers_run_every_stage_exactly_once(rig, undisturbed):
     # The first is about to store what it has read, when the second begins the same stage.
-    rig.trap("_harvest", "^BEGIN|FOR NO KEY UPDATE")
+    rig.trap("_harvest", "^BEGIN|pg_advisory")
     first = rig.start("worker")
     assert rig.held() == worker_of(first)
     rig.start("worker")

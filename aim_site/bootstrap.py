@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from aim_site.failures import explain
 from aim_site.home import aim_home, setup_lock
 from conversations.errors import Refusal
 
@@ -35,7 +36,10 @@ def start_django() -> None:
     except (OSError, DatabaseError) as error:
         is_named = isinstance(error, DatabaseError) and os.environ.get("DATABASE_URL")
         place = "The database in DATABASE_URL" if is_named else f"The data in {aim_home()}"
-        raise Refusal(f"{place} cannot be opened: {' '.join(str(error).split())}.") from error
+        # SQLite's own words for a full disk are "disk I/O error".
+        more = "" if is_named or isinstance(error, OSError) else explain(error)
+        cause = f"{' '.join(str(error).split())}. {more}".strip()
+        raise Refusal(f"{place} cannot be opened: {cause}") from error
 
 
 def _migrate() -> None:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 
 from conversations.actions.mending import keep_mending
-from conversations.actions.uploads import resume_uploads
 from conversations.locks import lock
 from pipeline.actions.schedules import install_schedules
 from pipeline.engrams.receivers import resume_engrams
@@ -14,7 +13,6 @@ logger = logging.getLogger(__name__)
 # Each runs whenever a worker or `aim web` starts, perhaps while another worker is busy.
 # So each is quick and safe to repeat: it keeps a schedule or enqueues a task, and does no more.
 AT_START: list[Callable[[], object]] = [
-    resume_uploads,
     resume_engrams,
     keep_mending,
     install_schedules,

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from conversations.actions.handoff import save_flight_recorder
 from conversations.actions.scrubbing import scrub
+from conversations.actions.uploads import resume_uploads
 from conversations.background import keep_schedule
 from conversations.models import Cut, Pulse, Workspace
 from conversations.storage.graveyard_file import UNWRITTEN, mark_for_rebuild, write_graveyard
@@ -35,6 +36,7 @@ def keep_mending() -> None:
 
 def mend() -> None:
     _remove_drafts()
+    resume_uploads()
     mend_graveyards()
     scrub()
 

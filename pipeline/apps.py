@@ -9,9 +9,11 @@ class PipelineConfig(AppConfig):
     def ready(self) -> None:
         from conversations import signals
         from conversations.models import Membership, Workspace
-        from pipeline.actions import following
+        from conversations.search import sections
+        from pipeline.actions import following, searching
         from pipeline.engrams.storing import engram_changed
 
+        sections.register(searching.search_section)
         signals.conversation_changed.connect(following.follow_change)
         signals.conversation_deleting.connect(following.forget_conversation)
         signals.conversation_moved.connect(following.follow_conversation)

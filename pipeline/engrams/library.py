@@ -104,7 +104,8 @@ def search_section(search: Search) -> Section:
     }
     engrams = Engram.objects.visible_to(search.user).filter(**{k: v for k, v in given.items() if v})
     # Memory has a section of its own.
-    ids = searching.search(engrams.exclude(_ONLY_MEMORY), search.text)
+    in_memory = Q(origin=Engram.Origin.ARCHIVED, owner=search.user, withdrawn=False)
+    ids = searching.search(engrams.exclude(_ONLY_MEMORY | in_memory), search.text)
     results = [
         Result(
             card.engram.title,

@@ -56,6 +56,18 @@ def search(engrams: EngramQuerySet, text: str) -> list[int]:
     return sorted(dict.fromkeys(found), key=lambda id: id not in standing)
 
 
+def matches_among(texts: Sequence[str], query: str) -> list[int]:
+    """For a few short texts that have no index: the places of those that match, best first."""
+    words = {each: set(terms_in(each.text)) for each in _wanted(query)}
+    phrases = [one_line(word.text).casefold() for word in words if word.required]
+    least = max(1, len(words) * (1 if errors_in(query) else _WORDS))
+    counts = {}
+    for place, text in enumerate(texts):
+        if all(phrase in one_line(text).casefold() for phrase in phrases):
+            counts[place] = sum(map(set(terms_in(text)).issuperset, words.values()))
+    return sorted((p for p in counts if counts[p] >= least), key=lambda place: -counts[place])
+
+
 def in_order(ids: Sequence[int]) -> list[Engram]:
     rows = Engram.objects.select_related("project").in_bulk(ids)
     return [rows[id] for id in ids if id in rows]

@@ -4,8 +4,12 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from pipeline.actions import curating, schedules
+from pipeline.actions.running import run_now
+from pipeline.engrams.facts import discard_fact
+from pipeline.engrams.models import Engram
 from pipeline.models import Item, Stage
 from pipeline.storage import config
+from pipeline.storage.waterfalls import waterfalls
 from tests.stories import EUREKA
 from tests.waterfall.words import BUN, LINT, PNPM, REDIS, SEEDS, TESTS, TOTAL
 
@@ -103,3 +107,25 @@ def test_queries_do_not_grow_with_rows(page, shop, name):
     few = queries(PNPM, BUN)
     shop.chat(*EUREKA)
     assert queries(SEEDS, LINT, "Never push to the main branch") == few
+
+
+def test_a_search_finds_a_current_fact_once_under_memory(page, shop, outsider):
+    shop.chat(PNPM, SEEDS)
+    shop.chat(BUN)
+    shop.chat("Always install pnpm with corepack", project="shop", user=outsider)
+    for each in waterfalls():
+        list(run_now(each, Stage))
+    fact = shop.fact("bun")
+
+    def found(query, **filters):
+        sections = page.get(reverse("search"), {"q": query, **filters}).context["sections"]
+        return [(section.title, result.url) for section in sections for result in section.results]
+
+    assert "<mark>pnpm</mark>" in page.get(reverse("search"), {"q": "pnpm"}).text
+    assert found("pnpm") == found("why did we stop using pnpm?")
+    assert found("pnpm") == [("Memory", fact.get_absolute_url())]
+    assert found("pnpm", until="2026-01-01") == found('"pnpm bun"') == []
+    Engram.objects.filter(pk=fact.engram_id).update(visibility="project")
+    assert len(found("pnpm")) == 1
+    shop.do(discard_fact, shop.fact("seed").engram)
+    assert found("seeds") == [("Memory", shop.fact("seed").get_absolute_url())]

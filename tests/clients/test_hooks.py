@@ -20,12 +20,18 @@ def typed(desk, command):
     return ("$" if desk.client.name == "codex" else "/") + command
 
 
-def test_a_fresh_chat_receives_the_pulse_once_and_it_is_no_prompt(desk, story, flags):
+def test_a_fresh_chat_receives_memory_and_once_the_pulse_and_neither_is_a_prompt(
+    desk, story, flags
+):
     command = desk.say(typed(desk, "reincarnate Ship on Friday"), story.id, flags, status=None)
     assert command.requests == []
 
+    desk.aim("waterfall", "run", "--all")
+    (fact,) = desk.aim_json("memory")
+
     fresh = desk.say("Hello again", flags=flags)
     sent = fresh.requests[0].text
+    assert f"- {fact['text']} ({fact['date']}, message " in sent
     assert all(words in sent for words in (shop.CAUSE, "Ship on Friday", "On waking, read the"))
     assert shop.FAILED_ATTEMPT not in sent
     assert shop.BUTTON[0] not in sent
@@ -35,7 +41,8 @@ def test_a_fresh_chat_receives_the_pulse_once_and_it_is_no_prompt(desk, story, f
         [],
     )
 
-    assert shop.CAUSE not in desk.say("And again", flags=flags).requests[0].text
+    sent = desk.say("And again", flags=flags).requests[0].text
+    assert "Ship on Friday" not in sent and fact["text"] in sent
     eventually(lambda: len(desk.aim_json("list")) == 3)
 
 

@@ -25,7 +25,7 @@ class Saying:
 
     message: int
     conversation: int
-    # A fork repeats its original, so the two count as one chat.
+    # A fork or another export repeats its original, so the two count as one chat.
     chat: int
     at: datetime
     # The other messages that it rests on.
@@ -36,6 +36,8 @@ class Saying:
     is_rule: bool = False
     # It holds only for as long as its Eureka does.
     is_eureka: bool = False
+    # Its place in the chat, which is the same in every telling. None: it repeats no other.
+    exchange: int | None = None
 
     @property
     def moment(self) -> Moment:
@@ -48,6 +50,17 @@ class Saying:
     def from_json(cls, data: Json) -> Self:
         at, rests_on = datetime.fromisoformat(data["at"]), tuple(data["rests_on"])
         return cls(**data | {"at": at, "rests_on": rests_on})
+
+
+def without_echoes(sayings: Iterable[Saying]) -> list[Saying]:
+    """Less what a copy of a chat only repeats. An undated copy would make old words new."""
+    first: dict[tuple[int, int | None], int] = {}
+    return [
+        each
+        for each in sorted(sayings, key=lambda each: each.moment)
+        if each.exchange is None
+        or first.setdefault((each.chat, each.exchange), each.conversation) == each.conversation
+    ]
 
 
 def is_established(sayings: Iterable[Saying]) -> bool:
@@ -96,7 +109,7 @@ class Delta:
 
     @property
     def moment(self) -> Moment:
-        return max(saying.moment for saying in self.sayings)
+        return without_echoes(self.sayings)[-1].moment
 
     def with_history(self) -> Iterator["Delta"]:
         for earlier in self.overruled:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from pipeline.harvest.claims import Relation, forgotten, relation
+from pipeline.harvest.claims import Relation, forgotten, is_command, relation
 
 
 class Worded(Protocol):
@@ -46,6 +46,11 @@ def twin(new: Worded, known: Sequence[W]) -> W | None:
 
 def rivals(new: Worded, known: Sequence[W]) -> list[W]:
     return [each for each in known if conflict(new.text, each.text)]
+
+
+def overruled_by(new: Worded, known: Sequence[W]) -> list[W]:
+    """A command that worked overrules nothing."""
+    return [] if is_command(new.text) else rivals(new, known)
 
 
 def named(about: str, known: Sequence[W]) -> list[W]:

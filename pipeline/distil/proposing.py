@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pipeline.distil.deltas import Achievement, Batch, Delta, Line, Op
-from pipeline.distil.known import Known, Statement, named, rivals, twin
+from pipeline.distil.known import Known, Statement, named, overruled_by, twin
 from pipeline.harvest.notes import Kind
 from pipeline.harvest.subjects import subject_of
 
@@ -35,7 +35,7 @@ def _delta(line: Line, known: Known) -> Delta | None:
         return delta(Op.ADD, same.text)
     if twin(new, known.rejected):
         return None
-    if contradicted := rivals(new, known.current):
+    if contradicted := overruled_by(new, known.current):
         return delta(Op.CONTRADICT, contradicted[0].text)
     return delta(Op.ADD)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pipeline.distil.deltas import Achievement, Batch, Delta, Op, is_established
-from pipeline.distil.known import Known, named, rivals, twin
+from pipeline.distil.known import Known, named, overruled_by, twin
 
 
 def refine(batches: Sequence[Batch], known: Known) -> Batch:
@@ -55,7 +55,7 @@ def _removing(removal: Delta, kept: list[Delta], known: Known) -> list[Delta]:
 def _stating(delta: Delta, kept: list[Delta]) -> list[Delta]:
     if same := twin(delta, _stated(kept)):
         kept, delta = [each for each in kept if each is not same], _joined(same, delta)
-    overruled = rivals(delta, _stated(kept)) if is_established(delta.sayings) else []
+    overruled = overruled_by(delta, _stated(kept)) if is_established(delta.sayings) else []
     if overruled:
         kept = [each for each in kept if each not in overruled]
         delta = replace(

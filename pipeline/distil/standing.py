@@ -31,6 +31,7 @@ class Evidence:
     stated: Sequence[Saying] = ()
     forgotten: Sequence[Saying] = ()
     rivals: Sequence[int] = ()
+    is_command: bool = False
     pinned: bool = False
     rejected: bool = False
     retired_at: datetime | None = None
@@ -69,7 +70,7 @@ def _standing(id: int, facts: Mapping[int, Evidence]) -> Standing:
         return Standing(State.FORGOTTEN)
     if not fact.has_a_say:
         return Standing(State.WAITING)
-    winners = (rival for rival in fact.rivals if _overrules(facts[rival], fact.last_word))
+    winners = (rival for rival in fact.rivals if _overrules(rival, fact, facts))
     if (winner := min(winners, default=None)) is not None:
         return Standing(State.REPLACED, winner)
     return Standing(State.CURRENT)
@@ -82,6 +83,12 @@ def _is_retired(fact: Evidence) -> bool:
     return not any(saying.is_rule and saying.at > retired_at for saying in fact.stated)
 
 
-def _overrules(rival: Evidence, last_word: Moment) -> bool:
-    is_later = rival.last_word is not None and rival.last_word > last_word
-    return rival.has_a_say and (rival.pinned or is_later)
+def _overrules(id: int, fact: Evidence, facts: Mapping[int, Evidence]) -> bool:
+    """That a command ran is nobody's word, so it gives way for just as long as a rule stands."""
+    rival = facts[id]
+    if rival.pinned or rival.is_command:
+        return rival.pinned and rival.has_a_say
+    if fact.is_command:
+        return _standing(id, facts).state is State.CURRENT
+    ours, theirs = fact.last_word, rival.last_word
+    return rival.has_a_say and ours is not None and theirs is not None and theirs > ours

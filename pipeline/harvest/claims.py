@@ -24,6 +24,8 @@ def relation(later: str, earlier: str) -> Relation:
     new, old = read(later), read(earlier)
     if new.letters == old.letters or (new.identity and new.identity == old.identity):
         return Relation.SAME
+    if _turns_down(new, old) or _turns_down(old, new):
+        return Relation.CONTRADICTS
     if new.question and old.question:
         if new.question != old.question:
             return Relation.UNRELATED
@@ -65,6 +67,24 @@ def names_a_rival(text: str) -> bool:
     """Whether it is about one of the things that a project chooses between, and little else."""
     short = [claim.terms for claim in read(text).claims if len(claim.terms) <= 2]
     return any(terms & each.names for each in RIVALS if each.purpose for terms in short)
+
+
+def is_command(text: str) -> bool:
+    return bool(read(text).command)
+
+
+def _turns_down(rule: Reading, command: Reading) -> bool:
+    """Both "Never npm" and "We use pnpm" turn down `npm test`."""
+    if not command.programs or rule.by_hand:
+        return False
+    banned = (claim.terms for claim in rule.claims if not claim.is_for)
+    if any(terms & command.programs and terms <= command.command for terms in banned):
+        return True
+    # "Run the tests with bun" names the command's own task beside the program.
+    task = command.command - command.programs
+    wanted = (claim.terms - task for claim in rule.claims if claim.is_for)
+    chosen = {term for terms in wanted if len(terms) == 1 for term in terms}
+    return any(chosen & each.names and (command.programs & each.names) - chosen for each in RIVALS)
 
 
 def _agree(one: frozenset[Claim], other: frozenset[Claim]) -> bool:

@@ -12,12 +12,15 @@ from pipeline.harvest.notes import Kind, Note
 from pipeline.harvest.options import Offer, Option, answers_to, offer_in
 from pipeline.harvest.rules import without_request
 from pipeline.harvest.speech import ASIDE, DOUBT, HEARSAY, INSULT, ONE_OFF, Sentence, own_sentences
-from pipeline.harvest.wording import ARROW, LONGEST, as_sentence, is_passing, stands_alone
+from pipeline.harvest.wording import ARROW, LONGEST, as_sentence, is_passing, is_vague, stands_alone
 
 _decisions = cues_in("decisions")
 _SETTLING, _ADOPTING, _PICKING = map(_decisions, ("settling", "adopting", "picking"))
 _OPTION, _PROCEDURE, _ASKING_ONLY = map(_decisions, ("option", "procedure", "asking_only"))
 _ADVISED, _OPEN_POINT = map(_decisions, ("advised", "open_point"))
+_ANY_FEATURE = _decisions("any_feature")
+# In "Should X be A or B?", only X says what it is about.
+_EITHER_OR = re.compile(r"should (?!we |i |you )(.+?) (?:be|get|use|have|go|live) .* or ", re.I)
 _ORDINALS = ["first", "second", "third", "fourth"]
 _ORDINAL = re.compile(
     rf"(?:the |your )?({'|'.join(_ORDINALS)}) (?:one|option|approach|suggestion)\b", re.IGNORECASE
@@ -31,7 +34,9 @@ _AFTER_LABEL = re.compile(
 _SEVERAL = re.compile(r"\W*(?:and|or|&|\+|,|but)\s*(?:option )?[A-E1-9]\b")
 # As in "1. yes 2. later".
 _SECOND_ANSWER = re.compile(r"\s[2Bb][.)]\s")
-_NAME = re.compile(r"(?:the |an? )?(?:`|[A-Z]|\w+[.\d-]\w|[^\x00-\x7f])|\S+ (?:for|as|instead) ")
+_NAME = re.compile(
+    r"(?:the |an? )?(?:`|[A-Z]|[^\W\d]\w*[.\d-]\w|[^\x00-\x7f])|\S+ (?:for|as|instead) "
+)
 _PLACE_OF_WORK = re.compile(r"\b(?:branch|main|master|folder|directory|mode|tab|line|next)\b", re.I)
 _LONGEST_QUESTION = 180
 
@@ -78,7 +83,7 @@ def _in_own_words(tail: str) -> str:
         is_clear = is_named or len(keywords(_ASKING_ONLY.without(choice))) > 1
     else:
         is_clear = is_named and not _PLACE_OF_WORK.search(choice)
-    if not is_clear or _PROCEDURE.search(choice) or _LABEL.match(choice):
+    if not is_clear or is_vague(choice) or _PROCEDURE.search(choice) or _LABEL.match(choice):
         return ""
     return as_sentence(re.sub(r"(?i)^let['’]?s (?:just )?", "", tail))
 
@@ -123,7 +128,9 @@ def _chosen(
 
 
 def _says_what_about(question: str) -> bool:
-    named = keywords(_ASKING_ONLY.without(question))
+    either_or = _EITHER_OR.match(question)
+    about = either_or[1] if either_or else question
+    named = keywords(_ANY_FEATURE.without(_ASKING_ONLY.without(about)))
     is_clean = stands_alone(question) and not INSULT.search(question)
     return (
         bool(named and _OPEN_POINT.search(question))

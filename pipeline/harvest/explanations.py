@@ -12,7 +12,7 @@ from pipeline.harvest.wording import as_sentence, plain, points_elsewhere
 _lessons = cues_in("lessons")
 _CAUSE, _TROUBLE, _EXPLAINING = map(_lessons, ("cause", "trouble", "explaining"))
 _REMEDY, _SLIP, _FLOURISH = map(_lessons, ("remedy", "slip", "flourish"))
-_NARRATION = _lessons("narration")
+_NARRATION, _NO_CAUSE = _lessons("narration"), _lessons("no_cause")
 _TAG = re.compile(r"</?EUREKA ?/?>:?")
 _MARKUP = re.compile(r"^(?:[\s#>*•-]|\d+[.)]\s)+")
 _MOST_READ, _MOST_REPLIES = 6_000, 12
@@ -54,11 +54,17 @@ def diagnosis_in(replies: Sequence[str]) -> tuple[int, Explanation] | None:
         if found := _cause_in(said):
             index, cause = found
             is_slip = any(map(_SLIP.search, said[max(0, index - 1) : index + 1]))
-            if is_slip or DOUBT.search(cause) or points_elsewhere(cause):
+            if is_slip or DOUBT.search(cause) or points_elsewhere(cause) or _is_bare(cause):
                 return None
             return place, Explanation(cause, _remedy_in([*said[index + 1 :], *later]))
         later = said + later
     return None
+
+
+def _is_bare(cause: str) -> bool:
+    """A heading, or a part of a sentence."""
+    is_heading = cause.isascii() and all(word[0].isupper() for word in cause.split())
+    return is_heading or _NO_CAUSE.search(masked(cause)) is not None
 
 
 def _said(reply: str) -> list[str]:

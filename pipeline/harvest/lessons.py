@@ -9,8 +9,8 @@ from conversations.detect.eurekas.stance import Stance, Step
 from conversations.detect.eurekas.tag import carries_tag
 from conversations.detect.failures import errors_in
 from conversations.detect.finding import Fix
-from conversations.detect.prose import keywords, sentences
-from conversations.detect.trouble import persistence_in, reports_trouble, success_in
+from conversations.detect.prose import keywords
+from conversations.detect.trouble import reports_trouble, success_in
 from conversations.detect.trouble import subject_of as trouble_named_in
 from conversations.injection import PULSE_OPENING, TAG
 from conversations.timeline import Timeline
@@ -20,6 +20,7 @@ from pipeline.harvest.explanations import Explanation, diagnosis_in, is_english,
 from pipeline.harvest.notes import AT_ONCE, CONTEXT, DeadEnd, Kind, Note
 from pipeline.harvest.speech import ASIDE, INSULT, own_sentences
 from pipeline.harvest.subjects import subject_of
+from pipeline.harvest.verdicts import AWAY, is_checked, is_confirmed, is_left_behind, is_praised
 from pipeline.harvest.wording import (
     LONGEST,
     as_sentence,
@@ -31,8 +32,13 @@ from pipeline.harvest.wording import (
 )
 
 _RECALLING = cues_in("lessons")("recalling")
+# A terminal wrapped the line.
+_CUT_OFF = re.compile(r"\b(?:an?|the|of(?: type)?|to|with|in|for|is)\.$")
+_STATUS = re.compile(r"\b[45]\d\d(?: [A-Z][a-z]+){1,3}\b|\([45]\d\d\)")
 _LOG_PREFIX = re.compile(r"^(?:\[[^\]]*\]:?\s*|\S+:\d+:(?:\d+:)?\s*|(?:ERROR|FATAL):\S*\s*)+")
-_LONGEST_SYMPTOM, _MOST_INJECTED = 120, 24_000
+_LONGEST_SYMPTOM, _MOST_INJECTED, _MOST_RETRIES = 120, 24_000, 4
+# A symptom and a cause need more room than a rule.
+_LONGEST = LONGEST + _LONGEST_SYMPTOM
 # Without a symptom, a cause needs so many words to be understood.
 _FEWEST_WORDS = 5
 # The share of a lesson's words that a line from A.I.M. holds, if the lesson only repeats it.
@@ -75,15 +81,38 @@ def lesson_of(timeline: Timeline, eureka: DeadEnd, since: int) -> Iterator[Note]
 
 
 def quick_fix(timeline: Timeline, prompt: int) -> Iterator[Note]:
-    """A problem that the first answer solved, as this prompt confirms."""
-    last = prompt - 1
-    if last < 0 or not (verdict := _verdict_on(timeline, last)):
-        return
-    if Stance(timeline, last).complains and (lesson := _diagnosis(timeline, last)):
-        symptom = _symptom(timeline.typed(last))
+    """A problem that was solved without a long search, as this prompt bears out."""
+    for last in range(max(0, prompt - AWAY), prompt):
+        report = Stance(timeline, last)
+        # "Mails arrive twice" has no word for trouble. "Works now" shows that it was one.
+        is_problem = report.complains or (is_confirmed(timeline, last) and not report.is_task)
+        if not is_problem or not (lesson := _diagnosis(timeline, last)):
+            continue
+        is_settled = _is_settled(timeline, last, lesson)
+        if last + 1 == prompt:
+            is_news = is_settled
+        else:
+            is_news = not is_settled and is_left_behind(timeline, last, lesson.explanation.cause)
+        symptom = _symptom_before(timeline, last) if is_news else ""
         if symptom and (text := _text(timeline, lesson, symptom)):
             subject = subject_of(text, sorted(timeline.edited(last)))
-            yield Note(Kind.SOLVED, text, (lesson.position, *verdict), AT_ONCE, subject)
+            cites = lesson.position, timeline.exchanges[prompt].start
+            yield Note(Kind.SOLVED, text, cites, AT_ONCE, subject)
+
+
+def _is_settled(timeline: Timeline, last: int, lesson: _Lesson) -> bool:
+    is_retry = Stance(timeline, last).insistence is not None
+    has_ended = _verdict_on(timeline, last) if is_retry else is_confirmed(timeline, last)
+    return bool(has_ended) or is_checked(timeline, last, lesson.position)
+
+
+def _symptom_before(timeline: Timeline, last: int) -> str:
+    """As the prompt tells it or, behind "still broken", the one that first did."""
+    first = last
+    while first > max(0, last - _MOST_RETRIES) and Stance(timeline, first).insistence is not None:
+        first -= 1
+    is_problem = first < last or is_confirmed(timeline, last)
+    return _symptom(timeline.typed(first), is_problem=is_problem) or _symptom(timeline.typed(last))
 
 
 def _symptom_of(timeline: Timeline, eureka: DeadEnd, last: int, is_tagged: bool) -> str:
@@ -95,19 +124,13 @@ def _symptom_of(timeline: Timeline, eureka: DeadEnd, last: int, is_tagged: bool)
     if reports and not is_tagged:
         return _symptom(timeline.typed(reports[-1]))
     opening = timeline.typed(first) if first in prompts else ""
-    return _symptom(opening, eureka.fix.error if eureka.fix else "")
+    return _symptom(opening, eureka.fix.error if eureka.fix else "", is_problem=True)
 
 
 def _verdict_on(timeline: Timeline, prompt: int) -> tuple[int, ...]:
-    """The position of the next prompt, if it says that the trouble has ended."""
-    if prompt + 1 >= len(timeline.exchanges):
-        return ()
-    verdict = Stance(timeline, prompt + 1)
-    # A verdict comes first, after "Great." at most. Further on, "works" is said of other things.
-    told = (each for each in sentences(verdict.words) if len(each.split()) > 2 or success_in(each))
-    first = next(told, "")
-    confirms = success_in(first) and verdict.denial is None and persistence_in(first) is None
-    return (timeline.exchanges[prompt + 1].start,) if confirms else ()
+    """The position of the next prompt, if it shows that a search has ended."""
+    has_ended = is_confirmed(timeline, prompt) or is_praised(timeline, prompt)
+    return (timeline.exchanges[prompt + 1].start,) if has_ended else ()
 
 
 def _solution(timeline: Timeline, stated: Sequence[Spot]) -> _Lesson | None:
@@ -121,17 +144,29 @@ def _diagnosis(timeline: Timeline, prompt: int) -> _Lesson | None:
     return found and _Lesson(found[1], replies[found[0]][0][0])
 
 
-def _symptom(report: str, error: str = "") -> str:
-    """The person's own words for the trouble, or else the error."""
+def _symptom(report: str, error: str = "", is_problem: bool = False) -> str:
+    """The person's own words for the trouble, or else the error.
+
+    `is_problem`: what followed shows that it states one, in whatever words.
+    """
     error = error or "".join(errors_in(report)[:1])
-    said = (as_sentence(after(ASIDE, each.text)) for each in own_sentences(report)[:2])
-    told = [text for text in said if len(trouble_named_in(text)) > 1 and reports_trouble(text)]
-    own = [
-        text for text in told if stands_alone(text) and not (is_task(text) or INSULT.search(text))
-    ]
+    said = [each for each in own_sentences(report)[:2] if not each.is_question]
+    texts = (as_sentence(after(ASIDE, each.text)) for each in said)
+    own = [text for text in texts if _names_a_subject(text)]
     logged = as_sentence(_LOG_PREFIX.sub("", plain(error)))
-    short = (text for text in [*own, logged] if len(text) <= _LONGEST_SYMPTOM)
-    return next((text for text in short if not is_passing(text)), "")
+    logged = logged if _is_telling(logged) and not _CUT_OFF.search(logged) else ""
+    found = [*filter(reports_trouble, own), logged, *(own[:1] if is_problem else ())]
+    return next((x for x in found if 0 < len(x) <= _LONGEST_SYMPTOM and not is_passing(x)), "")
+
+
+def _names_a_subject(text: str) -> bool:
+    is_other = is_task(text) or success_in(text) or INSULT.search(text)
+    return _is_telling(text) and stands_alone(text) and not is_other
+
+
+def _is_telling(symptom: str) -> bool:
+    """A bare status, such as "400 Bad Request", could be about anything."""
+    return len(trouble_named_in(_STATUS.sub("", symptom))) > 1
 
 
 def _text(timeline: Timeline, lesson: _Lesson, symptom: str) -> str:
@@ -146,11 +181,10 @@ def _text(timeline: Timeline, lesson: _Lesson, symptom: str) -> str:
         return ""
     is_labelled = is_english(main) and not lesson.explanation.names_the_trouble
     text = f"{'Cause' if cause else 'Solution'}: {main}" if is_labelled else main
-    if len(symptom) + len(text) < LONGEST:
-        text = f"{symptom} {text}".lstrip()
-    if remedy not in text and len(text) + len(remedy) < LONGEST and not is_passing(remedy):
+    text = f"{symptom} {text}".lstrip()
+    if remedy not in text and len(text) + len(remedy) < _LONGEST and not is_passing(remedy):
         text = f"{text} {remedy}"
-    return shortened(text)
+    return shortened(text, _LONGEST)
 
 
 def _is_parroted(timeline: Timeline, text: str, position: int) -> bool:

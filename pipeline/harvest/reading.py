@@ -50,6 +50,9 @@ class Reading:
     claims: frozenset[Claim] = frozenset()
     # What a command or a solved problem is known by. Neither claims anything.
     identity: tuple[str, ...] = ()
+    # Of a command: its words, and those among them that name a program.
+    command: Terms = frozenset()
+    programs: Terms = frozenset()
     # Of a decision that answers a question.
     question: Terms = frozenset()
     answer: frozenset[Claim] = frozenset()
@@ -67,8 +70,7 @@ class Reading:
 def read(text: str) -> Reading:
     letters = " ".join(fold(text).split()).rstrip(".!。")
     if command := _COMMAND.fullmatch(text[:MOST_READ]):
-        words = [word for word in command[1].split() if word != "run" and word[:2] != "--"]
-        return Reading(letters, identity=(*words, command[2] or ""))
+        return _command(letters, command[1], command[2] or "")
     if lesson := _LESSON.search(text[:MOST_READ]):
         symptom = text[: lesson.start()]
         return Reading(letters, identity=(*sorted(terms_in(symptom)), fold(lesson[1]).rstrip(".")))
@@ -83,6 +85,16 @@ def read(text: str) -> Reading:
         claims = answer if is_tool else frozenset()
         return Reading(letters, claims, question=terms_in(question), answer=answer)
     return _rule(letters, said)
+
+
+def _command(letters: str, line: str, place: str) -> Reading:
+    words = [word for word in line.split() if word != "run" and word[:2] != "--"]
+    names = [word.rpartition("/")[2] for word in words if "=" not in word and word[0] != "-"]
+    terms = terms_in(" ".join(names))
+    # After the first come tasks such as "test", and what a runner runs: `uv run pytest`.
+    tools = terms & frozenset().union(*(each.names for each in RIVALS))
+    programs = tools | terms_in("".join(names[:1]))
+    return Reading(letters, identity=(*words, place), command=terms, programs=programs)
 
 
 def _rule(letters: str, said: str) -> Reading:

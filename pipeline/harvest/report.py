@@ -12,6 +12,7 @@ from pipeline.harvest.notes import AT_ONCE, DeadEnd, Kind, Note
 from pipeline.harvest.rules import rules_in
 from pipeline.harvest.speech import own_sentences
 from pipeline.harvest.subjects import subject_of
+from pipeline.harvest.verdicts import AWAY
 from pipeline.harvest.wording import as_sentence, shortened
 from pipeline.harvest.work import commands_in, files_in, request_in
 
@@ -37,7 +38,7 @@ def harvest(timeline: Timeline, since: int, dead_ends: Sequence[DeadEnd]) -> lis
 
 
 def _notes_of(timeline: Timeline, prompt: int, dead_ends: Sequence[DeadEnd]) -> Iterator[Note]:
-    start, end = timeline.exchanges[max(prompt - 1, 0)].start, timeline.exchanges[prompt].end
+    start, end = timeline.exchanges[max(prompt - AWAY, 0)].start, timeline.exchanges[prompt].end
     near = [each for each in dead_ends if each.first < end and each.last >= start]
     withdrawn = {spot for each in near if each.kind is not SpanKind.EUREKA for spot in each.hidden}
     yield from request_in(timeline, prompt)

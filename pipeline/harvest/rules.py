@@ -13,7 +13,7 @@ from pipeline.harvest.cues import PAUSE, after, cues_in
 from pipeline.harvest.notes import AT_ONCE, IF_REPEATED, Kind, Note
 from pipeline.harvest.speech import ASIDE, DOUBT, HEARSAY, INSULT, ONE_OFF, Sentence
 from pipeline.harvest.subjects import is_about_practice
-from pipeline.harvest.wording import as_sentence, lacks_antecedent, stands_alone
+from pipeline.harvest.wording import as_sentence, is_vague, lacks_antecedent, stands_alone
 
 _rules = cues_in("rules")
 _PREFACE, _POSTSCRIPT, _REMINDING = map(_rules, ("preface", "postscript", "reminding"))
@@ -29,6 +29,7 @@ _CONDITION = re.compile(
 _SPOKEN_TO = re.compile(r"(?:can|could|would|will) you (?:please )?(?=always|never|stop)", re.I)
 _ONE_TASK = re.compile(r"(?:and )?(?!use)\w+ (?:the|an?) ")
 _RESERVED = re.compile(r"commit|push|merge|deploy|release", re.IGNORECASE)
+_KEPT_BACK = re.compile(r"Don't (\w+); I \1 myself\.")
 _DESCRIBES = re.compile(r"\b(?:is|are|holds?|contains?|comes?|gets?)\b")
 _LONGEST_ANTECEDENT, _LONGEST_INSTRUCTION = 140, 160
 
@@ -66,12 +67,15 @@ def _rule(sentence: Sentence, before: Sentence | None, is_alone: bool) -> tuple[
     if not found:
         return None
     # The earliest holds the others: "Use pnpm, never use npm".
-    text, needs = found[0][0], min(needs for _, needs in found)
+    firmest, needs = min(found, key=lambda each: each[1])
+    text = next(text for text, _ in found if firmest.lower().rstrip(".") in text.lower())
+    # "Don't commit, I'll do the commits" says one thing twice.
+    text = next((each for each, _ in found if _is_reserved(each, text)), text)
     if INSULT.search(text) or DOUBT.search(masked(text)):
         return None
     if lacks_antecedent(text):
         text = _with_antecedent(text, sentence, before)
-    return (text, needs) if stands_alone(text) and keywords(text) else None
+    return (text, needs) if stands_alone(text) and not is_vague(text) else None
 
 
 def _from(sentence: Sentence, lead: str, tail: str, is_alone: bool) -> tuple[str, int] | None:
@@ -98,6 +102,11 @@ def _from(sentence: Sentence, lead: str, tail: str, is_alone: bool) -> tuple[str
     if condition := _CONDITION.match(after(ASIDE, after(_PREFACE, lead))):
         text = f"{condition[0].strip()} {text}"
     return as_sentence(text), needs
+
+
+def _is_reserved(rule: str, whole: str) -> bool:
+    reserved = _KEPT_BACK.fullmatch(rule)
+    return reserved is not None and reserved[1] in "".join(_BREAK.split(whole)[:1])
 
 
 def _needs(text: str, is_alone: bool) -> int:

@@ -8,11 +8,12 @@ from itertools import islice, takewhile
 
 from conversations.detect.cues import LIST_ITEM, clause_bounds
 from conversations.detect.failures import errors_in
+from conversations.detect.lexicon import table
 from conversations.detect.prose import is_pasted, masked, outside_code, sentences
 from conversations.formats.injected import CLAUDE_CODE, without_reminders
 from conversations.injection import without_injected
 from conversations.marker import OPENING
-from pipeline.harvest.cues import after, cues_in
+from pipeline.harvest.cues import after, cues_in, file_named
 
 _speech = cues_in("speech")
 _ATTRIBUTION, _TEMPLATE, _ASKING = _speech("attribution"), _speech("template"), _speech("asking")
@@ -34,6 +35,14 @@ _HEADING = re.compile(r"#{1,6} \S|\*\*[^*]{1,60}\*\*:?$|={3,}|-{3,}")
 _COLON = re.compile(r"[:：](?:\s|$)|：")
 _ENCLOSING = ("```", "~~~", ">", '"', "“")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|etc|cf)\.(?= [a-z`_])")
+_SLIPS = {
+    slip: word
+    for word, slips in table(file_named("speech"))["slips"].items()
+    for slip in slips.split()
+}
+_SLIP = re.compile(rf"(?<!\S)(?:{'|'.join(_SLIPS)})(?=[\s,:])", re.IGNORECASE)
+# A bracket, or a rule that follows its reason.
+_WITHIN = re.compile(r" \(| so (?=never|always|don|do not)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +61,10 @@ class Sentence:
     def tails(self) -> Iterator[tuple[str, str]]:
         """For each clause: what precedes it, and the sentence from its first word that matters."""
         starts = [start for start, _ in clause_bounds(masked(self.text))][:_MOST_CLAUSES]
-        brackets = [found.end() for found in re.finditer(r" \(", self.text)][:_MOST_CLAUSES]
-        for start in sorted({*starts, *brackets}):
+        within = [found.end() for found in _WITHIN.finditer(self.text)][:_MOST_CLAUSES]
+        for start in sorted({*starts, *within}):
             tail = self.text[start:].strip()
-            if start in brackets:
+            if self.text[:start].endswith(" ("):
                 tail = tail.partition(")")[0]
             if tail := after(ASIDE, tail):
                 yield self.text[:start], tail
@@ -139,7 +148,8 @@ def _sentences(text: str) -> Iterator[Sentence]:
             if len(sentence) <= _LONGEST_SENTENCE:
                 is_rule = in_rules and item is not None
                 is_in_spec = item is not None and not in_rules and len(text) > _SHORTEST_SPEC
-                yield Sentence(sentence.replace("**", ""), is_rule, is_in_spec)
+                spelt = _SLIP.sub(lambda slip: _SLIPS[slip[0].lower()], sentence)
+                yield Sentence(spelt.replace("**", ""), is_rule, is_in_spec)
         if not item:
             announces = line.endswith((":", "：")) and _LIST_HEADING.search(line)
             in_rules = bool(announces) and not ONE_OFF.search(line)

@@ -12,6 +12,11 @@ _DATA = table(file_named("claims"))
 _TOKEN = re.compile(r"\d+(?:\.\d+)*|[^\W_]+(?:[_./:][^\W_]+)+|[^\W_]+(?:'[a-z]+)?[+#]*")
 _DOUBLED = re.compile(r"([b-df-hj-np-tv-z])\1$")
 _IDIOM = re.compile("|".join(rf"\b{idiom}s?\b" for idiom in _DATA["idioms"]))
+# The program, not the verb.
+_MAKE = re.compile(
+    r"(?:(?<=\buse )|(?<=\busing )|(?<=\brun )|(?<=`)|^)make"
+    r"(?=\W*$|[,;`]| (?:test|check|lint|build|fmt|format)\b)"
+)
 _TELLING = frozenset(_DATA["words"]["telling"].split())
 
 
@@ -23,6 +28,7 @@ def _stems(word: str) -> set[str]:
 
 def _stems_in(text: str) -> list[str]:
     text = _IDIOM.sub(lambda idiom: _DATA["idioms"][idiom[0].removesuffix("s")], fold(text))
+    text = _MAKE.sub("makefile", text)
     return [stem for word in _TOKEN.findall(text) for stem in sorted(_stems(word))]
 
 

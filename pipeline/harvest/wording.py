@@ -10,7 +10,9 @@ LONGEST = 280
 ARROW = " → "
 
 _speech = cues_in("speech")
-_PRONOUN, _POINTER = _speech("pronoun"), _speech("pointer")
+_PRONOUN, _POINTER, _COMMONPLACE = map(_speech, ("pronoun", "pointer", "commonplace"))
+# It leaves the choice open, or goes on from a sentence that is gone.
+_OPEN = re.compile(r"(?:which|who|whatever|something|anything)\b", re.IGNORECASE)
 _HOME = re.compile(
     r"(?<![\w.])(?:/(?:home|Users|root|tmp|private|var/folders)|[A-Za-z]:[\\/]Users|~)[\\/][^\s`'\"),;]*"
 )
@@ -23,7 +25,7 @@ _DECORATION = re.compile(
     r"\*\*|[\x00-\x08\u2600-\u27bf\u2b50\ufe0f\U0001f000-\U0001faff]|\s[:;]-?[)(D]"
 )
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?[,:]?(?:\s|$)")
-_EMPHASIS = keywords("always never ever must")
+_EMPHASIS = keywords("always never ever must anything")
 
 
 def plain(text: str) -> str:
@@ -68,6 +70,12 @@ def lacks_antecedent(text: str) -> bool:
     """As in "Never edit it": nothing but a verb comes before the pronoun."""
     pronoun = _PRONOUN.search(masked(text))
     return pronoun is not None and len(keywords(text[: pronoun.start()]) - _EMPHASIS) <= 1
+
+
+def is_vague(text: str) -> bool:
+    """As in "Always be careful": it names nothing of the project."""
+    is_named = keywords(_COMMONPLACE.without(text)) or "`" in text
+    return bool(_OPEN.match(text)) or not is_named
 
 
 def stands_alone(text: str) -> bool:

@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from conversations.models import Conversation, Message
-from pipeline.distil.deltas import Saying
+from pipeline.distil.deltas import Saying, without_echoes
 from pipeline.distil.standing import State
 from pipeline.engrams.models import Engram
 from pipeline.harvest.notes import Kind
@@ -68,7 +68,8 @@ class Fact(models.Model):
     @property
     def sources(self) -> list["Citation"]:
         """Only for facts that `with_sources` found."""
-        return list(self.__dict__["counted"])
+        by_saying = {each.saying: each for each in self.__dict__["counted"]}
+        return [by_saying[saying] for saying in without_echoes(by_saying)]
 
 
 class Commit(models.Model):

@@ -125,6 +125,9 @@ class Harvest(models.Model):
     reported = models.JSONField(default=list)
     # What a bare "forget that rule" means.
     last_rule = models.TextField(blank=True)
+    # The id of the chat's first telling, and a checksum by which its other exports are known.
+    chat = models.BigIntegerField(null=True)
+    opening = models.CharField(max_length=32, blank=True, db_index=True)
 
     def __str__(self) -> str:
         return f"Harvest of conversation {self.conversation_id}"

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from conversations.models import Conversation
-from pipeline.distil.deltas import Delta, Op, Saying
+from pipeline.distil.deltas import Delta, Op, Saying, without_echoes
 from pipeline.distil.known import Known, named, rivals, twin
 from pipeline.distil.standing import Evidence, State, standings
 from pipeline.engrams.facts import keep_fact, withdraw_fact
+from pipeline.harvest.claims import is_command
 from pipeline.models import Citation, Commit, CommitLine, Fact, Waterfall
 from pipeline.storage.items import pending_changes
 from pipeline.storage.memory_file import queue_files
@@ -182,14 +183,21 @@ def review_citations(conversation: Conversation) -> None:
 
     It takes the lock itself, and only if there is something to change.
     """
+    if not (outdated := _outdated_citations(conversation)):
+        return
+    waterfall = outdated[0].fact.waterfall
+    with locked(waterfall), committing(waterfall, Commit.Author.SOURCE):
+        # Again, as a cut may have been made or restored while this waited.
+        turned = _outdated_citations(conversation)
+        for citation in turned:
+            citation.withdrawn = not citation.withdrawn
+        Citation.objects.bulk_update(turned, ["withdrawn"])
+
+
+def _outdated_citations(conversation: Conversation) -> list[Citation]:
     citations = list(Citation.objects.filter(conversation=conversation))
     withdrawn = withdrawn_among(citation.saying for citation in citations)
-    if turned := [each for each in citations if each.withdrawn != (each.saying in withdrawn)]:
-        waterfall = turned[0].fact.waterfall
-        with locked(waterfall), committing(waterfall, Commit.Author.SOURCE):
-            for citation in turned:
-                citation.withdrawn = not citation.withdrawn
-            Citation.objects.bulk_update(turned, ["withdrawn"])
+    return [each for each in citations if each.withdrawn != (each.saying in withdrawn)]
 
 
 def _evidence(waterfall: Waterfall, facts: Sequence[Fact]) -> dict[int, Evidence]:
@@ -202,9 +210,10 @@ def _evidence(waterfall: Waterfall, facts: Sequence[Fact]) -> dict[int, Evidence
         opposed[one].append(other)
     return {
         fact.pk: Evidence(
-            stated=said[fact.pk, False],
-            forgotten=said[fact.pk, True],
+            stated=without_echoes(said[fact.pk, False]),
+            forgotten=without_echoes(said[fact.pk, True]),
             rivals=opposed[fact.pk],
+            is_command=is_command(fact.text),
             pinned=fact.pinned,
             rejected=fact.rejected,
             retired_at=fact.retired_at,

@@ -18,6 +18,7 @@ from pipeline.distil.deltas import Line, Saying
 from pipeline.harvest.notes import DeadEnd, Kind, Note
 from pipeline.harvest.report import harvest
 from pipeline.models import Harvest
+from pipeline.storage.chats import identify, may_only_look_alike
 from pipeline.storage.withdrawals import dead_end_spans, is_confirmed
 
 # In exchanges: how many are read at once, and how many before them to understand those.
@@ -41,6 +42,8 @@ class Reading:
         mark.revision, mark.message_count = conversation.revision, conversation.message_count
         mark.newest_message = new["id"] or self._old
         mark.dead_ends = [_verdict(span) for span in self._spans]
+        identify(conversation, mark)
+        self._echoes = not may_only_look_alike(conversation, mark)
 
     def lines(self) -> list[Line]:
         return [line for window in self._windows() for line in self._read(window)]
@@ -89,7 +92,7 @@ class Reading:
         timeline = _scrubbed(Timeline(load(self._rows.filter(position__range=(start, end - 1)))))
         dead_ends = self._dead_ends(timeline, start)
         for note in harvest(timeline, timeline.prompt_at(since - start), dead_ends):
-            line = self._line(note, timeline, dead_ends)
+            line = self._line(note, timeline, start, dead_ends)
             if line.text and self._is_news(line):
                 yield line
             if line.kind is Kind.RULE and line.is_lasting:
@@ -114,7 +117,7 @@ class Reading:
         is_off = self.conversation.project.mode == Project.Mode.OFF
         return [*stored, *_unsuggested(timeline)] if is_off else stored
 
-    def _line(self, note: Note, timeline: Timeline, dead_ends: list[DeadEnd]) -> Line:
+    def _line(self, note: Note, timeline: Timeline, start: int, dead_ends: list[DeadEnd]) -> Line:
         said, *others = (timeline.messages[position] for position in note.cites)
         assert said.id is not None
         text = _clean(note.text or (self.mark.last_rule if note.kind is Kind.FORGET else ""))
@@ -122,12 +125,13 @@ class Reading:
         saying = Saying(
             message=said.id,
             conversation=self.conversation.pk,
-            chat=self.conversation.forked_from_id or self.conversation.pk,
+            chat=self.mark.chat or self.conversation.pk,
             at=said.at or self.conversation.active_at,
             rests_on=tuple(other.id for other in others if other.id),
             needs=0 if SECRET in text else note.needs,  # what is left of it would mislead
             is_rule=note.kind in (Kind.RULE, Kind.FORGET),
             is_eureka=note.kind is Kind.SOLVED and not solutions.isdisjoint(note.cites),
+            exchange=self._exchange_at(start + note.cites[0]) if self._echoes else None,
         )
         return Line(note.kind, text, _clean(note.subject) or "General", saying)
 

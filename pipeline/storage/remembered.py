@@ -9,6 +9,7 @@ from pipeline.distil.rendering import Remembered
 from pipeline.distil.standing import State
 from pipeline.engrams import content
 from pipeline.engrams.models import Engram
+from pipeline.harvest.claims import is_command
 from pipeline.harvest.notes import Kind
 from pipeline.models import Fact
 
@@ -31,18 +32,27 @@ def remembered(owner: User, project: Project) -> list[Remembered]:
     """The weightiest first. Where the owner has said the same or otherwise, theirs is given."""
     mine = Q(waterfall__owner=owner, waterfall__project=project)
     facts = sorted(current_facts(owner).filter(mine).exclude(engram__outdated=True), key=_weight)
-    own = [Remembered(f.text, f.subject, f.said_at.date(), _origin(f)) for f in facts]
     judged = list(Fact.objects.filter(mine).exclude(state__in=[State.WAITING, State.WITHDRAWN]))
+    firm = [fact for fact in facts if fact.pinned or not is_command(fact.text)]
     shared = [
         Remembered(engram.text, TEAM, engram.created_at.date(), f"engram {engram.pk}")
         for engram in team_facts(owner, project)
-        if not twin(said := Statement(engram.text), judged) and not rivals(said, facts)
+        if not twin(said := Statement(engram.text), judged) and not rivals(said, firm)
     ]
-    return [*own, *shared]
+    # A teammate's rule turns a command down as one's own does.
+    rules = [Statement(each.text) for each in shared if not is_command(each.text)]
+    own = [
+        Remembered(fact.text, fact.subject, fact.said_at.date(), _origin(fact))
+        for fact in facts
+        if fact in firm or not rivals(fact, rules)
+    ]
+    return own + [
+        x for x in shared if not (is_command(x.text) and rivals(Statement(x.text), rules))
+    ]
 
 
 def _weight(fact: Fact) -> tuple[bool, int, int, float]:
-    chats = len({source.conversation_id for source in fact.sources})
+    chats = len({source.saying.chat for source in fact.sources})
     return not fact.pinned, _WEIGHTS.index(Kind(fact.kind)), -chats, -fact.said_at.timestamp()
 
 

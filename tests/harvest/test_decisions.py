@@ -34,6 +34,8 @@ def test_a_decision_in_the_persons_words(prompt, fact):
         "Let's go with that",
         "Let's go with your recommendation",
         "Let's go with blue",
+        "Let's go with 16px",
+        "Let's go with whatever is cheapest to host",
         "Let's go with SQLite for now",
         "Maybe go with Postgres",
         "Should we go with Postgres?",
@@ -80,6 +82,21 @@ def test_numbered_answers_to_numbered_questions_make_no_fact():
 def test_what_to_do_next_is_not_remembered():
     asked = ("Plan the shop", "What should we build first?\nA. The cart\nB. The catalogue")
     assert facts(asked, "B") == []
+
+
+@pytest.mark.parametrize(
+    ("question", "is_kept"),
+    [
+        ("What should happen on errors?", False),
+        ("What should the setting be called?", False),
+        ("Should the files be gzipped or plain?", False),
+        ("What should happen on errors in the invoice import?", True),
+        ("Should the backups be gzipped or plain?", True),
+    ],
+)
+def test_a_question_must_name_what_it_is_about(question, is_kept):
+    asked = ("Plan it", f"{question}\nA. Quiet\nB. Loud")
+    assert facts(asked, "B") == [f"{question} → Loud."] * is_kept
 
 
 def asking(result, failed=False):

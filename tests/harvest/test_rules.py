@@ -54,6 +54,14 @@ def test_a_plain_rule_is_kept_word_for_word(rule):
         ("Do not use Layouts.app. Please remember that", "Do not use Layouts.app."),
         ("I'll do the commits", "Don't commit; I commit myself."),
         ("Tabs, not spaces, always", "Tabs, not spaces."),
+        ("Don't commit, I'll do the commits", "Don't commit; I commit myself."),
+        ("Alwasy add a down migration", "Always add a down migration."),
+        ("Add the invoice - remeber that amounts are in cents", "Amounts are in cents."),
+        ("We support old browsers so never use subgrid", "Never use subgrid."),
+        ("Add a route; the vendor folder is off limits", "The vendor folder is off limits."),
+        ("I told you, don't run the importer", "Don't run the importer."),
+        ("Keep in mind that prices include VAT", "Prices include VAT."),
+        ("we changed our minds: always use spaces", "Always use spaces."),
         ("no, we use yarn", "We use yarn."),
         ("Can you always add type hints?", "Always add type hints."),
         ("# always sort imports", "Always sort imports."),
@@ -82,6 +90,16 @@ def test_each_line_of_a_list_of_rules_is_one():
         "Don't write code yet",
         "Never touch the cache for now",
         "Always do that",
+        "Always do things properly",
+        "From now on be more careful",
+        "Remember we are a team",
+        "We use both",
+        "I told you to use green for the badge",
+        "Use a rocket emoji",
+        "Make sure to fix the spinner everywhere",
+        "We need to sort the rows before paging them",
+        "Archived orders should always appear last",
+        "Keep in mind that the chart should match the table",
         "Don't run the tests, just fix the typo",
         "Remember to close the issue",
         "Remember the crash from Monday",
@@ -90,6 +108,7 @@ def test_each_line_of_a_list_of_rules_is_one():
         "We use Stripe and the webhook is failing",
         "Build this.\n" + "- Orders must never be lost, whatever happens to them\n" * 12,
         "Never edit this file",
+        "Never change anything in there",
         "Don't touch it",
         "Never mind",
         "It always fails on Mondays",
@@ -129,7 +148,7 @@ def test_the_agents_words_are_no_rule():
 
 
 @pytest.mark.parametrize(
-    "prompt", ["Forget that rule", "That rule no longer applies.", "ok, scrap the last rule"]
+    "prompt", ["Forget that rule pls", "That rule no longer applies.", "ok, scrap the last rule"]
 )
 def test_that_rule_is_the_last_one_stated(prompt):
     steps = ["Always use tabs", "Never edit the lock file", "Add a footer", prompt]

@@ -13,10 +13,13 @@ from conversations.errors import Refusal
 from conversations.models import Membership
 from conversations.transcript import estimate_tokens
 from pipeline.actions import curating, schedules
+from pipeline.actions.running import run_now
 from pipeline.distil.rendering import Remembered, render
 from pipeline.engrams import editing, sharing
+from pipeline.models import Stage
 from pipeline.storage import config
 from pipeline.storage.waterfalls import waterfalls
+from tests.stories import Exchange, shell
 from tests.waterfall.words import LINT, PNPM, SEEDS
 
 
@@ -130,6 +133,21 @@ def test_a_fact_reaches_a_teammate_only_while_it_is_shared(shop, outsider):
     shop.do(sharing.share, shop.owner, engram, "project", sharing.preview(engram).digest)
     shop.do(member.delete)
     assert not theirs.exists()
+
+
+def test_a_teammates_rule_turns_down_a_command_of_ones_own(shop, outsider):
+    shop.chat(PNPM)
+    shop.run()
+    Membership.objects.create(project=shop.waterfall.project, user=outsider, role="editor")
+    for opening in ("Good morning", "Good evening"):
+        check = Exchange(opening, "Fine.", [shell("npm test", "9 passed")])
+        shop.chat(check, project="shop", user=outsider)
+    list(run_now(waterfalls(outsider.pk).get(), Stage))
+    assert "npm test" in ReadMemory.call(Caller(outsider), {})
+    engram = shop.fact("pnpm").engram
+    shop.do(sharing.share, shop.owner, engram, "project", sharing.preview(engram).digest)
+    told = ReadMemory.call(Caller(outsider), {})
+    assert PNPM in told and "npm test" not in told
 
 
 def test_a_fact_whose_engram_is_outdated_is_kept_from_agents(shop):

@@ -1,6 +1,7 @@
 import pytest
 
 from conversations.actions import review
+from conversations.actions.deleting import delete_conversation
 from conversations.actions.graveyard import prune, quarantine, quarantine_range, restore
 from conversations.actions.modes import set_mode
 from conversations.actions.projects import project_named
@@ -11,7 +12,7 @@ from pipeline.engrams.models import Engram
 from pipeline.models import Fact, Item, Stage
 from pipeline.storage.waterfalls import waterfalls
 from tests.stored import span_of
-from tests.stories import BUTTON, EUREKA, Exchange, edit, shell, survey
+from tests.stories import BUTTON, EUREKA, Exchange, cursor, edit, shell, story, survey
 from tests.waterfall.conftest import START
 from tests.waterfall.words import BUN, LINT, NEVERMIND, PNPM, REDIS, SEEDS, TESTS, TOTAL
 
@@ -104,6 +105,70 @@ def test_a_command_waits_for_a_second_chat(shop):
     shop.chat("Good morning", TESTS)
     shop.run()
     assert len(shop.fact("make test").sources) == 2 and "make test" in shop.memory
+
+
+def ran(shop, command, day):
+    for opening in (f"Good morning, {command}", f"Good evening, {command}"):
+        shop.chat(opening, Exchange("Check it", "Fine.", [shell(command, "9 passed")]), day=day)
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize("day", [0, 20])
+@pytest.mark.parametrize(("rule", "command"), [(BUN, "pnpm test"), (PNPM, "npm test")])
+def test_a_command_gives_way_for_as_long_as_a_rule_stands(shop, rule, command, day, at_once):
+    ran(shop, command, day)
+    if not at_once:
+        shop.run()
+    chat = shop.chat(rule, day=10)
+    shop.run()
+    assert shop.facts == [shop.fact(rule[1:]).text] and f"`{command}`" not in shop.memory
+    shop.go_on(chat, "Forget that rule")
+    shop.run()
+    assert shop.facts == [f"Run the tests with `{command}`."]
+
+
+def test_a_command_is_never_proposed_as_the_end_of_a_rule(shop):
+    shop.chat(PNPM)
+    shop.run()
+    ran(shop, "npm test", 5)
+    shop.run(*list(Stage)[:3])
+    assert [each.delta.op for each in pending(shop.waterfall)] == ["add"]
+
+
+ONE_OFF = story("Fix the parser, don't change the lexer", PNPM)
+
+
+def test_an_export_in_another_format_is_no_second_chat_and_no_later_word(shop, bring):
+    shop.chat(*ONE_OFF)
+    shop.chat(BUN)
+    shop.run()
+    bring(cursor(ONE_OFF), "again.md", project="shop")
+    shop.run()
+    assert shop.facts == [shop.fact("bun").text]
+    assert [len(shop.fact(word).sources) for word in ("lexer", "never npm")] == [1, 1]
+
+
+def test_a_fork_of_a_fork_is_the_same_chat_also_once_the_original_is_gone(shop, bring):
+    def fork(*prompts):
+        steps = story(*ONE_OFF, *prompts)
+        return bring(cursor(steps), f"{prompts[-1]}.md", project="shop").conversation
+
+    original, second = fork("Add a header"), fork("Add a footer", "Add a logo")
+    third = fork("Add a footer", "Add a menu")
+    assert (second.forked_from, third.forked_from) == (original, second)
+    shop.run()
+    assert len(shop.facts) == len(shop.fact("pnpm").sources) == 1
+    shop.do(delete_conversation, original)
+    fork("Add a footer", "Add a menu", "Don't change the lexer, just add a link")
+    shop.run()
+    assert len(shop.facts) == len(shop.fact("pnpm").sources) == 1
+
+
+def test_chats_that_only_open_alike_are_each_a_source(shop, bring):
+    for task in ("Add a header", "Add a footer", "Add a logo"):
+        bring(cursor(story(SEEDS, task)), f"{task}.md", project="shop")
+    shop.run()
+    assert len(shop.fact("seed").sources) == 3
 
 
 @pytest.mark.parametrize("mode", ["suggest", "auto", "off"])

@@ -94,9 +94,15 @@ def _agree(one: frozenset[Claim], other: frozenset[Claim]) -> bool:
         return False
     wanted = [claim for claim in fewer if claim.is_for]
     return all(
-        not extra.is_for and any(_are_rivals(extra.terms, claim.terms) for claim in wanted)
+        not extra.is_for and any(_displaces(claim.terms, extra.terms) for claim in wanted)
         for extra in more - fewer
     )
+
+
+def _displaces(wanted: frozenset[str], banned: frozenset[str]) -> bool:
+    """A rival, or what the choice is for: "Use bun, not node"."""
+    is_its_purpose = any(wanted <= each.names and banned <= each.purpose for each in RIVALS)
+    return is_its_purpose or _are_rivals(banned, wanted)
 
 
 def _clash(new: Claim, old: Claim) -> bool:

@@ -97,8 +97,15 @@ def _cause_in(said: Sequence[str]) -> tuple[int, str] | None:
                 is_lead_in = cue is not _EXPLAINING and found[0].isascii() and is_english(sentence)
                 text = sentence[found.end() :].lstrip(" :,-—–") if is_lead_in else sentence
                 if keywords(text) and not text.endswith((":", "?")):
-                    return index, as_sentence(text)
+                    return index, _as_cause(text)
     return None
+
+
+def _as_cause(text: str) -> str:
+    """A name such as "nginx" keeps its case."""
+    cause = as_sentence(text)
+    first = cause.partition(" ")[0].lower()
+    return first + cause[len(first) :] if keywords(first) and text.startswith(first) else cause
 
 
 def is_english(text: str) -> bool:

@@ -124,3 +124,7 @@ def test_rules_that_can_both_hold_are_unrelated(one, other):
 def test_forgetting_names_its_facts(about, indexes):
     known = [PNPM, LINT, "Never edit the generated files.", "Run the tests with `pnpm test`."]
     assert forgotten(about, known) == indexes
+
+
+def test_turning_down_what_a_tool_replaces_adds_nothing():
+    assert relation("Use bun, not node.", "Use bun.") is Relation.SAME

@@ -23,6 +23,7 @@ SEARCH = [
     ("reply", "lesson"),
     [
         ("The header has a BOM. <EUREKA>", "Cause: The header has a BOM."),
+        ("<EUREKA> The cause is that iconv adds a BOM.", "Cause: iconv adds a BOM."),
         ("<EUREKA> The root cause was a BOM.", "Cause: A BOM."),
         ("Found it! <EUREKA>The header has a BOM</EUREKA>", "Cause: The header has a BOM."),
         ("I switched to utf-8-sig. <EUREKA>", "Solution: I switched to utf-8-sig."),

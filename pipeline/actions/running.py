@@ -96,8 +96,6 @@ def _record(
             requested=False,
             failures=F("failures") + 1 if tally.failures else 0,
             error=error_of(tally),
-            consumed=F("consumed") + tally.consumed,
-            produced=F("produced") + tally.produced,
         )
         if is_there and (tally.consumed or tally.failures):
             waterfall.runs.create(

@@ -4,7 +4,7 @@ from pipeline.models import Commit, CommitLine, Stage, Waterfall
 from pipeline.stages.tally import Tally
 from pipeline.storage.config import Config
 from pipeline.storage.facts import committing
-from pipeline.storage.items import consume, input_of
+from pipeline.storage.items import consume, count, input_of
 from pipeline.storage.waterfalls import locked
 
 _NEW = (CommitLine.Op.ADD, CommitLine.Op.CONTRADICT)
@@ -17,7 +17,9 @@ def archivist(waterfall: Waterfall, config: Config) -> Tally:
         with committing(waterfall, Commit.Author.ARCHIVIST) as draft:
             draft.apply(delta for item in milestones for delta in item.batch.deltas)
         consume(waterfall, milestones, config)
+        tally = Tally(len(milestones), sum(line.op in _NEW for line in draft.lines))
+        count(waterfall, Stage.ARCHIVIST, tally.consumed, tally.produced)
         if draft.lines:
             waterfall.first_pass = False
             waterfall.save(update_fields=["first_pass"])
-    return Tally(len(milestones), sum(line.op in _NEW for line in draft.lines))
+    return tally

@@ -7,6 +7,7 @@ from pipeline.models import Harvest, Stage, Waterfall
 from pipeline.stages.tally import Tally
 from pipeline.storage.config import Config
 from pipeline.storage.facts import review_citations
+from pipeline.storage.items import count
 from pipeline.storage.reading import Reading
 from pipeline.storage.waterfalls import locked
 
@@ -38,12 +39,14 @@ def _harvest(waterfall: Waterfall, conversation: Conversation, tally: Tally) -> 
     # Reading is slow, so it takes no lock, and is thrown away if another run was quicker.
     reading = Reading(conversation, mark)
     lines = reading.lines()
+    consumed, produced = int(bool(reading.exchanges)), int(bool(lines))
     with locked(waterfall):
         is_ours = waterfall.conversations.filter(pk=conversation.pk).exists()
         is_first = (marks.values_list("pk", "revision").first() or (None, 0)) == seen
         if not (is_ours and is_first and reading.still_holds()):
             return
         mark.save()
+        count(waterfall, Stage.HARVESTER, consumed, produced)
         if lines:
             waterfall.items.create(
                 stage=Stage.HARVESTER,
@@ -51,5 +54,5 @@ def _harvest(waterfall: Waterfall, conversation: Conversation, tally: Tally) -> 
                 title=reading.title[:200],
                 lines=[line.to_json() for line in lines],
             )
-    tally.consumed += bool(reading.exchanges)
-    tally.produced += bool(lines)
+    tally.consumed += consumed
+    tally.produced += produced

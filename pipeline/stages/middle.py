@@ -10,7 +10,7 @@ from pipeline.models import Item, Stage, Waterfall
 from pipeline.stages.tally import Tally
 from pipeline.storage.config import Config
 from pipeline.storage.facts import known_in
-from pipeline.storage.items import consume, input_of, save_batch
+from pipeline.storage.items import consume, count, input_of, save_batch
 from pipeline.storage.waterfalls import locked
 
 Work = Callable[[Sequence[Item], Known], Sequence[Batch]]
@@ -45,4 +45,5 @@ def _run(waterfall: Waterfall, config: Config, stage: Stage, work: Work) -> Tall
         for batch in made:
             save_batch(waterfall, stage, batch)
         consume(waterfall, items, config)
+        count(waterfall, stage, len(items), len(made))
     return Tally(len(items), len(made))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from pipeline.distil.deltas import Batch, Delta
@@ -42,6 +42,12 @@ def consume(waterfall: Waterfall, items: Sequence[Item], config: Config) -> None
     else:
         # What was archived under the other mode stays: nobody asked to lose it.
         of_stage.waiting().delete()
+
+
+def count(waterfall: Waterfall, stage: Stage, consumed: int, produced: int) -> None:
+    """With the work itself, so that the totals of a run that is killed stay true."""
+    clock = waterfall.clocks.filter(stage=stage)
+    clock.update(consumed=F("consumed") + consumed, produced=F("produced") + produced)
 
 
 def drop_conversation(waterfall: Waterfall, conversation: int) -> None:

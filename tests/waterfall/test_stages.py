@@ -132,6 +132,14 @@ def test_a_stage_that_breaks_after_its_output_loses_and_repeats_nothing(shop, mo
     assert len(shop.facts) == Citation.objects.count() == 1 and Item.objects.count() == 4
 
 
+def test_a_run_that_ends_before_it_is_recorded_has_counted_its_work(shop):
+    shop.chat(SEEDS)
+    for work in running.STAGES.values():
+        work(shop.waterfall, config.current())
+    assert shop.run() == [(0, 0)] * 5
+    assert list(shop.waterfall.clocks.values_list("consumed", "produced")) == [(1, 1)] * 5
+
+
 def test_a_harvest_that_another_run_overtook_is_thrown_away(shop, monkeypatch):
     class Overtaken(reading.Reading):
         def lines(self):

@@ -35,6 +35,11 @@ class Aim(click.Group):
         except Refusal as refusal:
             complain(str(refusal))
             sys.exit(1)
+        except UnicodeEncodeError as error:
+            if error.reason != "surrogates not allowed":
+                raise
+            complain(f"This is not valid UTF-8 text: {error.object[:200]!a}.")
+            sys.exit(1)
         except Exception as error:
             if not (sentence := explain(error)):
                 raise

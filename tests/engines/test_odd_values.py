@@ -4,8 +4,10 @@ import random
 from urllib.parse import quote
 
 import pytest
+from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from aim_site.cli import main
 from conversations.actions.graveyard import prune
 from conversations.actions.handoff import reincarnate
 from conversations.actions.searching import search
@@ -87,3 +89,11 @@ def test_only_what_postgresql_refuses_is_replaced(owner):
         "\ufffd\ufffd",
         *texts[5:],
     ]
+
+
+def test_an_argument_that_is_no_text_gets_a_sentence(owner, monkeypatch):
+    monkeypatch.setattr("aim_site.cli.lookup.start_django", lambda: None)
+    done = CliRunner().invoke(
+        main, ["engram", "list", "--tag", "caf\udce9"], catch_exceptions=False
+    )
+    assert (done.exit_code, done.stderr) == (1, "This is not valid UTF-8 text: 'caf\\udce9'.\n")

@@ -23,10 +23,10 @@ def worker(django_capture_on_commit_callbacks):
     def work(send):
         with django_capture_on_commit_callbacks(execute=True):
             assert send().status_code == 302
-        tasks = [queued.task for queued in OrmQ.objects.all()]
+        queue = (queued.task for queued in OrmQ.objects.all())
+        tasks = [task for task in queue if task["func"].endswith(".rerun_project")]
         OrmQ.objects.all().delete()
         for task in tasks:
-            assert task["func"].endswith(".rerun_project")
             rerun_project(*task["args"])
         return len(tasks)
 

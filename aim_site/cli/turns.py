@@ -65,6 +65,8 @@ def in_turns(work: Work[Job, Result], jobs: Sequence[Job]) -> Iterator[Iterator[
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+    # Helpers end without closing theirs, and SQLite folds its log in when the last is closed.
+    connections["default"].ensure_connection()
 
 
 def _start_helper(queue: _Queue) -> None:

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from django.db.models import Q
+
 from conversations import transcript
 from conversations.cuts import outermost, passage_of
 from conversations.display.rows import Row, rows_of
 from conversations.models import Conversation, Cut, Message, Span
 from conversations.payback import Payback
-from conversations.storage.costs import Costs, Sizes
+from conversations.storage.costs import Costs, Sizes, sizes_of
 from conversations.storage.messages import live_rows, load
 from conversations.transcript import BlockKind, SpanKind
 
 MOST_MESSAGES = 80
 _MOST_TOKENS = 40_000
+_EVIDENCE = ("blocks", "solution", "fix", "files", "reason", "created_at")
 
 
 @dataclass(slots=True)
@@ -50,7 +53,11 @@ class Marks:
         for cut in self.cuts:
             for message_id, index, _ in cut.blocks:
                 (self.masked if cut.masks else self.hidden)[message_id].add(index)
-        self.spans = [span for span in conversation.spans.on_the_page() if self._shows(span)]
+        placed, is_cut = conversation.spans.on_the_page(), Q(state=Span.State.QUARANTINED)
+        # A cut span shows as its cut's marker, so its own long fields are left unread.
+        spans = [*placed.exclude(is_cut), *placed.filter(is_cut).defer(*_EVIDENCE)]
+        spans.sort(key=lambda span: (span.positions[0], -span.positions[1], span.pk))
+        self.spans = list(filter(self._shows, spans))
         by_id = {span.pk: span for span in self.spans}
         self.cuts = [cut for cut in self.cuts if cut.span_id in by_id]
         for cut in self.cuts:
@@ -71,7 +78,7 @@ class Marks:
 
     @cached_property
     def sizes(self) -> Sizes:
-        return list(live_rows(self.conversation).values_list("id", "tokens"))
+        return sizes_of(self.conversation)
 
     @cached_property
     def costs(self) -> Costs:

@@ -1,19 +1,35 @@
 """What cuts save, and what further ones would, from stored sizes alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate, groupby
 from operator import itemgetter
 
-from django.db.models import F
+from django.db.models import F, Max
 
 from conversations.cuts import mask_tokens, outermost
-from conversations.models import Cover, Cut, Message, Span
+from conversations.models import Conversation, Cover, Cut, Message, Span
 from conversations.payback import Payback
 from conversations.transcript import estimate_tokens
 
 # The id and the tokens of each of a conversation's messages, in order.
 Sizes = Sequence[tuple[int, int]]
+
+
+def sizes_of(conversation: Conversation) -> Sizes:
+    """Of its whole live branch. The last few are kept, as each click on a page asks again."""
+    rows = Message.objects.filter(conversation=conversation, position__isnull=False)
+    # Whatever changes the branch brings a newer message, or changes one of these totals.
+    newest = rows.aggregate(id=Max("id"))["id"]
+    version = conversation.created_at, conversation.message_count, conversation.tokens, newest
+    return _sizes(conversation.pk, version)
+
+
+@lru_cache(maxsize=4)
+def _sizes(conversation_id: int, version: Hashable) -> Sizes:
+    rows = Message.objects.filter(conversation=conversation_id, position__isnull=False)
+    return tuple(rows.order_by("position").values_list("id", "tokens"))
 
 
 def saved_by(covers: Sequence[Cover]) -> Counter[int | None]:

@@ -10,7 +10,8 @@ from conversations.actions import detecting
 from conversations.actions.graveyard import quarantine, restore
 from conversations.actions.watching import take_file, watch
 from conversations.models import Conversation, Source
-from conversations.storage.costs import costs_in
+from conversations.storage.costs import costs_in, sizes_of
+from conversations.storage.messages import load_all
 from conversations.storage.totals import count_cuts
 from tests.actions.test_appending import described
 from tests.reading import jsonl
@@ -154,3 +155,19 @@ def test_the_quick_payback_of_all_suggestions_is_the_exact_one(bring, cut):
     conversation.refresh_from_db()
     costs, spans = costs_in([conversation.pk]), conversation.spans.open()
     assert costs.of_all(spans, conversation.tokens_to_win) == costs.of(*spans)
+
+
+def test_kept_sizes_follow_a_rewind_to_a_branch_of_equal_length(bring):
+    rows = claude_rows(story(("Write the intro", "Done."), ("Write part one", "Done.")))
+    before = sizes_of(bring(jsonl(*rows)).conversation)
+    # The last exchange again, from the same parent: a prompt, a thought and a reply.
+    again = [dict(row) for row in rows if "message" in row][-3:]
+    again[0]["message"] = {"role": "user", "content": "Write part two"}
+    for number, row in enumerate(again):
+        row["uuid"] += "-again"
+        row["parentUuid"] += "-again" if number else ""
+    conversation = bring(jsonl(*rows, *again)).conversation
+    after = sizes_of(conversation)
+    assert [tokens for _, tokens in after] == [tokens for _, tokens in before]
+    assert [id for id, _ in after] == [message.id for message in load_all(conversation)]
+    assert after != before

@@ -7,6 +7,7 @@ from conversations.actions.mending import keep_mending
 from conversations.locks import lock
 from pipeline.actions.schedules import install_schedules
 from pipeline.engrams.receivers import resume_engrams
+from pipeline.exchange.remotes import keep_sync_schedules
 
 logger = logging.getLogger(__name__)
 
@@ -16,6 +17,7 @@ AT_START: list[Callable[[], object]] = [
     resume_engrams,
     keep_mending,
     install_schedules,
+    keep_sync_schedules,
 ]
 
 

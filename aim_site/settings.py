@@ -40,6 +40,7 @@ INSTALLED_APPS = [
     "conversations",
     "pipeline",
     "pipeline.engrams",
+    "pipeline.exchange",
     "aim_site.accounts",
     "aim_site.hooks",
 ]

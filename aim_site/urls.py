@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from aim_site.accounts.views import no_shortcut
+from aim_site.api import views as api
 from aim_site.mcp_server.views import endpoint
 
 admin.site.site_header = admin.site.site_title = "A.I.M. admin"
@@ -13,6 +14,8 @@ urlpatterns = [
     path("", include("pipeline.urls")),
     path("", include("aim_site.accounts.urls")),
     path("engrams/", include("pipeline.engrams.urls")),
+    path("", include("pipeline.exchange.urls")),
+    path("api/v1/<path:route>", api.endpoint, name="api"),
     path("mcp", endpoint, name="mcp"),
     # The admin's own form would take any number of guesses at the old password.
     path("admin/password_change/", RedirectView.as_view(pattern_name="password")),

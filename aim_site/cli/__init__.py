@@ -10,6 +10,7 @@ from aim_site.cli import (
     deleting,
     detecting,
     engrams,
+    exchanging,
     graveyard,
     history,
     importing,
@@ -20,6 +21,7 @@ from aim_site.cli import (
     people,
     resuming,
     serving,
+    syncing,
     tokens,
     upkeep,
 )
@@ -84,6 +86,12 @@ for command in (
     people.user,
     upkeep.backup,
     upkeep.doctor,
+    exchanging.login,
+    exchanging.logout,
+    exchanging.push,
+    exchanging.pull,
 ):
     main.add_command(command)
+engrams.engram.add_command(syncing.sync)
+engrams.engram.add_command(syncing.remote)
 history.project.add_command(detecting.project_mode)

@@ -113,6 +113,18 @@ ROUTES = {
     "engrams/<int:id>/mark/": post(E, by=EDITOR),
     "engrams/<int:id>/delete/": post(E),
 
+    "sync/": get(),
+    "sync/now/": post(by=EDITOR | ADMINISTRATOR | {"viewer"}),
+    "remotes/": post(url="{repository}", by=ADMINISTRATOR),
+    "remotes/<int:id>/schedule/": post("{remote}", every=15, by=ADMINISTRATOR),
+    "remotes/<int:id>/remove/": post("{remote}", by=ADMINISTRATOR),
+    # tests/exchange/test_api.py has each of the API's routes, and fails for a new one.
+    "api/v1/<path:route>": [
+        *get(at="api/v1/me"), *get(at="api/v1/engrams"), *get(at="api/v1/engrams/{uid}"),
+        *put(at="api/v1/engrams/{uid}", epoch=2, created_at="2026-01-01T00:00:00Z", versions=[]),
+        *get(at="api/v1/originals"), *get(at="api/v1/originals/{digest}"),
+    ],
+
     "login/": get() + post(username="olive", password="guess", works=False),
     "logout/": post(works=False),
     "welcome/<str:token>/": get("guess", works=False),

@@ -15,6 +15,7 @@ from pipeline.engrams import editing, forging
 from pipeline.engrams import sharing as engram_sharing
 from pipeline.engrams.content import Content
 from pipeline.engrams.models import Engram
+from pipeline.exchange.models import Remote
 from pipeline.models import Change, Run, Stage
 from pipeline.storage import config
 from pipeline.storage.waterfalls import waterfalls
@@ -68,6 +69,10 @@ class World:
             "invite": invite.pk,
             "folder": watch(self.administrator, str(self.folder)).pk,
             "conversation_type": ContentType.objects.get_for_model(Conversation).pk,
+            "remote": Remote.objects.create(
+                url="/unused", project=project, keeper=self.administrator
+            ).pk,
+            "repository": self.folder / "team.git",
             "group": Group.objects.create(name="staff").pk,
         }
         self.shared = self._conversation(SHARED) | self._engram(SHARED, "project")

@@ -1,0 +1,46 @@
+from typing import Any
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from ninja.decorators import decorate_view
+
+from aim_site.api import schemas
+from aim_site.api.schemas import Request, at_most, responses
+from pipeline.exchange import accepting
+from pipeline.exchange.packing import pack
+from pipeline.exchange.parcels import LARGEST, Parcel
+
+router = Router(tags=["Engrams"])
+
+
+@router.get("/engrams", response=responses(schemas.Standings, 422), operation_id="list_engrams")
+def list_engrams(request: Request, paging: Query[schemas.Paging]) -> dict[str, Any]:
+    """Where each shared or retracted engram stands. One that you may no longer see is absent."""
+    engrams = list(paging.of(accepting.offered_to(request.auth)))
+    items = [
+        {"uid": engram.uid, "mine": accepting.is_own(request.auth, engram)}
+        | pack(engram).standing.as_json()
+        for engram in engrams
+    ]
+    return {"items": items, "next": paging.next([engram.pk for engram in engrams])}
+
+
+@router.get(
+    "/engrams/{uid}", response=responses(schemas.Engram, 404, 422), operation_id="get_engram"
+)
+def get_engram(request: Request, uid: UUID) -> dict[str, Any]:
+    engram = get_object_or_404(accepting.offered_to(request.auth).filter(uid=uid)[:1])
+    return accepting.pack_for(request.auth, engram).as_json()
+
+
+@router.put(
+    "/engrams/{uid}",
+    response=responses(schemas.Receipt, 400, 403, 411, 413, 422),
+    operation_id="put_engram",
+)
+@decorate_view(at_most(LARGEST))
+def put_engram(request: Request, uid: UUID, body: schemas.EngramBody) -> accepting.Receipt:
+    """Share, edit or retract. It is merged with what the server has, and redacted again."""
+    parcel = Parcel.from_json(body.model_dump(mode="json") | {"uid": str(uid)})
+    return accepting.accept(request.auth, parcel)

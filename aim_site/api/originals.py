@@ -1,0 +1,59 @@
+import shutil
+from tempfile import TemporaryFile
+from typing import Annotated, Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import Path, Query, Router
+from ninja.decorators import decorate_view
+
+from aim_site.api import schemas
+from aim_site.api.schemas import Request, at_most, responses
+from conversations.storage.sources import original
+from conversations.views.reading import attachment
+from pipeline.exchange.originals import LARGEST, free_to_travel, label, take_original, with_places
+from pipeline.exchange.parcels import Place
+
+router = Router(tags=["Conversations"])
+
+Digest = Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+_BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}
+
+
+@router.get("/originals", response=responses(schemas.Originals, 422), operation_id="list_originals")
+def list_originals(request: Request, paging: Query[schemas.Paging]) -> dict[str, Any]:
+    """The files from which your own conversations were read, oldest first."""
+    found = with_places(paging.of(free_to_travel(request.auth)))
+    items = [
+        {"digest": each.digest, "name": label(each.path), "size": each.size, "project": place}
+        for each, place in found
+    ]
+    return {"items": items, "next": paging.next([each.pk for each, _ in found])}
+
+
+@router.get(
+    "/originals/{digest}",
+    response=responses(None, 404, 422),
+    operation_id="get_original",
+    openapi_extra={"responses": {200: _BYTES}},
+)
+def get_original(request: Request, digest: Digest) -> HttpResponse:
+    """One of your files, byte for byte."""
+    source = get_object_or_404(free_to_travel(request.auth), digest=digest)
+    return attachment(b"".join(original(source)), source.name)
+
+
+@router.put(
+    "/originals/{digest}",
+    response=responses(schemas.Import, 411, 413, 422),
+    operation_id="put_original",
+    openapi_extra={"requestBody": {"required": True, **_BYTES}},
+)
+@decorate_view(at_most(LARGEST))
+def put_original(request: Request, digest: Digest, to: Query[schemas.Destination]) -> Any:
+    """Import a file. Its conversations are private to you."""
+    with TemporaryFile() as stream:
+        shutil.copyfileobj(request, stream)
+        place = Place(to.project, tuple(to.remote))
+        arrivals = take_original(request.auth, stream, to.name, digest, place)
+    return {"conversations": [{"id": a.conversation.pk, "status": a.status} for a in arrivals]}

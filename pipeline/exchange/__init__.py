@@ -1,0 +1,1 @@
+"""Shared engrams between installations: through a team's server, or through git."""

@@ -1,0 +1,119 @@
+"""The server's side of `aim push` and `aim pull`: what a person may see of engrams, and change."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import Q
+from django.utils import timezone
+
+from conversations.actions import members
+from conversations.errors import Refusal
+from conversations.models import Project
+from conversations.transactions import lock_owners, one_at_a_time
+from pipeline.engrams import editing, receiving
+from pipeline.engrams.models import Engram, EngramQuerySet
+from pipeline.engrams.records import MOST_VERSIONS, unheard_of
+from pipeline.exchange.packing import ever_shared, pack
+from pipeline.exchange.parcels import Audience, Parcel, joined
+from pipeline.exchange.places import ELSEWHERE, ensure_project, find_project
+
+_CLOCKS_DIFFER_BY = timedelta(days=1)
+
+
+class NotAllowed(Refusal):
+    """The person lacks the role."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    status: receiving.Status
+    note: str = ""
+
+
+def offered_to(user: User) -> EngramQuerySet:
+    """Shared engrams and retractions. Not even the person's own private ones."""
+    shared = Engram.objects.visible_to(user).shared().values("pk")
+    retracted = Engram.objects.retracted_from(user).values("pk")
+    return ever_shared().filter(Q(pk__in=shared) | Q(pk__in=retracted))
+
+
+def pack_for(user: User, engram: Engram) -> Parcel:
+    """Only those who can name a project learn its name and remotes."""
+    is_known = members.projects_of(user).filter(pk=engram.project_id).exists()
+    return pack(engram) if is_known else replace(pack(engram), place=None)
+
+
+def is_own(user: User, engram: Engram) -> bool:
+    return engram.owner_id == user.pk and not engram.lender
+
+
+def accept(user: User, parcel: Parcel) -> Receipt:
+    """Whatever it claims, what is new in it is by this person."""
+    with one_at_a_time(f"engram {parcel.record.uid}"):
+        same = ever_shared().filter(uid=parcel.record.uid)
+        lock_owners(user.pk, *same.values_list("owner", flat=True))
+        engram = same.first()
+        if engram and not offered_to(user).filter(pk=engram.pk).exists():
+            if parcel.record.is_retracted:  # as for one that does not exist
+                return Receipt(receiving.Status.UNCHANGED)
+            raise NotAllowed("That engram belongs to someone else.")
+        here = pack(engram) if engram else None
+        parcel = _signed(user, parcel, here)
+        result = joined(here, parcel) if here else parcel
+        is_known = result.standing == here.standing if here else parcel.record.is_retracted
+        if is_known:
+            return Receipt(receiving.Status.UNCHANGED)
+        if len(result.record.versions) > MOST_VERSIONS:
+            raise Refusal("That engram has too many versions in conflict. Pull, and edit it.")
+        if engram and here and not is_own(user, engram):
+            _check_edit(user, engram, here, result)
+        project, note = _destination(user, engram, result)
+        owner, audience = engram.owner if engram else user, result.audience or Audience.PROJECT
+        arrival = receiving.take_in(owner, project, result.record, audience.value)
+    return Receipt(arrival.status, note)
+
+
+def _signed(user: User, parcel: Parcel, here: Parcel | None) -> Parcel:
+    name, now, record = user.get_username(), timezone.now(), parcel.record
+    if here:
+        record = unheard_of(here.record, record)
+    known = here.record.versions if here else ()
+    if any(v.at > now + _CLOCKS_DIFFER_BY for v in record.versions if v not in known):
+        raise Refusal("That engram is dated in the future. Check your machine's clock.")
+    versions = tuple(v if v in known else replace(v, editor=name) for v in record.versions)
+    created_at = min(record.created_at, now)
+    record = replace(record, author=name, created_at=created_at, versions=versions)
+    return replace(parcel, record=record)
+
+
+def _check_edit(user: User, engram: Engram, here: Parcel, result: Parcel) -> None:
+    if result.record.epoch != here.record.epoch or result.record.is_retracted:
+        raise NotAllowed("Only its author can retract an engram, or share it again.")
+    if result.audience != here.audience:
+        raise NotAllowed("Only its author can share an engram with more people.")
+    if not editing.may_edit(user, engram):
+        raise NotAllowed("Only its author, or an editor of its project, can change an engram.")
+
+
+def _destination(user: User, engram: Engram | None, parcel: Parcel) -> tuple[Project, str]:
+    if engram and parcel.record.is_retracted:
+        return engram.project, ""
+    if engram and engram.is_shared and parcel.record.epoch == engram.epoch:
+        return engram.project, ""
+    place, note = parcel.place or ELSEWHERE, ""
+    project = engram.project if engram and engram.is_shared else find_project(user, place)
+    is_for_project = parcel.audience is Audience.PROJECT
+    if project is None:
+        project = ensure_project(user, place)
+        if is_for_project:
+            note = (
+                f"You had no such project on the server, so {project} was made."
+                " Nobody else sees this engram until you add members to it."
+            )
+    if is_for_project and not members.may_edit(user, project):
+        raise NotAllowed(
+            f"Only an owner or editor of {project} on the server can share with it."
+            " Ask one of its owners for that role."
+        )
+    return project, note

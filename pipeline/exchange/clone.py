@@ -1,0 +1,201 @@
+"""A private clone of a git remote, of which one folder is read and written.
+
+It has no work tree, so no name or link that the remote holds ever reaches this disk.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from conversations.errors import Refusal
+
+FOLDER = "aim-engrams"
+# Seconds that one git command may take.
+PATIENCE = 120
+_BATCH = 200
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "credential.interactive=false",
+    "gc.autoDetach=false",
+    "init.defaultBranch=main",
+    "push.gpgSign=false",
+)
+_ENVIRONMENT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    # The others, such as `ext::`, run whatever the address says.
+    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    "LC_ALL": "C",
+}
+# Inside a git hook, other GIT_ variables would point git at the person's own repository.
+_INHERITED = ("GIT_SSH", "GIT_SSL", "GIT_PROXY", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_USER_IN_ADDRESS = re.compile(r"(?<=://)[^/@\s]*@")
+
+
+class GitFailure(Refusal):
+    """Git's own words for what went wrong."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """Something directly inside the folder."""
+
+    name: str
+    id: str
+    is_file: bool
+    size: int
+
+
+def without_user(text: str) -> str:
+    """The user name in an address is often a token."""
+    return _USER_IN_ADDRESS.sub("", text)
+
+
+class Clone:
+    """One process at a time may use it."""
+
+    def __init__(self, path: Path, url: str, branch: str = "") -> None:
+        self.path, self.url, self.chosen_branch = path, url, branch
+        self.ref = self.tip = ""
+
+    def fetch(self) -> None:
+        """Learn the branch's latest commit. `tip` is empty if there is none yet."""
+        if not self.path.exists():
+            self._create()
+        for lock in self.path.rglob("*.lock"):  # left by a git that was killed
+            lock.unlink()
+        self.ref, self.tip = self._advertised()
+        if self.tip:
+            options = ("--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules")
+            self._git("fetch", *options, "--", self.url, f"+{self.ref}:refs/aim/fetched")
+            self.tip = self._git("rev-parse", "refs/aim/fetched").decode().strip()
+
+    def entries(self) -> list[Entry]:
+        if not self.tip or not (found := self._git("ls-tree", self.tip, "--", FOLDER)):
+            return []
+        if found.split()[1] != b"tree":
+            raise GitFailure(f"its {FOLDER} is not a folder")
+        listing = self._git("ls-tree", "-z", "--long", f"{self.tip}:{FOLDER}")
+        return [_entry(row) for row in listing.split(b"\0") if row]
+
+    def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+        for start in range(0, len(entries), _BATCH):
+            batch = entries[start : start + _BATCH]
+            ids = "".join(f"{entry.id}\n" for entry in batch).encode()
+            output, at = self._git("cat-file", "--batch", given=ids), 0
+            for entry in batch:
+                at = output.index(b"\n", at) + 1
+                yield entry, output[at : at + entry.size]
+                at += entry.size + 1
+
+    def push(self, files: Mapping[str, bytes], message: str) -> None:
+        """One commit on top of `tip`. It fails if the remote has moved on since."""
+        # No address, and no time zone, of whoever runs this.
+        stream = [b"commit refs/aim/draft\ncommitter A.I.M. <> %d +0000\n" % time.time()]
+        stream.append(_counted(message.encode()))
+        if self.tip:
+            stream.append(f"from {self.tip}\n".encode())
+        for name, data in files.items():
+            stream += [f"M 100644 inline {FOLDER}/{name}\n".encode(), _counted(data)]
+        self._git("update-ref", "-d", "refs/aim/draft")
+        self._git("fast-import", "--quiet", given=b"".join(stream))
+        options = ("--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules")
+        self._git("push", *options, "--", self.url, f"refs/aim/draft:{self.ref}")
+
+    def _create(self) -> None:
+        """Only cloning tells what an empty remote calls its first branch."""
+        draft = self.path.with_suffix(".new")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.parent.mkdir(mode=0o700, exist_ok=True)
+        options = ("--quiet", "--bare", "--no-local", "--depth=1", "--no-tags", "--template=")
+        _run(["clone", *options, "--", self.url, str(draft)], self.path.parent)
+        draft.rename(self.path)
+
+    def _advertised(self) -> tuple[str, str]:
+        listing = self._git("ls-remote", "--symref", "--", self.url, "HEAD", "refs/heads/*")
+        rows = [line.split("\t", 1) for line in listing.decode(errors="replace").splitlines()]
+        heads = [id[5:] for id, name in rows if name == "HEAD" and id.startswith("ref: ")]
+        if self.chosen_branch:
+            ref = f"refs/heads/{self.chosen_branch}"
+        else:
+            ref = heads[0] if heads else self._git("symbolic-ref", "HEAD").decode().strip()
+        return ref, next((id for id, name in rows if name == ref), "")
+
+    def _git(self, *arguments: str, given: bytes = b"") -> bytes:
+        return _run([f"--git-dir={self.path}", *arguments], self.path.parent, given)
+
+
+def _entry(row: bytes) -> Entry:
+    about, _, name = row.partition(b"\t")
+    mode, _, id, size = about.decode().split()
+    is_file = mode.startswith("100")
+    return Entry(name.decode(errors="replace"), id, is_file, int(size) if is_file else 0)
+
+
+def _counted(data: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(data), data)
+
+
+def _environment() -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_INHERITED)
+    }
+    if not hasattr(os, "setsid"):
+        inherited.setdefault("GIT_SSH_COMMAND", "ssh -o BatchMode=yes")
+    return inherited | _ENVIRONMENT
+
+
+def _run(arguments: list[str], folder: Path, given: bytes = b"") -> bytes:
+    command = ["git", *(part for each in _SETTINGS for part in ("-c", each)), *arguments]
+    # A file, as a shared ssh connection outlives git and would hold a pipe open.
+    with TemporaryFile() as errors:
+        try:
+            # In a session of its own, ssh has no terminal to ask on.
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=_environment(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise GitFailure(f"git could not be run ({error.strerror})") from error
+        output = _wait(process, given)
+        if process.returncode:
+            errors.seek(0)
+            raise GitFailure(_cause(errors.read(10_000)))
+    return output
+
+
+def _wait(process: "subprocess.Popen[bytes]", given: bytes) -> bytes:
+    with process:
+        try:
+            return process.communicate(given, timeout=PATIENCE)[0]
+        except subprocess.TimeoutExpired:
+            raise GitFailure(f"it did not answer within {PATIENCE} seconds") from None
+        finally:
+            if process.poll() is None:
+                if hasattr(os, "killpg"):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.kill()
+
+
+def _cause(errors: bytes) -> str:
+    lines = [line.strip() for line in errors.decode(errors="replace").splitlines()]
+    telling = [line for line in lines if line and not line.startswith(("hint:", "warning:", "To "))]
+    said = "; ".join(line.removeprefix("fatal: ").rstrip(".:") for line in telling[:2])
+    return without_user(" ".join(said.split()))[:400] or "git failed"

@@ -1,0 +1,72 @@
+"""Conversations travel as the files that their clients wrote, and only to the same person."""
+
+from contextlib import nullcontext
+from typing import IO
+
+from django.contrib.auth.models import User
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from conversations.actions.importing import import_file
+from conversations.actions.members import projects_of
+from conversations.actions.saving import Arrival
+from conversations.errors import Refusal, WasDeleted
+from conversations.files import File, printable
+from conversations.formats.identity import path_parts
+from conversations.formats.limits import MIB
+from conversations.models import Conversation, Project, Source
+from conversations.storage import sources
+from pipeline.exchange.parcels import Place
+from pipeline.exchange.places import add_remotes, find_project, free_name, place_of
+
+LARGEST = 512 * MIB
+# Some clients keep a chat's id only in the name of a folder, this far up at most.
+_FOLDERS = 4
+
+
+def originals_of(owner: User) -> QuerySet[Source]:
+    """Oldest first, the order in which they built their conversations."""
+    holders = Conversation.objects.filter(sources=OuterRef("pk")).order_by("id")
+    found = Source.objects.filter(owner=owner).order_by("id")
+    found = found.annotate(project_id=Subquery(holders.values("project")[:1]))
+    return found.filter(project_id__isnull=False)
+
+
+def free_to_travel(owner: User) -> QuerySet[Source]:
+    """An export that still holds a deleted conversation would bring it to life elsewhere."""
+    return originals_of(owner).filter(deletions=None)
+
+
+def with_places(originals: QuerySet[Source]) -> list[tuple[Source, Place]]:
+    pairs = [(source, vars(source)["project_id"]) for source in originals]
+    projects = Project.objects.prefetch_related("aliases").in_bulk({id for _, id in pairs})
+    return [(source, place_of(projects[id])) for source, id in pairs]
+
+
+def label(path: str) -> str:
+    """The end of a path. It is never absolute, so nothing on this machine is sought there."""
+    parts = [printable(part).replace(":", "")[-255:] for part in path_parts(path)]
+    return "/".join([part for part in parts if part.strip(". ")][-1 - _FOLDERS :]) or "chat"
+
+
+def take_original(
+    owner: User, stream: IO[bytes], name: str, digest: str, place: Place
+) -> list[Arrival]:
+    """Nothing arrives if it is only the beginning of a file that is here, or was deleted here."""
+    name, found = label(name), sources.digest_stream(stream)
+    if found.value != digest:
+        raise Refusal("The file does not match its digest, so it was not stored.")
+    given = Source(digest=found.value, chain=found.chain, size=found.size)
+    longer = originals_of(owner).filter(name=name.rpartition("/")[2], size__gt=found.size)
+    if any(sources.begins_with(source, given) for source in longer):
+        return []
+    file = File(name, name, lambda: nullcontext(stream))
+    # A new project is made only once a conversation goes into it.
+    known = find_project(owner, place)
+    project = known.name if known else free_name(owner, place)
+    try:
+        arrivals = import_file(owner, file, project, move=False, asked=False)
+    except WasDeleted:
+        return []
+    if not known and (made := projects_of(owner).filter(name=project).first()):
+        add_remotes(made, place)
+    return arrivals

@@ -1,0 +1,63 @@
+"""The one way in which an engram leaves this installation, and the one way in which it arrives."""
+
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Prefetch
+
+from conversations.models import Project
+from pipeline.engrams import receiving
+from pipeline.engrams.models import Engram, EngramQuerySet, Revision
+from pipeline.engrams.storing import record_of
+from pipeline.exchange.outcomes import Outcome, Status
+from pipeline.exchange.parcels import Audience, Parcel
+from pipeline.exchange.places import ELSEWHERE, ensure_project, place_of
+
+_CONFLICT = "It was edited in two places at once. Its page shows each version."
+
+
+def ever_shared() -> EngramQuerySet:
+    """Those that are shared or were retracted, ready to be packed."""
+    heads = Prefetch("revisions", Revision.objects.filter(is_latest=True))
+    found = Engram.objects.filter(epoch__gt=0).select_related("project").order_by("id")
+    return found.prefetch_related(heads, "project__aliases")
+
+
+def by_uid(engrams: EngramQuerySet) -> dict[UUID, Engram]:
+    return {engram.uid: engram for engram in engrams.iterator(chunk_size=500)}
+
+
+def pack(engram: Engram) -> Parcel:
+    """Of one that is not shared now, nothing but the retraction."""
+    record = record_of(engram)
+    if record.is_retracted:
+        return Parcel(record)
+    return Parcel(record, Audience(engram.visibility), place_of(engram.project))
+
+
+def unpack(
+    owner: User, parcel: Parcel, here: Engram | None, lender: str, project: Project | None = None
+) -> Outcome | None:
+    """Take it in, as from inside the team. None if it told us nothing new."""
+    if here and (here.is_shared or parcel.record.epoch <= here.epoch or not parcel.audience):
+        project = here.project
+    elif not parcel.audience:
+        return None
+    project = project or ensure_project(owner, parcel.place or ELSEWHERE)
+    audience = parcel.audience or Audience.PROJECT
+    arrival = receiving.take_in(owner, project, parcel.record, audience.value, lender)
+    if arrival.status is receiving.Status.UNCHANGED:
+        return None
+    if here and arrival.status is receiving.Status.RETRACTED:
+        return outcome(Status.RETRACTED, here)
+    engram = arrival.engram
+    return outcome(Status.RECEIVED, engram, _CONFLICT if engram.has_conflict else "")
+
+
+def outcome(status: Status, engram: Engram, note: str = "") -> Outcome:
+    return Outcome(status, engram.title, engram.pk, str(engram.uid), engram.text, note)
+
+
+def sent(engram: Engram, parcel: Parcel, note: str = "") -> Outcome:
+    is_retraction = parcel.record.is_retracted
+    return outcome(Status.SENT, engram, "Its retraction." if is_retraction else note)

@@ -1,0 +1,84 @@
+"""`aim pull`. Each engram and each file is stored whole or not at all."""
+
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from urllib.parse import quote
+from uuid import UUID
+
+from django.contrib.auth.models import User
+
+from conversations.errors import Refusal
+from conversations.formats.jsontext import Json
+from conversations.models import Source
+from pipeline.engrams import receiving
+from pipeline.engrams.models import Engram
+from pipeline.exchange import originals
+from pipeline.exchange.client import Client, ServerFailure
+from pipeline.exchange.models import Transfer
+from pipeline.exchange.outcomes import Outcome, Progress, Status, unwatched
+from pipeline.exchange.packing import by_uid, ever_shared, outcome, pack, unpack
+from pipeline.exchange.parcels import Parcel, Place, Standing
+from pipeline.exchange.places import ELSEWHERE
+
+
+def pull_engrams(owner: User, client: Client, progress: Progress = unwatched) -> Iterator[Outcome]:
+    here, url = by_uid(ever_shared().filter(owner=owner)), client.login.url
+    listed = {UUID(item["uid"]): item for item in client.items("engrams")}
+    for uid, engram in here.items():
+        if engram.lender == url and engram.is_shared and uid not in listed:
+            lost = outcome(Status.REMOVED, engram, "It is no longer shared with you.")
+            receiving.give_back(engram)
+            yield lost
+        elif engram.lender and uid in listed:
+            # It may have come through git first, but the server knows whose it is.
+            lender = "" if listed[uid]["mine"] else url
+            if lender != engram.lender:
+                Engram.objects.filter(pk=engram.pk).update(lender=lender)
+    due = [uid for uid, item in listed.items() if _is_due(here.get(uid), Standing.from_json(item))]
+    for done, uid in enumerate(due):
+        progress("Receiving engrams", done, len(due))
+        try:
+            parcel = Parcel.from_json(client.call("GET", f"engrams/{uid}"))
+            lender = "" if listed[uid]["mine"] else url
+            if result := unpack(owner, parcel, here.get(parcel.record.uid), lender):
+                yield result
+        except ServerFailure:
+            raise
+        except Refusal as refusal:
+            yield Outcome(Status.SKIPPED, str(uid), uid=str(uid), note=str(refusal))
+
+
+def _is_due(engram: Engram | None, there: Standing) -> bool:
+    if engram is None:
+        return bool(there.versions)
+    return there.epoch >= engram.epoch and pack(engram).standing != there
+
+
+def pull_conversations(
+    owner: User, client: Client, progress: Progress = unwatched
+) -> Iterator[Outcome]:
+    known = {*Source.objects.filter(owner=owner).values_list("digest", flat=True)}
+    known |= Transfer.digests(client.login)
+    due = [item for item in client.items("originals") if item["digest"] not in known]
+    for done, item in enumerate(due):
+        progress("Receiving conversations", done, len(due))
+        name = originals.label(item["name"]).rpartition("/")[2]
+        try:
+            if _download(owner, client, item):
+                yield Outcome(Status.RECEIVED, name, kind="conversation")
+        except ServerFailure:
+            raise
+        except Refusal as refusal:
+            yield Outcome(Status.REFUSED, name, note=str(refusal), kind="conversation")
+
+
+def _download(owner: User, client: Client, item: Json) -> bool:
+    digest, place = item["digest"], Place.from_json(item["project"]) or ELSEWHERE
+    try:
+        with TemporaryFile() as stream:
+            client.download(f"originals/{quote(digest, safe='')}", stream)
+            arrivals = originals.take_original(owner, stream, item["name"], digest, place)
+    except OSError as error:
+        raise Refusal(f"It could not be written: {error.strerror or error}.") from error
+    Transfer.note(client.login, digest)
+    return bool(arrivals)

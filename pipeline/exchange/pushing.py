@@ -1,0 +1,94 @@
+"""`aim push`. It compares with what the server lists, so it needs no memory of earlier runs."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+import orjson
+from django.contrib.auth.models import User
+
+from conversations.formats.limits import MIB
+from conversations.models import Project, Source
+from conversations.storage.sources import original
+from pipeline.engrams.models import Engram
+from pipeline.exchange import originals
+from pipeline.exchange.client import Client, Declined
+from pipeline.exchange.models import Transfer
+from pipeline.exchange.outcomes import Outcome, Progress, Status, unwatched
+from pipeline.exchange.packing import by_uid, ever_shared, outcome, pack, sent
+from pipeline.exchange.parcels import LARGEST, Parcel, Place, Standing
+
+
+def push_engrams(
+    owner: User, client: Client, project: Project | None = None, progress: Progress = unwatched
+) -> Iterator[Outcome]:
+    listed = {UUID(item["uid"]): Standing.from_json(item) for item in client.items("engrams")}
+    mine = ever_shared().filter(owner=owner)
+    engrams = by_uid(mine.filter(project=project) if project else mine)
+    due = [engram for uid, engram in engrams.items() if _is_due(engram, listed.get(uid))]
+    for done, engram in enumerate(due):
+        progress("Sending engrams", done, len(due))
+        # It may have been retracted while the others were sent.
+        if now := mine.filter(pk=engram.pk).first():
+            yield from _send(client, now, pack(now))
+
+
+def _is_due(engram: Engram, there: Standing | None) -> bool:
+    if there is None:
+        # Publishing a teammate's engram is for them to do.
+        return engram.is_shared and not engram.lender
+    if not engram.is_shared:
+        return bool(there.versions) and engram.epoch >= there.epoch and not engram.lender
+    return engram.epoch >= there.epoch and pack(engram).standing != there
+
+
+def _send(client: Client, engram: Engram, parcel: Parcel) -> Iterator[Outcome]:
+    body = orjson.dumps(parcel.as_json())
+    try:
+        if len(body) > LARGEST:
+            raise Declined(f"It is larger than the limit of {LARGEST // MIB} MiB.")
+        headers = {"Content-Type": "application/json"}
+        answer = client.call("PUT", f"engrams/{engram.uid}", content=body, headers=headers)
+    except Declined as refusal:
+        if engram.lender:  # nothing that the person does would mend this
+            yield outcome(Status.SKIPPED, engram, f"Your change stays here. {refusal}")
+        else:
+            yield outcome(Status.REFUSED, engram, str(refusal))
+    else:
+        if answer["status"] != "unchanged":
+            yield sent(engram, parcel, answer["note"])
+
+
+def push_conversations(
+    owner: User, client: Client, project: Project | None = None, progress: Progress = unwatched
+) -> Iterator[Outcome]:
+    there = {item["digest"] for item in client.items("originals")}
+    known = there | Transfer.digests(client.login)
+    mine = originals.originals_of(owner)
+    if project:  # an account's export can hold the chats of several projects
+        mine = mine.exclude(conversations__project__in=Project.objects.exclude(pk=project.pk))
+    due = [pair for pair in originals.with_places(mine) if pair[0].digest not in known]
+    for done, (source, place) in enumerate(due):
+        progress("Sending conversations", done, len(due))
+        try:
+            if source.deletions.exists():
+                note = "It also holds a conversation that you deleted."
+                yield Outcome(Status.SKIPPED, source.name, note=note, kind="conversation")
+            elif _upload(client, source, place):
+                yield Outcome(Status.SENT, source.name, kind="conversation")
+        except Declined as refusal:
+            yield Outcome(Status.REFUSED, source.name, note=str(refusal), kind="conversation")
+
+
+def _upload(client: Client, source: Source, place: Place) -> bool:
+    if source.size > originals.LARGEST:
+        raise Declined(f"It is larger than the limit of {originals.LARGEST // MIB} MiB.")
+    answer = client.call(
+        "PUT",
+        f"originals/{source.digest}",
+        params={"name": originals.label(source.path), "project": place.name}
+        | {"remote": list(place.remotes)},
+        content=original(source),
+        headers={"Content-Length": str(source.size), "Content-Type": "application/octet-stream"},
+    )
+    Transfer.note(client.login, source.digest)
+    return bool(answer["conversations"])

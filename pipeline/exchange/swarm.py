@@ -1,0 +1,184 @@
+"""Sync with a git remote: take in what it holds, then add what it lacks.
+
+Git itself never merges. If someone else pushed first, the round starts again from their commit.
+"""
+
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from uuid import UUID
+
+from django.utils import timezone
+from filelock import Timeout
+
+from conversations.actions import members
+from conversations.errors import Refusal
+from conversations.files import printable
+from conversations.formats.limits import MIB
+from conversations.locks import lock
+from pipeline.engrams.models import Engram, Visibility
+from pipeline.exchange import engram_file
+from pipeline.exchange.clone import PATIENCE, Clone, Entry, GitFailure
+from pipeline.exchange.models import Remote
+from pipeline.exchange.outcomes import Outcome, Progress, Status, summary, unwatched
+from pipeline.exchange.packing import by_uid, ever_shared, outcome, pack, sent, unpack
+from pipeline.exchange.parcels import LARGEST, Audience, Parcel, to_publish
+
+LENDER = "git"
+_ROUNDS = 5
+_SKIPPED_KEPT = 20
+_TOO_LARGE = f"It is larger than the limit of {LARGEST // MIB} MiB."
+
+
+def sync(remote: Remote, progress: Progress = unwatched) -> Iterator[Outcome]:
+    """What was received before a failure stays. The remote's row tells how it went."""
+    row, outcomes = Remote.objects.filter(pk=remote.pk), []
+    try:
+        for each in _locked_sync(remote, progress):
+            if each.status is not Status.SKIPPED or each not in outcomes:
+                outcomes.append(each)
+                yield each
+    except Refusal as refusal:
+        row.update(asked_at=None, tried_at=timezone.now(), problem=printable(str(refusal)))
+        raise
+    skipped = [[each.title, each.note] for each in outcomes if each.status is Status.SKIPPED]
+    now = timezone.now()
+    result = {"summary": summary(outcomes), "skipped": skipped[:_SKIPPED_KEPT], "problem": ""}
+    row.update(asked_at=None, tried_at=now, synced_at=now, **result)
+
+
+def _locked_sync(remote: Remote, progress: Progress) -> Iterator[Outcome]:
+    _check_keeper(remote)
+    try:
+        with lock(f"sync-{remote.pk}").acquire(timeout=PATIENCE):
+            yield from _rounds(remote, progress)
+    except Timeout:
+        raise Refusal(f"Another sync with {remote} is still running.") from None
+    except (GitFailure, OSError) as failure:
+        raise Refusal(f"The sync with {remote} failed: {failure}. Nothing is lost.") from failure
+
+
+def _check_keeper(remote: Remote) -> None:
+    keeper, project = remote.keeper, remote.project
+    if not (keeper.is_active and keeper.is_superuser):
+        raise Refusal(f"{keeper}, who set {remote}, is no longer an administrator. Set it again.")
+    if project and not members.may_edit(keeper, project):
+        raise Refusal(f"{keeper}, who set {remote}, is no longer an editor of {project}.")
+
+
+def _rounds(remote: Remote, progress: Progress) -> Iterator[Outcome]:
+    clone = Clone(remote.clone_path, remote.url, remote.branch)
+    progress("Fetching", 0, 0)
+    clone.fetch()
+    for left in reversed(range(_ROUNDS)):
+        round = _Round(remote)
+        yield from round.receive(clone, progress)
+        files, outcomes = round.prepare()
+        tip = clone.tip
+        try:
+            if files:
+                progress("Pushing", 0, 0)
+                clone.push(files, f"Update {len(files)} engram{'s' * (len(files) > 1)}\n")
+        except GitFailure:
+            # At random, so that the losers of one race do not start the next together.
+            time.sleep(random.uniform(0, 0.5))
+            clone.fetch()
+            if not left or clone.tip == tip:
+                raise
+        else:
+            yield from outcomes
+            return
+
+
+class _Round:
+    def __init__(self, remote: Remote) -> None:
+        self.remote = remote
+        self.there: dict[UUID, Parcel] = {}
+        self.edited_by_hand: set[UUID] = set()
+        # Their files are not ours to replace: a newer version may have written them.
+        self.unreadable: set[UUID | None] = set()
+
+    def receive(self, clone: Clone, progress: Progress) -> Iterator[Outcome]:
+        entries, here = [], by_uid(ever_shared())
+        for entry in clone.entries():
+            if flaw := _flaw(entry):
+                yield self._skip(entry, flaw)
+            else:
+                entries.append(entry)
+        for done, (entry, data) in enumerate(clone.read(entries)):
+            progress("Reading engrams", done, len(entries))
+            try:
+                parcel = self._read(entry, data)
+                if result := self._take(parcel, here.get(parcel.record.uid)):
+                    yield result
+            except Refusal as refusal:
+                yield self._skip(entry, str(refusal))
+
+    def prepare(self) -> tuple[dict[str, bytes], list[Outcome]]:
+        files, outcomes = {}, []
+        for uid, engram in by_uid(ever_shared()).items():
+            there, belongs = self.there.get(uid), self._carries(engram)
+            # Publishing someone else's engram is for them to do.
+            if uid in self.unreadable or not (there or (belongs and not engram.lender)):
+                continue
+            parcel = to_publish(pack(engram), there, belongs)
+            is_tidying = belongs and uid in self.edited_by_hand
+            if there and parcel.standing == there.standing and not is_tidying:
+                continue
+            if len(data := engram_file.write(parcel)) > LARGEST:
+                outcomes.append(outcome(Status.SKIPPED, engram, _TOO_LARGE))
+            else:
+                files[engram_file.name_of(uid)] = data
+                outcomes.append(sent(engram, parcel))
+        return files, outcomes
+
+    def _carries(self, engram: Engram) -> bool:
+        if self.remote.project_id:
+            return engram.is_shared and engram.project_id == self.remote.project_id
+        return engram.visibility == Visibility.EVERYONE
+
+    def _read(self, entry: Entry, data: bytes) -> Parcel:
+        parcel, is_edited = engram_file.read(data)
+        if (uid := parcel.record.uid) != engram_file.uid_in(entry.name):
+            raise Refusal("Its name is not that of the engram in it.")
+        self.there[uid] = parcel
+        if is_edited:
+            self.edited_by_hand.add(uid)
+        return parcel
+
+    def _take(self, parcel: Parcel, here: Engram | None) -> Outcome | None:
+        project = self.remote.project
+        if parcel.audience is Audience.PROJECT and not project:
+            raise Refusal("It is shared with one project, and this remote is set for none.")
+        if here and not here.lender and not self._could_have_sent(here):
+            raise Refusal("An engram of that id is here, and was never sent to this remote.")
+        if parcel.audience and not self._is_for_everyone(parcel, here):
+            parcel = replace(parcel, audience=Audience.PROJECT)
+        if here and pack(here).standing == parcel.standing:
+            return None
+        return unpack(here.owner if here else self.remote.keeper, parcel, here, LENDER, project)
+
+    def _could_have_sent(self, engram: Engram) -> bool:
+        if self.remote.project_id:
+            return engram.project_id == self.remote.project_id
+        return engram.reached == Visibility.EVERYONE
+
+    def _is_for_everyone(self, parcel: Parcel, here: Engram | None) -> bool:
+        """A project's remote shows nothing to more people than its project, and no remote widens
+        what its author, in this installation, has shared."""
+        if here and not here.lender and here.epoch == parcel.record.epoch:
+            return here.visibility == Visibility.EVERYONE
+        return not self.remote.project_id or bool(here and here.reached == Visibility.EVERYONE)
+
+    def _skip(self, entry: Entry, reason: str) -> Outcome:
+        self.unreadable.add(engram_file.uid_in(entry.name))
+        return Outcome(Status.SKIPPED, printable(entry.name)[:200], note=printable(reason)[:300])
+
+
+def _flaw(entry: Entry) -> str:
+    if not entry.is_file:
+        return "It is a link or a folder."
+    if engram_file.uid_in(entry.name) is None:
+        return "Its name is not that of an engram."
+    return _TOO_LARGE if entry.size > LARGEST else ""

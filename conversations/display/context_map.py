@@ -5,14 +5,29 @@ from dataclasses import dataclass
 from itertools import pairwise, repeat
 from math import ceil
 
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
 from conversations.display.window import Marks
 from conversations.models import Span
+from conversations.models.spans import KIND_LABELS
 from conversations.storage.messages import live_rows
+from conversations.templatetags.aim import compact
 
 WIDTH, HEIGHT = 1000, 100
 _COLUMNS = 125
 # A span of two messages among thousands must still be seen, and be wide enough to click.
 _NARROWEST = 6
+# Not in the template, where these few thousand values would be a fifth of a click's time.
+_COLUMN = (
+    '<a href="?at={0}#m{0}" tabindex="-1"><rect class="column" x="{1}" width="{2}" height="100">'
+    "<title>Message {3}: about {4} tokens so far</title></rect></a>"
+)
+_BAR = '<a href="{}?at={}#span-{}" class="bar {} {}"><title>{}: {} ({})</title>{}</a>'
+_HIDING = (
+    '<rect x="{0}" width="{1}" height="100"/><rect class="cap" x="{0}" width="{1}" height="6"/>'
+)
+_MASKING = '<rect class="cap" x="{0}" y="94" width="{1}" height="6"/>'
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +55,24 @@ class ContextMap:
     columns: list[Column]
     bars: list[Bar]
     compactions: list[float]
+    # The conversation's address.
+    page: str
+
+    def drawn_columns(self) -> SafeString:
+        drawn = (
+            _COLUMN.format(c.message_id, c.x, c.width, c.position + 1, compact(c.tokens))
+            for c in self.columns
+        )
+        return mark_safe("".join(drawn))  # nothing but numbers
+
+    def drawn_bars(self) -> SafeString:
+        return format_html_join("", _BAR, map(self._values, self.bars))
+
+    def _values(self, bar: Bar) -> tuple[object, ...]:
+        span = bar.span
+        shape = mark_safe((_MASKING if span.masks else _HIDING).format(bar.x, bar.width))
+        title = KIND_LABELS[span.kind], span.topic, span.status
+        return self.page, span.first_id, span.pk, span.kind, span.state, *title, shape
 
 
 def bars_of(spans: Iterable[Span], message_count: int, narrowest: int = _NARROWEST) -> list[Bar]:
@@ -87,6 +120,7 @@ def context_map(marks: Marks) -> ContextMap:
         columns,
         bars_of(marks.spans, len(rows)),
         [round(position * unit, 1) for position in restarts],
+        marks.conversation.get_absolute_url(),
     )
 
 

@@ -34,6 +34,23 @@ def _sizes(conversation_id: int, version: Hashable) -> Sizes:
 
 def saved_by(covers: Sequence[Cover]) -> Counter[int | None]:
     """The tokens that these save together, by message id. Markers and mask lines count against."""
+    by_block, marked = _savings(covers)
+    saved: dict[int | None, int] = {}
+    for (id, _), tokens in by_block.items():
+        saved[id] = saved.get(id, 0) + tokens
+    counted = Counter(saved)
+    for cover in marked:
+        counted[cover.marker_before_id] -= estimate_tokens(cover.marker)
+    return counted
+
+
+def total_saved_by(covers: Sequence[Cover]) -> int:
+    by_block, marked = _savings(covers)
+    return sum(by_block.values()) - sum(estimate_tokens(cover.marker) for cover in marked)
+
+
+def _savings(covers: Sequence[Cover]) -> tuple[dict[tuple[int, int], int], list[Cover]]:
+    """What each block saves, and the covers that show a marker."""
     hiding = [cover for cover in covers if not cover.masks]
     by_block = {
         (id, index): tokens - mask_tokens(tokens)
@@ -41,13 +58,11 @@ def saved_by(covers: Sequence[Cover]) -> Counter[int | None]:
         if cover.masks
         for id, index, tokens in cover.blocks
     }
-    by_block |= {(id, index): tokens for cover in hiding for id, index, tokens in cover.blocks}
-    saved: Counter[int | None] = Counter()
-    for (id, _), tokens in by_block.items():
-        saved[id] += tokens
-    for shown in outermost([cover.covered for cover in hiding]):
-        saved[hiding[shown].marker_before_id] -= estimate_tokens(hiding[shown].marker)
-    return saved
+    hidden = {(id, index): tokens for cover in hiding for id, index, tokens in cover.blocks}
+    # Only where two covers share a block can one lie inside another, and lose its marker.
+    if len(hidden) < sum(len(cover.blocks) for cover in hiding):
+        hiding = [hiding[shown] for shown in outermost([cover.covered for cover in hiding])]
+    return by_block | hidden, [cover for cover in hiding if cover.blocks]
 
 
 class Costs:

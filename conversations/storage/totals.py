@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from conversations.models import Conversation, Pulse, Span
 from conversations.signals import conversation_changed
-from conversations.storage.costs import saved_by
+from conversations.storage.costs import total_saved_by
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, Message, SpanKind
 
@@ -38,7 +38,7 @@ def count_first_spans(conversation: Conversation, spans: Sequence[Span]) -> None
     sure = (span.kind for span in spans if span.confidence == Confidence.SURE)
     conversation.ready_to_reincarnate = SpanKind.EUREKA in sure
     cuttable = [span for span in spans if span.in_context and span.blocks]
-    _save(conversation, conversation.tokens, conversation.tokens - saved_by(cuttable).total())
+    _save(conversation, conversation.tokens, conversation.tokens - total_saved_by(cuttable))
 
 
 def count_growth(conversation: Conversation, tokens: int) -> None:
@@ -53,8 +53,9 @@ def count_cuts(conversation: Conversation) -> None:
         _mark_context(conversation)
         held = conversation.cuts.filter(restored_at=None, span__in_context=True)
         cuts = list(held.only(*_COVER))
-        cut_saves = saved_by(cuts).total()
-        all_save = saved_by([*cuts, *conversation.spans.open().only(*_COVER)]).total()
+        cut_saves = total_saved_by(cuts)
+        suggested = list(conversation.spans.open().only(*_COVER))
+        all_save = total_saved_by([*cuts, *suggested]) if suggested else cut_saves
     conversation.ready_to_reincarnate = has_spans and _has_new_eureka(conversation)
     _save(conversation, conversation.tokens - cut_saves, conversation.tokens - all_save)
 

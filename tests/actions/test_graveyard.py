@@ -14,6 +14,7 @@ from conversations.errors import Refusal
 from conversations.models import Span
 from conversations.storage.messages import load_all
 from conversations.transcript import estimate_tokens
+from tests import databases
 from tests.reading import calls, jsonl, prompts, read, read_one, results
 from tests.stored import exported, graveyard_lines, graveyard_path, span_of
 from tests.stories import (
@@ -167,7 +168,8 @@ steps = st.one_of(
 
 
 @every_writer
-@settings(max_examples=20)
+# The sequences try the logic, which is the same on either engine, so one of them has the most.
+@settings(max_examples=6 if databases.SERVER else 20)
 @given(
     sequence=st.lists(steps, min_size=1, max_size=8),
     masks_first=st.booleans(),

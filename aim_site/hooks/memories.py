@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Q
 
 from aim_site.accounts.owner import the_owner
@@ -19,7 +20,7 @@ def list_memories(waterfall: Waterfall, **_: Any) -> None:
     if waterfall.owner != the_owner():
         return
     mine = Waterfall.objects.filter(owner=waterfall.owner).select_related("project")
-    files = {each.project_id: str(each.memory_path) for each in mine}
+    files = {each.project_id: _place(each.memory_path) for each in mine}
     chats = Conversation.objects.filter(~Q(folder=""), owner=waterfall.owner).reverse()
     links = Workspace.objects.filter(~Q(repository=""), owner=waterfall.owner)
     projects = dict(chats.values_list("folder", "project"))
@@ -33,3 +34,9 @@ def list_memories(waterfall: Waterfall, **_: Any) -> None:
         mailbox.write(mailbox.memories_path(), json.dumps(listed))
     except OSError as error:
         raise WriteFailure(mailbox.memories_path(), error) from error
+
+
+def _place(path: Path) -> str:
+    """Relative where it can be, as the data folder may be moved or copied."""
+    home = settings.AIM_HOME
+    return str(path.relative_to(home) if path.is_relative_to(home) else path)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from aim_site.home import aim_home
 from aim_site.hooks import mailbox
 from conversations.injection import wrap
 
@@ -46,7 +47,7 @@ def _memory(folder: Path) -> Path | None:
     root = next((path for path in above if (path / ".git").exists()), folder)
     linked = next((path for path in above if mailbox.link_path(path).exists()), None)
     places = [linked] if linked else [folder, root]
-    files = [Path(file) for place in places if (file := listed.get(mailbox.name_of(place)))]
+    files = [aim_home() / file for place in places if (file := listed.get(mailbox.name_of(place)))]
     return next(filter(Path.is_file, [*files, *([linked / MEMORY] if linked else [])]), None)
 
 

@@ -85,6 +85,13 @@ def test_it_replaces_no_file_of_the_persons_and_goes_nowhere_that_git_sees(shop,
     assert "seed data" in waking.context("claude", str(repository), {})
 
 
+def test_the_start_hook_finds_memory_in_a_data_folder_that_was_moved(shop, home, monkeypatch):
+    shop.chat(SEEDS)
+    shop.run()
+    monkeypatch.setenv("AIM_HOME", str(home.rename(home.with_name("moved"))))
+    assert "seed data" in waking.context("claude", "/srv/shop", {})
+
+
 def test_a_file_that_cannot_be_written_is_reported_and_made_good(shop):
     shop.chat(SEEDS)
     folder = shop.waterfall.memory_path.parent

@@ -6,6 +6,8 @@ eureka_accepted = Signal()
 pulse_written = Signal()
 # Sent with `workspace` and the folder that it `left`, after `aim init` linked or unlinked it.
 workspace_moved = Signal()
+# Sent with the `owner` and the `project`, once the demo is imported.
+demo_loaded = Signal()
 
 # The rest are sent inside the transaction, so that what receivers store shares its fate.
 

@@ -18,6 +18,7 @@ class PipelineConfig(AppConfig):
         signals.conversation_deleting.connect(following.forget_conversation)
         signals.conversation_moved.connect(following.follow_conversation)
         signals.projects_merging.connect(following.merge_waterfalls)
+        signals.demo_loaded.connect(following.distil_demo)
         post_save.connect(following.follow_workspace, Workspace)
         engram_changed.connect(following.follow_engram)
         for signal in (post_save, post_delete):

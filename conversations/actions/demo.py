@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 from conversations.actions.importing import import_file
 from conversations.files import files_at
 from conversations.models import Conversation
+from conversations.signals import demo_loaded
 
 FOLDER = Path(__file__).resolve().parent.parent / "demo"
 
@@ -12,4 +13,6 @@ FOLDER = Path(__file__).resolve().parent.parent / "demo"
 def load_demo(owner: User) -> list[Conversation]:
     """Import the conversations written for the demo. Loading it again adds nothing."""
     arrivals = (a for file in files_at(FOLDER) for a in import_file(owner, file, project="demo"))
-    return [arrival.conversation for arrival in arrivals]
+    conversations = [arrival.conversation for arrival in arrivals]
+    demo_loaded.send(Conversation, owner=owner, project=conversations[0].project)
+    return conversations

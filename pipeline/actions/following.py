@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from conversations.models import Conversation, Membership, Project, Workspace
+from pipeline.actions.schedules import request_run
 from pipeline.engrams.content import Kind
 from pipeline.engrams.facts import discard_fact
 from pipeline.engrams.models import Engram, Visibility
-from pipeline.models import Citation, Commit, CommitLine, Fact, Harvest, Waterfall
+from pipeline.models import Citation, Commit, CommitLine, Fact, Harvest, Stage, Waterfall
 from pipeline.storage.facts import committing, review_citations
 from pipeline.storage.items import drop_conversation
 from pipeline.storage.memory_file import queue_files, remove_files
@@ -49,6 +51,11 @@ def merge_waterfalls(target: Project, others: Collection[Project], **_: Any) -> 
             # Before the new files are written: they may take the same place.
             remove_files(old)
             queue_files(new)
+
+
+def distil_demo(owner: User, project: Project, **_: Any) -> None:
+    """Whoever tries the demo opens Memory before the schedules come round."""
+    request_run(waterfall_for(project.pk, owner.pk), Stage)
 
 
 def follow_workspace(instance: Workspace, update_fields: Iterable[str] | None, **_: Any) -> None:

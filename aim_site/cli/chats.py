@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 from platformdirs import user_downloads_path
@@ -28,9 +27,6 @@ from conversations.formats.document import open_document
 from conversations.formats.jsontext import Json
 from conversations.inspection import inspection
 
-if TYPE_CHECKING:
-    pass
-
 
 @click.command()
 @paths_argument
@@ -39,9 +35,10 @@ def inspect(paths: Sequence[Path], as_json: bool) -> None:
     """Read files, folders and zips and report on them, storing nothing."""
 
     def read(file: File) -> list[Json]:
-        with status_line(file.name), file.open() as stream, open_document(stream, file.path) as doc:
-            reading = read_document(doc)
-        return [inspection(file.name, reading, each) for each in reading.transcripts]
+        with status_line(f"Inspecting {file.name}"):
+            with file.open() as stream, open_document(stream, file.path) as document:
+                reading = read_document(document)
+            return [inspection(file.name, reading, each) for each in reading.transcripts]
 
     def refuse(name: str, error: str) -> None:
         complain(f"{name}: {error}")

@@ -3,7 +3,7 @@
 import click
 
 from aim_site.cli import lookup
-from aim_site.cli.output import complain, json_option, print_json, say, status_line
+from aim_site.cli.output import ProgressBar, complain, json_option, print_json, say, status_line
 
 
 @click.command()
@@ -24,8 +24,9 @@ def detect(id: int | None, project: str, as_json: bool) -> None:
     mine = Conversation.objects.filter(owner=owner).order_by("id")
     mine = mine.filter(project=lookup.project(project)) if project else mine
     conversations = list(mine) if id is None else [lookup.conversation(owner, id)]
+    bar = ProgressBar("Detecting", len(conversations))
     for conversation in conversations:
-        with status_line(conversation.title):
+        with bar.showing(conversation.title, 1):
             rerun(conversation)
         count, tokens = conversation.spans.open().count(), conversation.tokens_to_win
         if as_json:

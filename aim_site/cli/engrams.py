@@ -9,7 +9,7 @@ import click
 
 from aim_site.cli import lookup
 from aim_site.cli.history import TakesAnyWords
-from aim_site.cli.output import complain, json_option, print_json, print_rows, say
+from aim_site.cli.output import ProgressBar, complain, json_option, print_json, print_rows, say
 from conversations.errors import Refusal
 from conversations.formats.jsontext import Json
 
@@ -138,9 +138,10 @@ def _rows(owner: "User", engrams: Sequence["Engram"]) -> list[Json]:
 def _import(owner: "User", path: Path, project: str, approve: bool, as_json: bool) -> None:
     from pipeline.engrams.cartridges import import_cartridge
 
+    bar = ProgressBar("Importing", 1)
     try:
-        with path.open("rb") as stream:
-            arrivals = import_cartridge(owner, str(path), stream, project, approve)
+        with bar.showing(path.name, 1), path.open("rb") as stream:
+            arrivals = import_cartridge(owner, str(path), stream, project, approve, bar.reach)
     except OSError as error:
         raise Refusal(f"{path} cannot be read: {error.strerror or error}.") from error
     engrams, statuses = [each.engram for each in arrivals], [each.status for each in arrivals]

@@ -133,7 +133,8 @@ def _lines(name: str, arrival: "Arrival", since: datetime) -> Iterator[str]:
         return
     cuts = conversation.cuts.filter(automatic=True).select_related("span").order_by("id")
     for cut in cuts.filter(restored_at__gte=since):
-        yield f"  Restored entry {cut.pk} automatically, as the chat went on to contradict it."
+        why = "the chat went on to contradict it" if cut.span.withdrawn else "its answer went on"
+        yield f"  Restored entry {cut.pk} automatically, as {why}."
     for cut in cuts.filter(restored_at=None, quarantined_at__gte=since):
         yield (
             f"  Quarantined automatically: {cut.span.topic}, about {cut.tokens:,} tokens."

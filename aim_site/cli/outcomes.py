@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Self
 
-from aim_site.cli.output import complain, print_json, say
+from aim_site.cli.output import complain, is_watched, plain, print_json, say
 from pipeline.exchange.outcomes import Outcome, Status, summary
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class Report:
         self.spinner: Spinner | None = None
 
     def __enter__(self) -> Self:
-        if sys.stderr.isatty():
+        if is_watched():
             from rich.console import Console
 
             self.spinner = Console(stderr=True).status("")
@@ -38,7 +38,7 @@ class Report:
 
     def progress(self, what: str, done: int, total: int) -> None:
         if self.spinner:
-            self.spinner.update(f"{what}: {done:,} of {total:,}" if total else what)
+            self.spinner.update(plain(f"{what}: {done:,} of {total:,}" if total else what))
             self.spinner.start()
 
     def add(self, outcomes: Iterable[Outcome]) -> None:

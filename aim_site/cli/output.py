@@ -13,6 +13,7 @@ from conversations.formats.jsontext import Json, dumps
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+    from rich.text import Text
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 home_option = click.option(
@@ -79,23 +80,36 @@ def _cell(name: str, value: Any) -> str:
     return "" if value is None else _CONTROL.sub("?", str(value))
 
 
+def is_watched() -> bool:
+    """Whether to show progress: to a person at a terminal, and never with --json or a pipe."""
+    context = click.get_current_context(silent=True)
+    as_json = context is not None and context.params.get("as_json")
+    return sys.stdout.isatty() and sys.stderr.isatty() and not as_json
+
+
+def plain(text: str) -> "Text":
+    """For rich, which would take brackets for markup and pass escape codes on."""
+    from rich.text import Text
+
+    return Text(_CONTROL.sub("?", text))
+
+
 @contextmanager
 def status_line(text: str) -> Iterator[None]:
     """Shows what a long command is doing, where a person is watching."""
-    if not sys.stderr.isatty():
+    if not is_watched():
         yield
         return
     from rich.console import Console
-    from rich.text import Text
 
-    with Console(stderr=True).status(Text(text)):
+    with Console(stderr=True).status(plain(text)):
         yield
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """Yields what to tell the step, and how much of how much is done; 0 for an unknown total."""
-    if not sys.stderr.isatty():
+    if not is_watched():
         yield lambda step, done, total: None
         return
     from rich.console import Console
@@ -119,7 +133,7 @@ class ProgressBar:
     def __init__(self, title: str, total: int) -> None:
         self._done = self._step = 0
         self._bar: Progress | None = None
-        if sys.stderr.isatty():
+        if is_watched():
             from rich import progress
             from rich.console import Console
 

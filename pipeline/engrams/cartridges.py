@@ -1,6 +1,6 @@
 """Import and export cartridges."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import IO
 
 from django.contrib.auth.models import User
@@ -19,7 +19,12 @@ ENDING = ".engram"
 
 
 def import_cartridge(
-    owner: User, name: str, stream: IO[bytes], project_name: str = "", approve: bool = False
+    owner: User,
+    name: str,
+    stream: IO[bytes],
+    project_name: str = "",
+    approve: bool = False,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> list[Arrival]:
     try:
         records = cartridge.read(stream.read(cartridge.LARGEST + 1))
@@ -27,7 +32,11 @@ def import_cartridge(
         raise Refusal(f"{printable(name)} was not imported. {refusal}") from refusal
     project = project_named(project_name or DEFAULT, owner)
     # A transaction for each, so that a large cartridge holds up no other writer.
-    return [take_from_outside(owner, project, record, approve) for record in records]
+    arrivals = []
+    for record in records:
+        arrivals.append(take_from_outside(owner, project, record, approve))
+        progress(len(arrivals) / len(records))
+    return arrivals
 
 
 def export_cartridge(engrams: Iterable[Engram]) -> bytes:

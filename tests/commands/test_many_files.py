@@ -1,10 +1,7 @@
 """`aim import` of enough files for it to use helper processes."""
 
 import os
-import pty
 import subprocess
-import sys
-from contextlib import suppress
 
 import pytest
 
@@ -65,19 +62,3 @@ def test_a_kill_leaves_no_process_and_loses_nothing(aim, installation, folder, v
     assert len({row["id"] for row in again}) == len(aim.json("list")) == COUNT
     last = aim("export", again[-1]["id"], "--as", "original")
     assert last.stdout.decode() == chat(COUNT - 1)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_a_terminal_shows_progress_apart_from_the_results(installation, folder):
-    screen, terminal = pty.openpty()
-    command, shown = [AIM, "import", "--json", *sorted(folder.iterdir())[:4]], b""
-    env = installation.env | {"TERM": "xterm"}
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=terminal) as process:
-        os.close(terminal)
-        with suppress(OSError):  # how Linux says that the terminal was closed
-            while part := os.read(screen, 4096):
-                shown += part
-        results = process.stdout.read().splitlines()
-    os.close(screen)
-    assert all(words in shown for words in (b"Importing", b"50%", b"02.jsonl"))
-    assert [line[:6] for line in results] == [b'{"id":'] * 4

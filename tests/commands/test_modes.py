@@ -1,4 +1,5 @@
-from tests.stories import BUTTON, EUREKA, Exchange, claude_code, shell, story, survey
+from tests.reading import jsonl
+from tests.stories import BUTTON, EUREKA, Exchange, claude_code, claude_rows, shell, story, survey
 
 
 def test_auto_mode_says_what_it_cut_and_restored(aim, tmp_path):
@@ -8,8 +9,22 @@ def test_auto_mode_says_what_it_cut_and_restored(aim, tmp_path):
     assert b"`aim unprune 1` restores it" in aim("import", chat, "--project", "shop").stdout
     assert b"automatically" not in aim("import", chat).stdout
     chat.write_text(claude_code(EUREKA + story("Still broken")))
-    assert b"Restored entry 1 automatically" in aim("import", chat).stdout
+    assert (
+        b"entry 1 automatically, as the chat went on to contradict it" in aim("import", chat).stdout
+    )
     assert b"no project called" in aim("project", "mode", "shed", status=1).stderr
+
+
+def test_a_cut_that_is_made_again_is_not_said_to_be_contradicted(aim, tmp_path):
+    aim("project", "mode", "shop", "auto")
+    (chat := tmp_path / "chat.jsonl").write_text(jsonl(*(rows := claude_rows(BUTTON))))
+    aim("import", chat, "--project", "shop")
+    said = {"role": "assistant", "content": "The button is gone from the page."}
+    more = rows[-1] | {"uuid": "more", "parentUuid": rows[-1]["uuid"], "message": said}
+    chat.write_text(jsonl(*rows, more))
+    printed = aim("import", chat).stdout.decode()
+    assert "entry 1 automatically, as its answer went on" in printed
+    assert "`aim unprune 2` restores it" in printed and "contradict" not in printed
 
 
 def test_spans_are_weighed_and_detected_again(aim, tmp_path):

@@ -2,8 +2,15 @@ import re
 from itertools import zip_longest
 
 from django import template
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
+
+from conversations.snippets import Snippet
+
+_UNDER_CONVERSATIONS = {"copies", "folders", "projects", "shared", "spans"}
+# Text with only whole marks in it, so that tags nest.
+_INSIDE = r"((?:[^`<]|<mark>[^`*<]*</mark>)+?)"
+_STYLED = re.compile(rf"`{_INSIDE}`|(?<!\w)\*\*(?!\s){_INSIDE}(?<!\s)\*\*(?!\w)")
 
 register = template.Library()
 
@@ -27,6 +34,24 @@ def ticks(text: str) -> SafeString:
         "{}{}",
         ((plain, format_html("<code>{}</code>", code) if code else "") for plain, code in pairs),
     )
+
+
+@register.filter
+def excerpt(snippet: Snippet) -> SafeString:
+    """A snippet of Markdown, with its matches marked, and its `code` and **bold** set as such."""
+    marked = "".join(
+        f"<mark>{escape(text)}</mark>" if is_match else escape(text)
+        for text, is_match in snippet.parts
+    )
+    styled = _STYLED.sub(lambda m: f"<code>{m[1]}</code>" if m[1] else f"<b>{m[2]}</b>", marked)
+    return SafeString(styled)
+
+
+@register.filter
+def section(path: str) -> str:
+    """The link in the top bar under which a page lies."""
+    first = path.replace("/shared/graveyard/", "/graveyard/").lstrip("/").partition("/")[0]
+    return "conversations" if first in _UNDER_CONVERSATIONS else first
 
 
 @register.simple_tag

@@ -13,7 +13,7 @@ from django.utils import timezone
 from conversations.actions.members import joined_projects, lock_members, may_edit
 from conversations.errors import Refusal
 from conversations.models import Conversation, Cut, Share
-from conversations.storage.shares import end_sharing, labelled, refresh_shares
+from conversations.storage.shares import end_sharing, labelled, refresh_shares, secrets_of
 from conversations.transactions import writing_for
 
 
@@ -56,7 +56,8 @@ def as_shared(conversations: Iterable[Conversation] = (), cuts: Iterable[Cut] = 
     shares: dict[int, Share] = Share.objects.in_bulk(ids)
     for conversation in every:
         if conversation.pk not in shares:
-            shares[conversation.pk] = labelled(conversation)
+            known = secrets_of([conversation.pk])[conversation.pk]
+            shares[conversation.pk] = labelled(conversation, known)
         conversation.title = shares[conversation.pk].title
     for cut in cuts:
         cut.span.topic = shares[cut.conversation_id].topics.get(str(cut.pk), "")

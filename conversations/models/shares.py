@@ -17,6 +17,8 @@ class Share(models.Model):
     title = models.TextField()
     # By the id of each graveyard entry.
     topics = models.JSONField(default=dict)
+    # The ids of the messages that first name each password, which is itself not kept here.
+    naming = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"Share of conversation {self.conversation_id}"

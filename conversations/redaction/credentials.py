@@ -1,6 +1,7 @@
 """Secrets that are known by their place: after a telling name, in a URL, in a command."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from string import ascii_lowercase, ascii_uppercase
@@ -102,6 +103,24 @@ class _Name:
 
 
 def without_credentials(text: str) -> str:
+    text, taken = _taken_from(text)
+    return without_repeats(text, taken)
+
+
+def credentials_in(text: str) -> list[str]:
+    """Those that can be known where they are repeated without their name."""
+    return _taken_from(text)[1]
+
+
+def without_repeats(text: str, secrets: Iterable[str]) -> str:
+    # The longest first, as one may begin with another.
+    for secret in sorted((each for each in secrets if each in text), key=len, reverse=True):
+        text = text.replace(secret, SECRET)
+    return text
+
+
+def _taken_from(text: str) -> tuple[str, list[str]]:
+    """What is left, and those of its secrets that are no mere words."""
     taken: list[str] = []
     for place in _PLACES:
         text = place.sub(partial(_without_second_group, taken), text)
@@ -111,7 +130,8 @@ def without_credentials(text: str) -> str:
             parts += [text[done : secret[0]], SECRET]
             taken.append(text[slice(*secret)])
             done = secret[1]
-    return _without_repeats("".join([*parts, text[done:]]), taken)
+    distinct = [each for each in dict.fromkeys(taken) if _UNLIKE_A_WORD.match(each)]
+    return "".join([*parts, text[done:]]), distinct[:_MOST_REPEATED]
 
 
 def _without_second_group(taken: list[str], found: re.Match[str]) -> str:
@@ -119,14 +139,6 @@ def _without_second_group(taken: list[str], found: re.Match[str]) -> str:
         return found[0]
     taken.append(found[2])
     return found[1] + SECRET
-
-
-def _without_repeats(text: str, secrets: list[str]) -> str:
-    """Where a text names a secret once, it is known elsewhere too, unless it is a mere word."""
-    distinct = [each for each in dict.fromkeys(secrets) if _UNLIKE_A_WORD.match(each)]
-    for secret in distinct[:_MOST_REPEATED]:
-        text = text.replace(secret, SECRET)
-    return text
 
 
 def _secret_after(text: str, start: int, end: int) -> tuple[int, int] | None:

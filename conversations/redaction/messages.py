@@ -2,35 +2,41 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import partial
 
-from conversations.redaction import redact
+from conversations.redaction import redact, secrets_in
 from conversations.transcript import Block, Edit, Message
 
 _WORD = re.compile(r"[^\W_]+")
 _LEFT_OUT = "[…]"
 
 
-def redacted(message: Message) -> Message:
-    return replace(message, blocks=[_redacted_block(block) for block in message.blocks])
+def secrets_named(message: Message) -> set[str]:
+    return secrets_in({text for b in message.blocks for text in (b.text, b.typed, b.command)})
 
 
-def _redacted_block(block: Block) -> Block:
+def redacted(message: Message, known: Collection[str] = ()) -> Message:
+    clean = partial(redact, known=known)
+    return replace(message, blocks=[_redacted_block(block, clean) for block in message.blocks])
+
+
+def _redacted_block(block: Block, clean: Callable[[str], str]) -> Block:
     """Built anew, so that a field which blocks gain later is left out until it is named here."""
-    text = redact(block.text)
+    text = clean(block.text)
     # A folded call's line shows one of these. The text has all of its arguments.
     given = (block.arguments or {}).items()
     short = {name: value for name, value in given if isinstance(value, str) and len(value) < 1000}
     return Block(
         block.kind,
         text,
-        typed=text if block.typed == block.text else redact(block.typed),
+        typed=text if block.typed == block.text else clean(block.typed),
         call_id=block.call_id,
-        tool=redact(block.tool),
-        arguments={name: redact(value) for name, value in short.items()},
-        command=redact(block.command),
-        edits=tuple(Edit(redact(edit.path)) for edit in block.edits),
+        tool=clean(block.tool),
+        arguments={name: clean(value) for name, value in short.items()},
+        command=clean(block.command),
+        edits=tuple(Edit(clean(edit.path)) for edit in block.edits),
         failed=block.failed,
     )
 
@@ -45,16 +51,17 @@ class Labels:
     So a word also goes if redaction took it, or a word that it begins, out of the prompts.
     """
 
-    def __init__(self, prompts: Iterable[str]) -> None:
+    def __init__(self, prompts: Iterable[str], known: Collection[str] = ()) -> None:
+        self._known = known
         self._kept: set[str] = set()
         said: set[str] = set()
         for prompt in prompts:
             said.update(words_of(prompt))
-            self._kept.update(words_of(redact(prompt)))
+            self._kept.update(words_of(redact(prompt, known)))
         self._taken = sorted(said - self._kept)
 
     def redact(self, label: str) -> str:
-        pieces = redact(label).split()
+        pieces = redact(label, self._known).split()
         return " ".join(_LEFT_OUT if any(map(self._went, words_of(p))) else p for p in pieces)
 
     def _went(self, word: str) -> bool:

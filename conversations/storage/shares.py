@@ -1,6 +1,7 @@
 """Keep the redacted titles, topics and words of shared conversations."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from django.db import IntegrityError, transaction
@@ -8,11 +9,13 @@ from django.db.models import F, QuerySet
 
 from conversations import transcript
 from conversations.models import Conversation, Message, Share, SharedBlock
-from conversations.redaction.messages import Labels, redacted, words_of
+from conversations.redaction.messages import Labels, redacted, secrets_named, words_of
 from conversations.search.texts import searchable
 from conversations.storage.messages import live_rows, load, prompt_rows
 
 _BATCH = 200
+# Each is looked for in every block.
+_MOST_SECRETS = 500
 
 
 def end_sharing(conversations: QuerySet[Conversation]) -> None:
@@ -21,12 +24,49 @@ def end_sharing(conversations: QuerySet[Conversation]) -> None:
 
 
 def load_redacted(rows: Iterable[Message]) -> list[transcript.Message]:
-    return [redacted(message) for message in load(rows)]
+    rows = list(rows)
+    known = secrets_of({row.conversation_id for row in rows})
+    return [
+        redacted(m, known[row.conversation_id]) for row, m in zip(rows, load(rows), strict=True)
+    ]
 
 
-def labelled(conversation: Conversation) -> Share:
+def secrets_of(ids: Collection[int]) -> dict[int, set[str]]:
+    """What each conversation names as a secret anywhere. One that is not shared is read whole."""
+    conversations = Conversation.objects.filter(pk__in=ids)
+    refresh_shares(conversations)
+    known = _named_in(Share.objects.filter(pk__in=ids))
+    for conversation in conversations.filter(share=None):
+        _learn(known[conversation.pk], list(live_rows(conversation)))
+    return known
+
+
+def _named_in(shares: Iterable[Share]) -> dict[int, set[str]]:
+    rows = list(Message.objects.filter(pk__in=[id for share in shares for id in share.naming]))
+    known: dict[int, set[str]] = defaultdict(set)
+    for row, message in zip(rows, load(rows), strict=True):
+        known[row.conversation_id] |= secrets_named(message)
+    return known
+
+
+def _learn(known: set[str], rows: Sequence[Message]) -> list[int]:
+    """Add the secrets that the rows name. Gives the ids of those that named a new one."""
+    naming = []
+    for batch in _batches(rows):
+        for row, message in zip(batch, load(batch), strict=True):
+            if len(known) < _MOST_SECRETS and (new := secrets_named(message) - known):
+                known |= new
+                naming.append(row.pk)
+    return naming
+
+
+def _batches(rows: Sequence[Message]) -> Iterator[Sequence[Message]]:
+    return (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
+
+
+def labelled(conversation: Conversation, known: Collection[str]) -> Share:
     """Its title and its entries' topics, redacted. Nothing is stored."""
-    labels = Labels(message.typed for message in load(prompt_rows(conversation)))
+    labels = Labels((message.typed for message in load(prompt_rows(conversation))), known)
     cuts = conversation.cuts.filter(restored_at=None).values_list("id", "span__topic")
     topics = {str(id): labels.redact(topic) for id, topic in cuts}
     return Share(conversation.pk, title=labels.redact(conversation.title), topics=topics)
@@ -41,15 +81,22 @@ def refresh_shares(conversations: QuerySet[Conversation]) -> None:
 
 
 def _refresh(conversation: Conversation) -> None:
-    fresh = labelled(conversation)
-    share, _ = Share.objects.update_or_create(
-        pk=conversation.pk, defaults={"title": fresh.title, "topics": fresh.topics}
-    )
+    share = Share.objects.filter(pk=conversation.pk).first() or Share(conversation.pk)
+    live, known = list(live_rows(conversation)), _named_in([share])[share.pk]
     read = set(share.blocks.values_list("message", "place"))
-    unread = [row for row in live_rows(conversation) if (row.pk, _place(row)) not in read]
-    for start in range(0, len(unread), _BATCH):
-        rows = unread[start : start + _BATCH]
-        pairs = zip(rows, load_redacted(rows), strict=True)
+    unread = [row for row in live if (row.pk, _place(row)) not in read]
+    naming = _learn(known, unread)
+    fresh = labelled(conversation, known)
+    with transaction.atomic():
+        # Another reader may be at it too, and have found more.
+        share, _ = Share.objects.select_for_update().get_or_create(pk=conversation.pk)
+        share.title, share.topics = fresh.title, fresh.topics
+        share.naming = sorted({*share.naming, *naming})
+        share.save()
+        if naming:  # earlier messages may hold what only now is known to be a secret
+            share.blocks.all().delete()
+    for rows in _batches(live if naming else unread):
+        pairs = zip(rows, (redacted(message, known) for message in load(rows)), strict=True)
         blocks = [block for row, message in pairs for block in _blocks(share, row, message)]
         with transaction.atomic():
             share.blocks.filter(message__in=rows).delete()

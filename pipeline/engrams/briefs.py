@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conversations.injection import wrap
-from conversations.redaction import without_secrets
-from pipeline.engrams.content import Kind, shortened, without_tag
+from conversations.redaction import secrets_in, without_secrets
+from pipeline.engrams.content import Content, Kind, shortened, without_tag
 from pipeline.engrams.models import Engram
 from pipeline.engrams.searching import excerpt
 
@@ -18,19 +18,28 @@ _LEAD = (
 _LONGEST_PROBLEM = 300
 
 
+def _cleaned(engram: Engram) -> Content:
+    known = secrets_in(engram.content.pieces)
+    return engram.content.mapped(lambda text: without_secrets(without_tag(text), known))
+
+
 def heading(engram: Engram) -> str:
-    title = without_secrets(without_tag(engram.title))
+    return _heading(engram, _cleaned(engram).title)
+
+
+def _heading(engram: Engram, title: str) -> str:
     return f"Engram {engram.pk}, by {engram.author}, {engram.created_at:%Y-%m-%d}: {title}"
 
 
 def whole_text(engram: Engram) -> str:
-    return without_secrets(without_tag(engram.text))
+    return _cleaned(engram).text
 
 
 def brief(engram: Engram, query: str, length: int) -> str:
     """At most `length` characters. The solution gets most of them."""
-    content = engram.content.mapped(lambda text: without_secrets(without_tag(text)))
-    head, rest = heading(engram), f"\n[Shortened. read_engram {engram.pk} gives all of it.]"
+    content = _cleaned(engram)
+    head = _heading(engram, content.title)
+    rest = f"\n[Shortened. read_engram {engram.pk} gives all of it.]"
     if len(whole := f"{head}\n{content.text}") <= length:
         return whole
     room = max(1, length - len(head) - len(rest) - 1)

@@ -62,6 +62,11 @@ class Content:
     def digest(self) -> str:
         return sha256(orjson.dumps(self.as_json())).hexdigest()
 
+    @property
+    def pieces(self) -> list[str]:
+        texts = [getattr(self, name) for name in _TEXTS]
+        return texts + [item for name in _LISTS for item in getattr(self, name)]
+
     def mapped(self, change: Callable[[str], str]) -> "Content":
         """With every piece of text changed, so that no field can be forgotten."""
         changed: dict[str, Any] = {

@@ -32,6 +32,9 @@ def may_edit(user: User, engram: Engram) -> bool:
 
 def edit(user: User, engram: Engram, content: Content, after: str = "") -> None:
     """`after` is the version that the person was looking at. An edit settles a conflict."""
+    # Its owner may start from a private version. Anyone else could test a guess this way.
+    if engram.is_shared and engram.owner_id == user.pk:
+        content = storing.redacted(content, storing.secrets_behind(engram))
     with storing.changing(engram):
         _check_editor(user, engram)
         if after and after != engram.version:

@@ -13,7 +13,7 @@ from pipeline.engrams.models import Engram, Visibility
 
 
 def preview(engram: Engram) -> Content:
-    return storing.redacted(engram.content)
+    return storing.redacted(engram.content, storing.secrets_behind(engram))
 
 
 def preview_lines(content: Content, shown: Content) -> list[tuple[str, bool]]:
@@ -26,13 +26,14 @@ def share(user: User, engram: Engram, audience: str, previewed: str) -> None:
     """`previewed` is the digest of the preview that the person saw."""
     if audience not in (Visibility.PROJECT, Visibility.EVERYONE):
         raise Refusal("An engram is shared with its project, or with everyone.")
+    known = storing.secrets_behind(engram)
     with storing.changing(engram):
         _check_author(user, engram, "share")
         if not engram.approved:
             raise Refusal("That engram came from outside. Approve it first.")
         if audience == Visibility.PROJECT and not members.may_edit(user, engram.project):
             raise Refusal(f"Only an owner or editor of {engram.project} can share with it.")
-        if preview(engram).digest != previewed:
+        if (shown := storing.redacted(engram.content, known)).digest != previewed:
             raise Refusal("That engram has changed since its preview. Look at it again.")
         if engram.visibility != audience:
             _make_own(engram)
@@ -40,7 +41,7 @@ def share(user: User, engram: Engram, audience: str, previewed: str) -> None:
             is_narrowed = engram.visibility == Visibility.EVERYONE
             engram.epoch += 2 if is_narrowed else not engram.is_shared
             open_to(engram, audience)
-            storing.revise(engram, user.get_username())
+            storing.revise(engram, user.get_username(), shown)
 
 
 def retract(user: User, engram: Engram) -> None:

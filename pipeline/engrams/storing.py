@@ -1,14 +1,16 @@
 """The only code that writes what an engram says. It redacts all that goes into a shared one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from secrets import token_hex
 
 from django.dispatch import Signal
 from django.utils import timezone
 
-from conversations.redaction import redact
+from conversations.redaction import redact, secrets_in
+from conversations.storage.shares import secrets_of
 from conversations.transactions import writing_for
 from pipeline.engrams.content import Content
 from pipeline.engrams.models import Engram, Revision, Tag, Term
@@ -19,10 +21,17 @@ from pipeline.engrams.terms import clues_of, weights_of
 engram_changed = Signal()
 
 
-def redacted(content: Content) -> Content:
+def redacted(content: Content, known: Collection[str] = ()) -> Content:
     """The form in which others see it."""
+    clean = partial(redact, known={*known, *secrets_in(content.pieces)})
     # Tidying can disguise a secret, by lowering its case, and make one, by joining lines.
-    return content.mapped(redact).tidy().mapped(redact).tidy()
+    return content.mapped(clean).tidy().mapped(clean).tidy()
+
+
+def secrets_behind(engram: Engram) -> set[str]:
+    """What its conversations name as secrets. It reads them, so call it outside a transaction."""
+    ids = set(engram.forgings.values_list("conversation", flat=True))
+    return set[str]().union(*secrets_of(ids).values())
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 
 from conversations.errors import Refusal
-from pipeline.engrams import editing, sharing, storing
+from pipeline.engrams import briefs, editing, sharing, storing
 from pipeline.engrams.content import Content
 from pipeline.engrams.facts import keep_fact, withdraw_fact
 from pipeline.engrams.models import Engram, Revision
@@ -146,3 +146,9 @@ def test_the_archivist_shares_no_new_wording(owner, shop, viewer):
         ("Use pnpm.", True)
     ]
     assert list(Engram.objects.for_agents(owner)) == [newer]
+
+
+def test_a_password_named_in_one_field_goes_from_all(write):
+    engram = write("Quote Numbat42z in the shell.", problem="It turns down password=Numbat42z")
+    assert "Numbat" not in briefs.whole_text(engram) + briefs.brief(engram, "", 1000)
+    assert sharing.preview(engram).solution == "Quote [secret] in the shell."

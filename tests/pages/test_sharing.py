@@ -173,3 +173,23 @@ def test_the_pages_take_no_more_queries_for_more_conversations(chat, read, bring
         share(other)
         counts.append(queries())
     assert counts[0] == counts[-1]
+
+
+def test_a_password_named_once_goes_from_the_whole_conversation(chat, read, bring, client):
+    early = story(("Why is Numbat42z turned down?", "Numbat42z may have expired."))
+    grown = bring(claude_code(early, session="late"), "late").conversation
+    share(grown)
+    assert "Numbat42z" in read("/shared/search/", q="expired").text
+    naming = Exchange("Look", "Seen.", [shell("cat .env", "DB_PASSWORD=Numbat42z")])
+    bring(claude_code([*early, naming], session="late"), "late")
+    first = grown.messages.order_by("position").first()
+    pages = [f"{grown.pk}", f"{grown.pk}/download", f"messages/{first.pk}/blocks/0"]
+    texts = [read(f"/shared/{page}/").text for page in pages]
+    for text in texts:
+        assert "Why is [secret] turned down?" in text
+    assert "numbat" not in "".join([*texts, read("/shared/").text]).lower()
+    assert not SharedBlock.objects.filter(words__contains="numbat").exists()
+    unshare(grown)
+    client.force_login(grown.owner)
+    preview = client.get(f"/shared/{grown.pk}/").text
+    assert "Why is [secret]" in preview and "Numbat" not in preview

@@ -1,5 +1,6 @@
 """Find the error in a pasted log or a tool's output, and know it when it comes again."""
 
+import json
 import re
 from functools import cache
 
@@ -20,6 +21,8 @@ _COLOUR = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z]|\(B)")
 _LOG_PREFIX = re.compile(r"\[[^\]\n]{0,80}\]")
 # What differs between two runs: paths, line numbers, times and ids.
 _INCIDENTAL = re.compile(r"[/\\]\w.*[/\\.]|^[/\\]|\.\w{1,4}:\d")
+_REPORT = re.compile(r'^\{".*\}$', re.M)
+_LABEL = re.compile(r"^(?:Output|Stdout): ", re.M)
 _NAME = re.compile(r"\w+")
 
 Signature = frozenset[str]
@@ -45,6 +48,19 @@ def ends_of(text: str) -> list[str]:
 
 def without_colour(line: str) -> str:
     return _COLOUR.sub("", line) if "\x1b" in line else line
+
+
+def as_printed(result: str) -> str:
+    """A command's output, without the JSON or the label that a client put around it."""
+    return _LABEL.sub("", _REPORT.sub(_output_in, result), count=1)
+
+
+def _output_in(report: re.Match[str]) -> str:
+    try:
+        output = json.loads(report[0]).get("output")
+    except (ValueError, RecursionError):
+        return report[0]
+    return output if isinstance(output, str) else report[0]
 
 
 def errors_in(text: str) -> list[str]:

@@ -13,7 +13,7 @@ from conversations.background import enqueue
 from conversations.models import Conversation, Span
 from conversations.models.spans import SpanQuerySet
 from conversations.storage.covers import positions_of, spots_of
-from conversations.storage.messages import load_around
+from conversations.storage.messages import load, load_around, prompt_rows
 from conversations.transactions import writing_for
 from conversations.transcript import SpanKind
 from pipeline.engrams import storing
@@ -24,6 +24,9 @@ from pipeline.engrams.lessons import lesson
 from pipeline.engrams.models import Engram, Forging
 
 logger = logging.getLogger(__name__)
+
+# How many prompts before a Eureka may have stated its problem.
+_LOOKBACK = 3
 
 
 def due(**which: Any) -> list[int]:
@@ -91,8 +94,9 @@ def _lesson_of(span: Span) -> Content | None:
     stated = sorted(spots_of(span.solution, positions))
     if not stated or span.first_id not in positions:
         return None
-    folder = span.conversation.folder
-    return lesson(timeline, positions[span.first_id], stated, span.fix or {}, folder)
+    before = prompt_rows(span.conversation).filter(position__lt=first).reverse()[:_LOOKBACK]
+    folder, earlier = span.conversation.folder, [message.typed for message in load(before)]
+    return lesson(timeline, positions[span.first_id], stated, span.fix or {}, folder, earlier)
 
 
 def _keep(conversation: Conversation, span: Span, content: Content) -> None:

@@ -5,7 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from conversations.detect.prose import is_pasted, keywords, outside_code, sentences
+from conversations.detect import cues, trouble
+from conversations.detect.failures import errors_in
+from conversations.detect.prose import (
+    holds_pasted,
+    is_pasted,
+    keywords,
+    outside_code,
+    own_words,
+    sentences,
+)
 from conversations.redaction import without_secrets
 from conversations.timeline import Timeline
 from conversations.transcript import Spot
@@ -56,14 +65,24 @@ _TOOLS = re.compile(
 
 
 def lesson(
-    timeline: Timeline, first: int, stated: Sequence[Spot], fix: Mapping[str, Any], folder: str
+    timeline: Timeline,
+    first: int,
+    stated: Sequence[Spot],
+    fix: Mapping[str, Any],
+    folder: str,
+    earlier: Sequence[str] = (),
 ) -> Content:
-    """`first` is the position of the problem's prompt, and `stated` the solution's blocks."""
-    problem = timeline.messages[first].typed
+    """`first` is the position of the Eureka's first prompt, and `stated` the solution's blocks.
+
+    `earlier` are a few prompts before it, the latest first.
+    """
     solution = "\n\n".join(timeline.block(spot).text.strip() for spot in stated)
     error, check = (_whole_words(fix.get(name, "")) for name in ("error", "check"))
     files = [_inside(folder, path) for path in fix.get("files", ())]
-    dead_ends = _dead_ends(timeline, timeline.prompt_at(first), timeline.prompt_at(stated[0][0]))
+    opening, closing = timeline.prompt_at(first), timeline.prompt_at(stated[0][0])
+    later = [timeline.typed(prompt) for prompt in range(opening + 1, closing + 1)]
+    problem = _problem(timeline.messages[first].typed, later, earlier, error)
+    dead_ends = _dead_ends(timeline, opening, closing)
     return Content(
         title=_brief(_title(problem, error, solution), _LONGEST_TITLE),
         problem=shortened(problem, LONGEST_TEXT),
@@ -76,8 +95,34 @@ def lesson(
     ).tidy()
 
 
+def _problem(opening: str, later: Sequence[str], earlier: Sequence[str], error: str) -> str:
+    """A Eureka may open with "yes, do it". If no prompt tells of trouble, the agent met it."""
+    if _says_what(opening):
+        return opening
+    before = next(filter(_says_what, earlier), "")
+    complaints = filter(_complains, [before, *filter(_says_what, later)])
+    return next(complaints, "") or error or before or opening
+
+
+def _says_what(prompt: str) -> bool:
+    """Unlike "go ahead", "2 and 3", "/review" or "still broken"."""
+    if errors_in(prompt) or holds_pasted(prompt):
+        return True
+    words = own_words(prompt)
+    if words.startswith(("/", "!")):
+        words = words.partition(" ")[2]
+    if trouble.says_still_broken(words):
+        return bool(trouble.subject_of_denial(words))
+    named = trouble.subject_of(cues.opening(words)) or trouble.reports_trouble(words)
+    return bool(named) and not cues.is_nudge(words)
+
+
+def _complains(prompt: str) -> bool:
+    return bool(errors_in(prompt)) or trouble.reports_trouble(own_words(prompt))
+
+
 def _title(problem: str, error: str, solution: str) -> str:
-    asked = next(_telling(problem), "")
+    asked = "" if problem == error else next(_telling(problem), "")
     if error and error not in asked:
         return _LOG_PREFIX.sub("", error) or error
     return asked or next(_telling(solution), "") or problem

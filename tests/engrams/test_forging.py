@@ -183,3 +183,51 @@ def test_deleting_the_chat_leaves_only_what_was_shared(chat, home, committing, i
     left = [(e.withdrawn, e.forgings.count(), e.revisions.count()) for e in Engram.objects.all()]
     assert left == [(False, 0, 1)] * is_shared
     assert len(cartridges_in(home)) == is_shared
+
+
+def recovery(prompt, output="KeyError: 'region'"):
+    failing = shell("pytest tests", output, True)
+    return Exchange(prompt, SOLUTION, [failing, edit("a.py", "x", "y"), failing, *FIXED])
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        '{"exit_code":1,"wall_time_seconds":0.02,"output":"collected\\nFAIL: no region\\n"}',
+        "Output: FAIL: no region\nExit Code: 1",
+    ],
+)
+def test_the_error_is_what_the_program_printed_not_the_clients_wrapping(chat, printed):
+    chat([recovery("Fix the failing check", printed)])
+    content = Engram.objects.get().content
+    assert (content.title, content.error) == ("FAIL: no region", "FAIL: no region")
+
+
+@pytest.mark.parametrize("prompt", ["yes, do it", "yeah 1 and 3", "/review", "Continue"])
+@pytest.mark.parametrize(
+    ("before", "problem"), [(PROBLEM, PROBLEM), ("Plan a coupon page", "KeyError: 'region'")]
+)
+def test_a_prompt_that_says_nothing_is_not_the_problem(chat, prompt, before, problem):
+    untagged = replace(recovery(prompt), reply="It was a byte order mark.")
+    conversation = chat(story((before, "Shall I begin?"), untagged))
+    review.accept(span_of(conversation, "eureka"))
+    forging.catch_up()
+    content = Engram.objects.get().content
+    assert (content.title, content.problem) == (problem, problem)
+
+
+@pytest.mark.parametrize("prompt", ["lint fails", "Fix the tests", "/fix the coupon rounding"])
+def test_a_short_prompt_that_names_its_subject_is(chat, prompt):
+    chat([recovery(prompt)])
+    assert Engram.objects.get().content.problem == prompt
+
+
+def test_a_password_that_only_the_conversation_names_is_not_shared(chat, owner):
+    reads = Exchange("Show the settings", "There.", [shell("cat .env", "DB_PASSWORD=Numbat42z")])
+    chat([reads, Exchange(PROBLEM, "Numbat42z had expired. <EUREKA>")])
+    engram = Engram.objects.get()
+    private = engram.content
+    share(engram)
+    assert engram.content.solution == "[secret] had expired. <EUREKA>"
+    editing.edit(owner, engram, replace(private, title="From the first version"))
+    assert "Numbat" not in engram.text

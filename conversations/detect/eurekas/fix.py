@@ -5,7 +5,7 @@ from itertools import islice
 
 from conversations.detect.checks import Run, runs_in
 from conversations.detect.eurekas.recovery import Recovery, files_edited, recovery_in
-from conversations.detect.failures import errors_in, same_error, signature
+from conversations.detect.failures import as_printed, errors_in, same_error, signature
 from conversations.detect.finding import LOOKBACK, Fix
 from conversations.timeline import Timeline
 
@@ -23,7 +23,7 @@ def fix_of(timeline: Timeline, first: int, last: int) -> Fix:
     failures = (run for prompt in prompts for run in runs_in(timeline, prompt) if not run.passed)
     exchange = timeline.exchanges[last]
     return Fix(
-        error or _commonest_error(timeline.block(run.result).text for run in failures),
+        error or _error_of(timeline, failures),
         files_edited(timeline, (exchange.start, 0), (exchange.end, 0)),
         _closing_check(timeline, runs, exchange.end),
     )
@@ -32,11 +32,15 @@ def fix_of(timeline: Timeline, first: int, last: int) -> Fix:
 def fix_by(timeline: Timeline, recovery: Recovery) -> Fix:
     first, last, success = recovery.failures[0], recovery.failures[-1], recovery.success
     return Fix(
-        _commonest_error(timeline.block(run.result).text for run in reversed(recovery.failures)),
+        _error_of(timeline, reversed(recovery.failures)),
         files_edited(timeline, last.call, success.call)
         or files_edited(timeline, first.call, success.call),
         _command_of(timeline, success),
     )
+
+
+def _error_of(timeline: Timeline, failures: Iterable[Run]) -> str:
+    return _commonest_error(as_printed(timeline.block(run.result).text) for run in failures)
 
 
 def _commonest_error(texts: Iterable[str]) -> str:

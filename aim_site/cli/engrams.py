@@ -37,6 +37,7 @@ def list_(project: str, tag: str, as_json: bool) -> None:
     owner, engrams = _library(project, tag)
     rows = _rows(owner, list(engrams.select_related("project")))
     print_rows(rows, _COLUMNS, as_json, "There are no engrams. Accept a Eureka to make one.")
+    _tell_of_waiting(sum(not row["approved"] for row in rows))
 
 
 @engram.command(cls=TakesAnyWords, context_settings={"help_option_names": ["--help"]})
@@ -65,7 +66,8 @@ def search(
             say(f"{row['id']}  {row['title']}{marks}")
             say(f"    {searching.excerpt(row['solution'], text)}")
     if not everything and (held := searching.search(engrams.exclude(pk__in=usable), text)):
-        complain(f"{len(held)} more are outdated, withdrawn or not approved. --all shows them.")
+        complain(f"Left out: {len(held)} outdated, withdrawn or not approved. --all shows them.")
+        _tell_of_waiting(engrams.filter(pk__in=held, approved=False).count())
     elif not rows and not as_json:
         complain("No engram matches.")
 
@@ -151,5 +153,12 @@ def _import(owner: "User", path: Path, project: str, approve: bool, as_json: boo
     else:
         counts = (f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
         say(f"{path}: {', '.join(counts)}.")
-    if not all(each.approved for each in engrams):
-        complain("Agents get them once you approve them: on the Engrams page, or with --approve.")
+    _tell_of_waiting(sum(not each.approved for each in engrams))
+
+
+def _tell_of_waiting(count: int) -> None:
+    if count:
+        complain(
+            f"Waiting for your approval, and kept from agents: {count}. Approve on the Engrams"
+            " page, or run `aim engram import FILE --approve`."
+        )

@@ -94,11 +94,12 @@ def _document(record: Record, id: int) -> bytes:
         "filename": filename,
         "mtime": current.at.timestamp(),
     }
+    marks = "[Outdated] " * current.outdated + "[Withdrawn] " * current.withdrawn
     fragment = {
         "_record_type": "fragment",
         "id": id,
-        # What the original scripts index, so it has no dead ends.
-        "text": f"# {current.content.title}\n\n{current.content.text}",
+        # What the original scripts index, so it has the marks, and no dead ends.
+        "text": f"# {marks}{current.content.title}\n\n{current.content.text}",
         "metadata": {"source": filename, "chunk": 0, "total": 1, "engram": record.as_json()},
     }
     return orjson.dumps(header) + b"\n" + orjson.dumps(fragment) + b"\n"

@@ -1,20 +1,22 @@
 """Find engrams that say nearly the same, and make one of them."""
 
+from collections import Counter
 from dataclasses import replace
 
 from django.contrib.auth.models import User
-from django.db.models import Count
+from django.db.models.functions import Length
 
 from conversations.errors import Refusal
 from conversations.transactions import writing_for
 from pipeline.engrams import editing
 from pipeline.engrams.content import Content, one_line
-from pipeline.engrams.models import Engram, Term, Visibility
+from pipeline.engrams.models import Engram, EngramQuerySet, Term, Visibility
 from pipeline.engrams.searching import in_order, recall
 from pipeline.engrams.terms import terms_in
 
 _MOST_COMPARED = 10
 _MOST_OFFERED = 3
+_MOST_TERMS = 20
 # The share of their terms that two have in common; less will do if both are about one error.
 _ALIKE, _ALIKE_IN_ERROR = 0.6, 0.3
 
@@ -22,15 +24,9 @@ _ALIKE, _ALIKE_IN_ERROR = 0.6, 0.3
 def near_duplicates(user: User, engram: Engram) -> list[Engram]:
     others = Engram.objects.visible_to(user).filter(kind=engram.kind).standing()
     others = others.exclude(pk=engram.pk)
-    common = Term.objects.filter(
-        engram__in=others.values("id"), text__in=engram.terms.values("text")
-    )
-    # A long text has many words in common with any other.
-    common = common.filter(engram__length__lte=3 * engram.length)
-    closest = common.values("engram").annotate(count=Count("id")).order_by("-count", "engram")
     content = engram.content
     same_error = recall(others, f"{content.error}\n{content.problem}")[:_MOST_COMPARED]
-    ids = dict.fromkeys([*same_error, *closest.values_list("engram", flat=True)[:_MOST_COMPARED]])
+    ids = dict.fromkeys([*same_error, *_closest(engram, others)])
     terms, found = _terms(content), []
     for other in in_order(list(ids)):
         theirs = _terms(other.content)
@@ -38,6 +34,17 @@ def near_duplicates(user: User, engram: Engram) -> list[Engram]:
         if alike >= (_ALIKE_IN_ERROR if other.pk in same_error else _ALIKE):
             found.append(other)
     return found[:_MOST_OFFERED]
+
+
+def _closest(engram: Engram, others: EngramQuerySet) -> list[int]:
+    # Long words are rare, so few rows have them. One that is alike has most of these too.
+    longest = engram.terms.order_by(Length("text").desc(), "text")[:_MOST_TERMS]
+    rows = Term.objects.filter(text__in=list(longest.values_list("text", flat=True)))
+    # A long text has many words in common with any other.
+    short = set(others.filter(length__lte=3 * engram.length).values_list("id", flat=True))
+    # Given both lists, SQLite would look up every pair of a term and an engram.
+    counts = Counter(id for id in rows.values_list("engram", flat=True) if id in short)
+    return sorted(counts, key=lambda id: (-counts[id], id))[:_MOST_COMPARED]
 
 
 def merge_order(user: User, one: Engram, other: Engram) -> tuple[Engram, Engram] | None:

@@ -5,7 +5,7 @@ Every figure comes from the engrams that are searched, so others cannot be guess
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import log
 
 from conversations.detect.failures import errors_in, names_an_error
@@ -31,8 +31,13 @@ _ABOUT_ANY = frozenset(
 )
 # How programs say that something went wrong, where they do not call it an error.
 _FAILURE = re.compile(
-    r"\b(?:no|not|cannot|unable|failed|invalid|unexpected|undefined|denied|refused)\b", re.I
+    r"\b(?:no|not|cannot|unable|failed|invalid|unexpected|undefined|denied|refused|exceeded"
+    r"|is locked|out of|timed out)\b",
+    re.I,
 )
+_ERROR = re.compile(r"\berror\b", re.I)
+# How many other terms may stand among those of a message.
+_AMONG = 2
 
 # By term, the engrams that have it, and its weight in each.
 Postings = dict[str, dict[int, int]]
@@ -88,17 +93,23 @@ def _wanted(text: str) -> list[Wanted]:
 
 def _by_words(engrams: EngramQuerySet, text: str) -> list[int]:
     words = {each: terms_in(each.text)[:_LONGEST_PHRASE] for each in _wanted(text)}
-    is_error = bool(errors_in(text)) or bool(_FAILURE.search(text) and not parse(text).is_question)
-    ranked = _ranked(engrams, words, 1 if is_error else _WORDS)
-    phrases = [one_line(word.text).casefold() for word in words if word.required]
-    if not (is_error or phrases):
-        return ranked
     terms = {term for each in words.values() for term in each}
-    return [
-        engram.pk
-        for engram in in_order(ranked[:_MOST_READ])
-        if _quotes(engram, phrases) and (not is_error or _says_in_one_breath(engram, terms))
-    ]
+    phrases = [one_line(word.text).casefold() for word in words if word.required]
+    tests: list[Callable[[Engram], bool]] = []
+    is_statement = not parse(text).is_question
+    if errors_in(text) or (is_statement and _FAILURE.search(text)):
+        tests.append(lambda engram: _says_in_one_breath(engram, terms))
+        # Of "out of memory", one common word is left.
+        phrases += [one_line(text).casefold()] * (len(terms) == 1)
+    elif is_statement and _ERROR.search(text):  # a program's message, or a person's keywords
+        message = terms.union(terms_in("error"))
+        tests.append(lambda each: _is_about(each, terms) or _says_in_one_breath(each, message))
+    ranked = _ranked(engrams, words, 1 if tests else _WORDS)
+    if phrases:
+        tests.append(lambda engram: _quotes(engram, phrases))
+    if not tests:
+        return ranked
+    return [each.pk for each in in_order(ranked[:_MOST_READ]) if all(test(each) for test in tests)]
 
 
 def _ranked(engrams: EngramQuerySet, words: dict[Wanted, list[str]], share: float) -> list[int]:
@@ -139,5 +150,14 @@ def _quotes(engram: Engram, phrases: Sequence[str]) -> bool:
 def _says_in_one_breath(engram: Engram, terms: set[str]) -> bool:
     """The few plain words of an error are scattered over any long text."""
     content = engram.content
-    missing = terms.difference(terms_in(" ".join((content.title, *content.tags))))
-    return any(missing.issubset(terms_in(each)) for each in sentences(content.text))
+    missing = terms.difference(terms_in(" ".join(content.tags)))
+    width = 2 * len(missing) + _AMONG
+    for said in map(terms_in, (content.title, *sentences(content.text))):
+        starts = (at for at, term in enumerate(said) if term in missing)
+        if any(missing.issubset(said[at : at + width]) for at in starts):
+            return True
+    return not missing
+
+
+def _is_about(engram: Engram, terms: set[str]) -> bool:
+    return not terms.isdisjoint(terms_in(" ".join((engram.title, *engram.content.tags))))

@@ -134,3 +134,10 @@ def test_a_bad_cartridge_is_refused_by_name_and_nothing_is_stored(owner, monkeyp
     with pytest.raises(Refusal, match=rf"^x.engram was not imported.*{cause}"):
         take(owner, BAD[cause])
     assert not Engram.objects.exists()
+
+
+def test_a_reader_of_the_text_alone_is_told_of_a_mark(write, owner):
+    editing.mark_outdated(owner, engram := write(title="A mark"))
+    with ZipFile(BytesIO(export_cartridge([engram]))) as archive:
+        fragment = json.loads(archive.read(archive.namelist()[0]).splitlines()[1])
+    assert fragment["text"].startswith("# [Outdated] A mark")

@@ -34,6 +34,8 @@ def test_export_import_approve_and_search(run, write, owner, tmp_path):
     assert [(row["status"], row["approved"]) for row in rows(imported)] == [("new", False)]
     waiting = run("engram", "search", "mark", "--json")
     assert rows(waiting) == [] and "not approved" in waiting.stderr
+    for told in (imported, waiting, run("engram", "list")):
+        assert "Waiting for your approval, and kept from agents: 1." in told.stderr
 
     assert "1 updated" in run("engram", "import", path, "--approve").stdout
     (row,) = rows(run("engram", "search", "mark", "--tag", "CSV", "--json"))

@@ -104,3 +104,17 @@ def test_what_a_search_finds(find):
 def test_an_outdated_engram_comes_last(find, owner):
     editing.mark_outdated(owner, Engram.objects.get(title="Sessions"))
     assert find("session") == ["Login", "Sessions"]
+
+
+def test_a_short_error_is_not_found_in_scattered_words(find, write):
+    write(
+        "Writing the cache last keeps memory low. The server has an internal syntax for that.",
+        title="Error in the launch file",
+        problem="The database of users, which is never used while the screen is locked, is slow.",
+    )
+    for query in ("Error writing file", "Internal Server Error", "Syntax error", "out of memory"):
+        assert find(query) == [], query
+    assert find("database is locked") == []
+    write("Free some space.", title="Disk", problem="It says: error writing the file")
+    assert find("Error writing file") == ["Disk"]
+    assert find("launch cache error") == ["Error in the launch file"]

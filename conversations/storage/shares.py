@@ -1,8 +1,9 @@
 """Keep the redacted titles, topics and words of shared conversations."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
@@ -37,8 +38,18 @@ def secrets_of(ids: Collection[int]) -> dict[int, set[str]]:
     refresh_shares(conversations)
     known = _named_in(Share.objects.filter(pk__in=ids))
     for conversation in conversations.filter(share=None):
-        _learn(known[conversation.pk], list(live_rows(conversation)))
+        known[conversation.pk] |= _scanned(
+            conversation.pk, (conversation.created_at, conversation.revision)
+        )
     return known
+
+
+@lru_cache(maxsize=4)
+def _scanned(conversation_id: int, version: Hashable) -> frozenset[str]:
+    """The last few are kept, as each page of a preview asks again."""
+    known: set[str] = set()
+    _learn(known, list(live_rows(Conversation(pk=conversation_id))))
+    return frozenset(known)
 
 
 def _named_in(shares: Iterable[Share]) -> dict[int, set[str]]:

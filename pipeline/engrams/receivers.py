@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models.signals import post_save
 from django.dispatch import receiver
 
 from conversations import signals
@@ -35,6 +37,12 @@ def _conversation_changed(conversation: Conversation, **_: Any) -> None:
 def _engram_changed(engram: Engram, **_: Any) -> None:
     if engram.origin in files.MADE_HERE:
         _after_commit(files.write_file, engram.pk)
+
+
+@receiver(post_save, sender=User)
+def _user_saved(instance: User, created: bool, update_fields: Any, **_: Any) -> None:
+    if not created and (update_fields is None or "username" in update_fields):
+        storing.follow_name(instance, files.MADE_HERE)
 
 
 @receiver(signals.conversation_moved)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from secrets import token_hex
 
+from django.contrib.auth.models import User
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -72,7 +73,9 @@ def store(engram: Engram, versions: Sequence[Version]) -> None:
     is_reworded = engram.body != content.as_json()
     engram.version, engram.body, engram.author = current.id, content.as_json(), _name(engram.author)
     engram.kind, engram.title, engram.text = content.kind, content.title, content.text
-    engram.outdated, engram.withdrawn = current.outdated, current.withdrawn
+    # An edit made elsewhere at the same time must not hand a marked engram back to agents.
+    engram.outdated = any(version.outdated for version in versions)
+    engram.withdrawn = any(version.withdrawn for version in versions)
     engram.has_conflict, engram.erased = len(versions) > 1, False
     if is_reworded:
         _save_and_index(engram, content)
@@ -86,6 +89,12 @@ def save(engram: Engram) -> None:
     """After a change to anything but its version."""
     engram.save()
     engram_changed.send(Engram, engram=engram)
+
+
+def follow_name(owner: User, origins: Collection[str]) -> None:
+    """An installation forges engrams before its owner has chosen a name."""
+    made = Engram.objects.filter(owner=owner, origin__in=origins)
+    made.update(author=_name(owner.get_username()))
 
 
 def erase(engram: Engram) -> None:

@@ -1,12 +1,15 @@
 """Each person's copy stands for an installation here."""
 
 import json
+from dataclasses import replace
 
 import pytest
+from django.utils import timezone
 
 from conversations.errors import Refusal
-from pipeline.engrams import editing, sharing
+from pipeline.engrams import editing, sharing, storing
 from pipeline.engrams.content import Content
+from pipeline.engrams.models import Engram
 from pipeline.engrams.receiving import take_in
 from pipeline.engrams.records import Record
 from pipeline.engrams.storing import record_of
@@ -84,3 +87,16 @@ def test_a_retraction_from_elsewhere_leaves_the_original_private(pair, owner, ed
 def test_a_malformed_record_is_refused_by_key(write, change, cause):
     with pytest.raises(Refusal, match=cause):
         Record.from_json(record_of(write(share="project")).as_json() | change)
+
+
+@pytest.mark.parametrize("mark", ["outdated", "withdrawn"])
+def test_a_mark_outlasts_an_edit_made_at_the_same_time(write, owner, shop, mark):
+    engram = write(share="project")
+    before = record_of(engram)
+    storing.revise(engram, "ann", **{mark: True})
+    (old,) = before.versions
+    ancestors, reworded = (*old.ancestors, old.id), replace(old.content, title="Reworded")
+    edited = replace(old, id="a" * 16, ancestors=ancestors, at=timezone.now(), content=reworded)
+    engram = take_in(owner, shop, replace(before, versions=(edited,))).engram
+    assert (engram.title, engram.has_conflict) == ("Reworded", True)
+    assert not Engram.objects.for_agents(owner).exists()

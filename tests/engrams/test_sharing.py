@@ -152,3 +152,10 @@ def test_a_password_named_in_one_field_goes_from_all(write):
     engram = write("Quote Numbat42z in the shell.", problem="It turns down password=Numbat42z")
     assert "Numbat" not in briefs.whole_text(engram) + briefs.brief(engram, "", 1000)
     assert sharing.preview(engram).solution == "Quote [secret] in the shell."
+
+
+def test_an_engram_bears_the_name_that_its_owner_chooses_later(write, owner, editor):
+    mine, theirs = write(), write(user=editor)
+    owner.username = "zora@mail.example"
+    owner.save()
+    assert dict(Engram.objects.values_list("id", "author")) == {mine.pk: "zora", theirs.pk: "edith"}

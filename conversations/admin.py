@@ -28,14 +28,23 @@ class ForAdministrators:
     has_change_permission = has_delete_permission = has_view_permission
 
 
-class AliasInline(admin.TabularInline):  # type: ignore[type-arg]
+class LabelledInline(admin.TabularInline):  # type: ignore[type-arg]
+    """A column's heading does not name its inputs to a screen reader."""
+
+    extra = 1
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        if field := super().formfield_for_dbfield(db_field, request, **options):
+            field.widget.attrs["aria-label"] = field.label
+        return field
+
+
+class AliasInline(LabelledInline):
     model = ProjectAlias
-    extra = 1
 
 
-class PhraseInline(admin.TabularInline):  # type: ignore[type-arg]
+class PhraseInline(LabelledInline):
     model = Phrase
-    extra = 1
 
 
 @admin.register(Project)

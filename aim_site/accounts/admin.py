@@ -22,9 +22,13 @@ admin.site.login_form = AdminLoginForm
 
 @admin.register(User)
 class UserAdmin(ForAdministrators, stock.UserAdmin):  # type: ignore[type-arg]
+    # Django's two-list chooser has parts that a screen reader cannot name.
+    filter_horizontal = ()
+
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         is_fixed = obj in (the_owner(), request.user)
-        return ["is_active", "is_staff", "is_superuser"] if is_fixed else []
+        rights = ["is_active", "is_staff", "is_superuser"] if is_fixed else []
+        return [*rights, "last_login", "date_joined"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """The confirmation would list all that is theirs. Deactivate the account instead."""
@@ -39,4 +43,4 @@ class UserAdmin(ForAdministrators, stock.UserAdmin):  # type: ignore[type-arg]
 
 @admin.register(Group)
 class GroupAdmin(ForAdministrators, stock.GroupAdmin):
-    pass
+    filter_horizontal = ()

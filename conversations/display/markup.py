@@ -34,6 +34,8 @@ _CLEANER = nh3.Cleaner(
     },
     attributes={"a": {"href"}, "ol": {"start"}, "td": {"align"}, "th": {"align"}},
     allowed_classes={"div": {"highlight"}, "span": set(STANDARD_TYPES.values())},
+    # These scroll sideways, which takes the keyboard's focus.
+    set_tag_attribute_values={"pre": {"tabindex": "0"}, "table": {"tabindex": "0"}},
     url_schemes={"http", "https", "mailto"},
     # A relative link would lead into this dashboard.
     attribute_filter=lambda tag, name, value: (

@@ -1,0 +1,47 @@
+"""Something on every page. This runs in a process of the server's installation."""
+
+import json
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.contrib.auth.tokens import default_token_generator
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+
+from aim_site.accounts.invites import create_invite
+from aim_site.accounts.owner import the_owner
+from conversations.actions import uploads
+from conversations.models import Conversation
+from tests.privacy.world import World
+from tests.stories import Exchange, claude_code, shell
+
+WIDE = "column_" * 40
+SPRAWLING = Exchange(
+    "A long prompt\n\n" * 30,
+    f"```python\nname = '{WIDE}'  # wide\n```\n\n| {WIDE} | b |\n|---|---|\n| 1 | 2 |",
+    [shell(f"cat {WIDE}", WIDE)],
+)
+
+
+def plant(folder):
+    world = World(the_owner(), Path(folder))
+    world.plant_shared({})
+    world.plant_private()
+    chat = SimpleUploadedFile("wide.jsonl", claude_code([SPRAWLING], session="wide").encode())
+    uploads.receive(world.olive, [chat], "shop")
+    User.objects.filter(pk=world.olive.pk).update(is_staff=True, is_superuser=True)
+    (client := Client()).force_login(world.olive)
+    other = User.objects.get(pk=world.common["member"])
+    reset = default_token_generator.make_token(other)
+    planted = {
+        "things": world.sets["shared"],
+        "cookies": [{"name": name, "value": each.value} for name, each in client.cookies.items()],
+        "sprawling": Conversation.objects.get(session="wide").get_absolute_url(),
+        "public": {
+            "login/": "/login/",
+            "admin/login/": "/admin/login/",
+            "join/<str:token>/": create_invite(the_owner())[1],
+            "reset/<int:id>/<str:token>/": f"/reset/{other.pk}/{reset}/",
+        },
+    }
+    print(json.dumps(planted, default=str))

@@ -7,7 +7,8 @@ from django.utils.safestring import SafeString
 
 from conversations.snippets import Snippet
 
-_UNDER_CONVERSATIONS = {"copies", "folders", "projects", "shared", "spans"}
+_UNDER_CONVERSATIONS = ("copies", "folders", "projects", "shared", "spans")
+_SECTIONS = dict.fromkeys(_UNDER_CONVERSATIONS, "conversations") | {"sync": "engrams"}
 # Text with only whole marks in it, so that tags nest.
 _INSIDE = r"((?:[^`<]|<mark>[^`*<]*</mark>)+?)"
 _STYLED = re.compile(rf"`{_INSIDE}`|(?<!\w)\*\*(?!\s){_INSIDE}(?<!\s)\*\*(?!\w)")
@@ -51,7 +52,7 @@ def excerpt(snippet: Snippet) -> SafeString:
 def section(path: str) -> str:
     """The link in the top bar under which a page lies."""
     first = path.replace("/shared/graveyard/", "/graveyard/").lstrip("/").partition("/")[0]
-    return "conversations" if first in _UNDER_CONVERSATIONS else first
+    return _SECTIONS.get(first, first)
 
 
 @register.simple_tag

@@ -17,6 +17,7 @@ def test_the_top_bar_shows_where_a_page_lies(page, bring):
         "/projects/": "Conversations",
         "/shared/graveyard/": "Graveyard",
         "/engrams/new/": "Engrams",
+        "/sync/": "Engrams",
         "/tokens/": None,
     }.items():
         bar = page.get(address).text.partition("</nav>")[0]

@@ -73,7 +73,9 @@ def is_running() -> bool:
 def _running(background: bool) -> Iterator[None]:
     ensure_inbox(the_owner())
     # uvicorn raises the signal again once it has stopped, which must unwind to here.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A shell's background job starts with SIGINT ignored, which uvicorn alone would override.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     name = f"server-{uuid4().hex}"
     with suppress(KeyboardInterrupt), claim(name), ExitStack() as parts:
         if background:

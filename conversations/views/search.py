@@ -10,7 +10,7 @@ from conversations.search.sections import Search, Section, sections_for
 from conversations.views.access import Request, number
 from conversations.views.sharing import shared_sections
 
-STEP, MOST = 30, 300
+STEP, MOST = 20, 300
 IN_A_SECTION = 4
 
 

@@ -1,13 +1,16 @@
 """Tell which sayings lie in work that has been withdrawn since they were harvested."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 from django.db.models import F, Q
 
 from conversations.models import Message, Span
 from conversations.transcript import Confidence, SpanKind
 from pipeline.distil.deltas import Saying
+
+_VERDICT = ("kind", "state", "confidence", "accepted_at", "withdrawn")
 
 
 def dead_end_spans() -> Q:
@@ -24,27 +27,41 @@ def is_confirmed(span: Span) -> bool:
 
 
 def withdrawn_among(sayings: Iterable[Saying]) -> set[Saying]:
-    """In two queries, and one more for each span that holds one of them."""
+    """In three queries, and one more for each span whose blocks must be looked at."""
     if not (doubtful := {saying for saying in sayings if not saying.is_rule}):
         return set()
-    cited = Message.objects.only("position").in_bulk(
-        {id for saying in doubtful for id in (saying.message, *saying.rests_on)}
-    )
-    positions = {id: row.position for id, row in cited.items() if row.position is not None}
-    spans: dict[int, list[Span]] = defaultdict(list)
-    found = Span.objects.filter(
-        dead_end_spans(), conversation__in={saying.conversation for saying in doubtful}
-    )
-    for span in found.on_the_page().annotate(closing=F("anchor__position")).defer("blocks"):
-        spans[span.conversation_id].append(span)
-    return {s for s in doubtful if _is_withdrawn(s, positions, spans[s.conversation])}
+    ids = {id for saying in doubtful for id in (saying.message, *saying.rests_on)}
+    cited = Message.objects.filter(pk__in=ids).values_list("id", "conversation", "position")
+    places = {id: (chat, position) for id, chat, position in cited if position is not None}
+    positions, around = {id: place[1] for id, place in places.items()}, _spans_around(places)
+    return {saying for saying in doubtful if _is_withdrawn(saying, positions, around)}
 
 
-def _is_withdrawn(saying: Saying, positions: dict[int, int], spans: Sequence[Span]) -> bool:
+def _spans_around(places: Mapping[int, tuple[int, int]]) -> dict[int, list[Span]]:
+    """For each message, given its conversation and position. Each cut asks, so it reads few."""
+    order = sorted(places, key=places.__getitem__)
+    sorted_places = [places[id] for id in order]
+    chats = {conversation for conversation, _ in sorted_places}
+    spans = Span.objects.filter(dead_end_spans(), conversation__in=chats)
+    ends = spans.values_list("id", "conversation", "first__position", "last__position")
+    held = {
+        id: order[start:stop]
+        for id, chat, first, last in ends
+        if (start := bisect_left(sorted_places, (chat, first)))
+        < (stop := bisect_right(sorted_places, (chat, last)))
+    }
+    around: dict[int, list[Span]] = defaultdict(list)
+    holding = Span.objects.filter(pk__in=held).only(*_VERDICT).on_the_page()
+    for span in holding.annotate(closing=F("anchor__position")):
+        for message in held[span.pk]:
+            around[message].append(span)
+    return around
+
+
+def _is_withdrawn(saying: Saying, positions: dict[int, int], around: dict[int, list[Span]]) -> bool:
     if (at := positions.get(saying.message)) is None:
         return True  # rewound
-    around = [span for span in spans if span.positions[0] <= at <= span.positions[1]]
-    eurekas = [span for span in around if span.kind == SpanKind.EUREKA]
+    eurekas = [span for span in around[saying.message] if span.kind == SpanKind.EUREKA]
     if saying.is_eureka and not any(map(is_confirmed, eurekas)):
         return True
     if not saying.is_eureka and any(_is_trial(saying, at, span) for span in eurekas):
@@ -52,8 +69,7 @@ def _is_withdrawn(saying: Saying, positions: dict[int, int], spans: Sequence[Spa
     return any(
         _withdraws(span, id, positions[id])
         for id in (saying.message, *saying.rests_on)
-        if id in positions
-        for span in spans
+        for span in around[id]
         # Restoring a flip-flop gives back what its quarantine took.
         if span.kind != SpanKind.EUREKA and span.state != Span.State.RESTORED
     )
@@ -65,8 +81,7 @@ def _is_trial(saying: Saying, at: int, eureka: Span) -> bool:
 
 def _withdraws(span: Span, message: int, at: int) -> bool:
     """A request that was rejected stays in the context, and is withdrawn all the same."""
-    first, last = span.positions
-    return first <= at <= last and (_is_before_closing(span, at) or message in span.message_ids)
+    return _is_before_closing(span, at) or message in span.message_ids
 
 
 def _is_before_closing(span: Span, at: int) -> bool:

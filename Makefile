@@ -26,7 +26,7 @@ ci-clients: $(INSTALLED) clients
 
 ci-engines: PYTEST := $(BIN)/pytest --quiet --dist worksteal --ignore tests/clients
 ci-engines: $(INSTALLED)
-	$(PYTEST) --numprocesses 2
+	$(PYTEST) --numprocesses 3
 	.ci/with-postgres $(PYTEST) --numprocesses 3 $(addprefix --ignore ,$(WITHOUT_DATABASE))
 
 ci-checks: $(INSTALLED)

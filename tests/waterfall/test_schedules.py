@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from collections import Counter
 from datetime import timedelta
 
@@ -172,9 +174,23 @@ def test_one_projects_failure_is_retried_and_holds_up_no_other(shop, tick, monke
     assert broken.facts.current().count() == 1 and not broken.clocks.get(stage=P).error
 
 
-def test_the_real_cluster_fires_the_schedules(aim, tmp_path, home):
+def test_the_real_worker_fires_the_schedules(aim, tmp_path, home):
     (chat := tmp_path / "chat.jsonl").write_text(dated([SEEDS], "one", START))
     aim("import", chat)
     with serving():
         (path,) = eventually(lambda: list(home.glob("workspaces/*/shop/memory/MEMORY.md")), 120)
     assert "seed data" in path.read_text()
+
+
+@pytest.mark.sqlite  # once is enough: its scheduler first looks after 30 seconds
+def test_django_q2s_own_cluster_fires_them_too(aim, installation, tmp_path, home):
+    (chat := tmp_path / "chat.jsonl").write_text(dated([SEEDS], "one", START))
+    aim("import", chat)
+    installation.python(f"from {schedules.__name__} import plan; plan()")
+    command = [sys.executable, "-m", "django", "qcluster", "--settings", "aim_site.settings"]
+    with subprocess.Popen(command, env=installation.env) as cluster:
+        try:
+            eventually(lambda: list(home.glob("workspaces/*/shop/memory/MEMORY.md")), 120)
+        finally:
+            cluster.terminate()
+    assert [row["produced"] for row in aim.json("waterfall", "status")] == [1] * 5

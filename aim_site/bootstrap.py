@@ -48,7 +48,13 @@ def _migrate() -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return
+    if connection.vendor == "sqlite" and not connection.introspection.table_names():
+        from aim_site.first_tables import create_first_tables
+
+        create_first_tables(executor)
+    else:
         with _alone_on_the_server():
             _check_database()
             call_command("migrate", verbosity=0, interactive=False)

@@ -10,7 +10,7 @@ from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
 from conversations.models import Message
-from conversations.search.fts import all_of, any_of, phrase
+from conversations.search.fts import TOKENIZER, all_of, any_of, phrase
 from conversations.search.query import Term
 
 # (message id, its prose, its commands and tool output), each text as `fts.indexed` gives it
@@ -50,6 +50,13 @@ class SqliteIndex:
     TABLE = "conversations_words"
     # BM25 levels off as a word repeats, so tool output is scaled after scoring, not before.
     SCORE = f"-bm25({TABLE}, 1, 0) - {TOOL_WEIGHT} * bm25({TABLE}, 0, 1)"
+
+    def create(self) -> None:
+        """As the migrations leave it."""
+        columns = f"prose, tool, content='', tokenize='{TOKENIZER}'"
+        with connection.cursor() as cursor:
+            cursor.execute(f"CREATE VIRTUAL TABLE {self.TABLE} USING fts5({columns})")
+            cursor.execute(f"INSERT INTO {self.TABLE}({self.TABLE}, rank) VALUES ('automerge', 16)")
 
     def add(self, entries: Iterable[Entry]) -> None:
         rows = list(entries)

@@ -1,7 +1,8 @@
 """Run the detectors over a stored conversation: as it arrives, or again on request."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,6 +10,7 @@ from django_q.tasks import async_task
 
 from conversations.actions.automatic import apply_mode
 from conversations.actions.graveyard import changing
+from conversations.aside import aside
 from conversations.detect import find_dead_ends
 from conversations.detect.finding import Finding
 from conversations.detect.outputs import Output, outputs_of
@@ -28,14 +30,17 @@ from conversations.storage.totals import (
 from conversations.timeline import Timeline
 from conversations.transcript import Message
 
+# In messages. Detecting in so many takes about a fifth of a second.
+WORTH_A_CORE = 2500
+
 
 @dataclass(frozen=True, slots=True)
 class Survey:
     """What storing a new conversation needs, worked out before the database is locked."""
 
     timeline: Timeline
-    # Without any project's own phrases.
-    dead_ends: list[Finding]
+    # Without any project's own phrases. They may still be on their way.
+    dead_ends: Callable[[], list[Finding]]
     # Those in context. They have no message ids yet.
     outputs: list[Output]
     words: list[Words | None]
@@ -43,8 +48,9 @@ class Survey:
 
 def survey(messages: Sequence[Message]) -> Survey:
     timeline = Timeline(messages)
+    find = partial(find_dead_ends, timeline, NO_PHRASES)
+    dead_ends = aside(find, is_long=len(messages) > WORTH_A_CORE)
     outputs = list(outputs_of(timeline, timeline.context_start))
-    dead_ends = find_dead_ends(timeline, NO_PHRASES)
     return Survey(timeline, dead_ends, outputs, list(map(words_in, messages)))
 
 
@@ -88,7 +94,7 @@ def finish_first(conversation: Conversation, surveyed: Survey) -> None:
     spans, project, timeline = [], conversation.project, surveyed.timeline
     if project.mode != Project.Mode.OFF:
         phrases = project.own_phrases()
-        found = find_dead_ends(timeline, phrases) if phrases.entries else surveyed.dead_ends
+        found = find_dead_ends(timeline, phrases) if phrases.entries else surveyed.dead_ends()
         spans = first_spans(conversation, timeline, found)
         spans += first_stale(conversation, timeline, surveyed.outputs)
     count_first_spans(conversation, Span.objects.bulk_create(spans))

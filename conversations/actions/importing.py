@@ -1,4 +1,4 @@
-"""Import files. Reading and detecting come before the transaction, which holds the write lock."""
+"""Import files. The transaction holds the write lock, so reading and detecting begin before it."""
 
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath

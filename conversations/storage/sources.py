@@ -101,7 +101,7 @@ def store_blobs(owner_id: int, blocks: Iterable[bytes], start: int) -> list[Chun
 
     This takes many short transactions. It is safe to repeat, as equal bytes are stored once.
     """
-    compressor = zstandard.ZstdCompressor(write_checksum=True)
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
     chunks, remaining = [], iter(blocks)
     while batch := [(sha256(b).hexdigest(), b) for b in islice(remaining, _BATCH)]:
         known = Blob.objects.filter(owner_id=owner_id, digest__in=[digest for digest, _ in batch])

@@ -38,7 +38,9 @@ def count_first_spans(conversation: Conversation, spans: Sequence[Span]) -> None
     sure = (span.kind for span in spans if span.confidence == Confidence.SURE)
     conversation.ready_to_reincarnate = SpanKind.EUREKA in sure
     cuttable = [span for span in spans if span.in_context and span.blocks]
-    _save(conversation, conversation.tokens, conversation.tokens - total_saved_by(cuttable))
+    lean_tokens = conversation.tokens - total_saved_by(cuttable)
+    # Nothing cites a new conversation, so only a sure Eureka is news to anyone.
+    _save(conversation, conversation.tokens, lean_tokens, conversation.ready_to_reincarnate)
 
 
 def count_growth(conversation: Conversation, tokens: int) -> None:
@@ -60,13 +62,16 @@ def count_cuts(conversation: Conversation) -> None:
     _save(conversation, conversation.tokens - cut_saves, conversation.tokens - all_save)
 
 
-def _save(conversation: Conversation, active_tokens: int, lean_tokens: int) -> None:
+def _save(
+    conversation: Conversation, active_tokens: int, lean_tokens: int, is_news: bool = True
+) -> None:
     conversation.active_tokens, conversation.lean_tokens = active_tokens, lean_tokens
     conversation.revision += 1
     conversation.save(
         update_fields=["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"]
     )
-    conversation_changed.send(Conversation, conversation=conversation)
+    if is_news:
+        conversation_changed.send(Conversation, conversation=conversation)
 
 
 def _mark_context(conversation: Conversation) -> None:

@@ -89,3 +89,16 @@ def test_what_a_client_saved_beside_a_chat_is_no_chat(tmp_path, folder):
     for path in (saved / "request.jsonl", tmp_path / "chats/session.jsonl"):
         path.write_text(claude_code(BUTTON))
     assert [Path(file.path).name for file in files_at(tmp_path / "chats")] == ["session.jsonl"]
+
+
+def test_a_long_conversation_gets_the_same_spans_from_another_core(
+    bring, owner, outsider, monkeypatch
+):
+    def spans(user):
+        conversation = bring(claude_code(EVERYTHING), user=user).conversation
+        columns = ("kind", "topic", "tokens", "fix", "first__position", "last__position")
+        return list(conversation.spans.order_by("id").values_list(*columns))
+
+    here = spans(outsider)
+    monkeypatch.setattr("conversations.actions.detecting.WORTH_A_CORE", 0)
+    assert len(here) >= 2 and spans(owner) == here

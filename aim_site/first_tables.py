@@ -16,7 +16,8 @@ def create_first_tables(executor: MigrationExecutor) -> None:
     """In one transaction, so that a start that is killed leaves the database empty."""
     recorded, loader = executor.recorder.Migration, executor.loader
     with connection.schema_editor() as editor:
-        for model in (recorded, *apps.get_models()):
+        editor.create_model(recorded)
+        for model in apps.get_models():
             if model._meta.managed and not model._meta.proxy:
                 editor.create_model(model)
         SqliteIndex().create()

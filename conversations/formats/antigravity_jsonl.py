@@ -17,7 +17,7 @@ _LOG_PATH = re.compile(rf"({UUID.pattern})[/\\]\.system_generated[/\\]", re.I)
 _COMPACTION = re.compile(r"\s*\{\{ CHECKPOINT [1-9]")
 # Anchored below the times, because a command's output or a viewed file can say anything.
 _FAILURE = re.compile(
-    r"(?:\s*+(?:Created|Completed) At:.*+)*+\s*+(?:The command (?:failed with exit code"
+    r"(?:\s*+(?:Created|Completed) At:.*+|(?!))*+\s*+(?:The command (?:failed with exit code"
     r"|exited with code -?[1-9])|Encountered error in (?:step|tool) execution)"
 )
 _FAILED_IN_BACKGROUND = re.compile(r"^\s{0,9}Exit code: -?[1-9]", re.M)

@@ -10,7 +10,7 @@ from conversations.formats.document import Document
 from conversations.formats.sections import decode, sections
 from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
 
-_COLOUR = r"(?:\x1b\[[\d;]*+m)*+"
+_COLOUR = r"(?:\x1b\[[\d;]*+m|(?!))*+"
 
 
 def _at_margin(pattern: str) -> re.Pattern[bytes]:

@@ -12,7 +12,7 @@ from conversations.transcript import Message, Role, Transcript
 # Replies hold rules too, so only a rule with a speaker below it begins a turn. A trimmed export
 # may have lost the first rule.
 _HEADING = re.compile(
-    rb"(?:^---[ \t]*\r?\n|\A)(?:[ \t]*\r?\n)*+(\*\*(User|Cursor)\*\*)[ \t]*\r?$", re.M
+    rb"(?:^---[ \t]*\r?\n|\A)(?:[ \t]*\r?\n|(?!))*+(\*\*(User|Cursor)\*\*)[ \t]*\r?$", re.M
 )
 _BYLINE = re.compile(rb"^[_*]Exported on .{0,100} from Cursor", re.M)
 

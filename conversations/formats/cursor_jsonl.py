@@ -15,7 +15,7 @@ from conversations.transcript import BlockKind, Message, Role, Transcript
 
 # Stands where the model's thinking was.
 _FILLER = re.compile(r"^\[REDACTED\]\r?$", re.M)
-_OPENING_TAG = re.compile(r"\s*+<(timestamp|[a-z]++(?:_[a-z]++)++)>")
+_OPENING_TAG = re.compile(r"\s*+<(timestamp|[a-z]++(?:_[a-z]++|(?!))++)>")
 # Sent in the person's name when a background task or a subagent ends.
 _FOLLOW_UPS = (
     "Briefly inform the user about the task result",

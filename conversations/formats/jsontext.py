@@ -13,8 +13,8 @@ from conversations.formats import limits
 
 Json = dict[str, Any]
 
-_STRING = rb'"(?:[^"\\]++|\\.)*+"'
-_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|' + _STRING + rb")*+([\[\]{}])", re.DOTALL)
+_STRING = rb'"(?:[^"\\]++|\\.|(?!))*+"'
+_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|' + _STRING + rb"|(?!))*+([\[\]{}])", re.DOTALL)
 _SCALAR = re.compile(_STRING + rb'|[^\s,"\[\]{}]+', re.DOTALL)
 _KEY = re.compile(rb"(" + _STRING + rb")\s*:\s*", re.DOTALL)
 _SEPARATOR = re.compile(rb"[\s,]*")

@@ -36,7 +36,7 @@ _SAID = (
 )
 _LABEL = re.compile(
     r"(?P<lead>(?:#{1,6} |> |={2,9} |-{2,9} )?(?:[*_\[【]|[\u2600-\u27bf\U0001f300-\U0001faff]"
-    r"[\ufe0f\u200d]{0,2} ?){0,8}+)"
+    r"[\ufe0f\u200d]{0,2} ?|(?!)){0,8}+)"
     rf"(?:(?P<person>{_PEOPLE}|(?P<loose_person>{_LOOSE_PEOPLE}))"
     rf"|(?P<agent>{_AGENTS}|(?P<loose_agent>{_LOOSE_AGENTS})))"
     rf"(?P<said>{_SAID})?(?: (?:prompt|message|response|reply))?(?: ?#?\d{{1,4}})?"

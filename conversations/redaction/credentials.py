@@ -33,7 +33,7 @@ _GIVES = re.compile(
 )
 _OPTION = re.compile(r"(?<![\w-])--[a-z-]*+\Z")
 _GIVEN = re.compile(
-    r"(?P<quote>\\?[\"'`])(?P<quoted>(?:[^\n\"'`\\]|\\[^\n\"']){1,4096}+)(?P=quote)"
+    r"(?P<quote>\\?[\"'`])(?P<quoted>(?:[^\n\"'`\\]|\\[^\n\"']|(?!)){1,4096}+)(?P=quote)"
     r"|\\?[\"'`]?(?P<bare>[^\s\"'`\\,;<>]++)"
 )
 # A value is judged by its beginning. Else a long line of names would be read once for each.
@@ -62,15 +62,17 @@ _STAND_IN = re.compile(
     re.I,
 )
 _PATH = re.compile(r"(?:~|\.{1,2})/|/[a-z_.-]{2,}+/|/Users/|[A-Za-z]:\\|[a-z]++://")
-_CODE = re.compile(r"[!&*(]*+[A-Za-z_][\w.?!:-]*[(\[{]|[A-Za-z_]\w*+(?:\??\.[A-Za-z_]\w*+)++!?$")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]++\d{0,3}+|[A-Z]++\d{0,3}+(?![a-z])|[_.:/ -])++")
+_CODE = re.compile(
+    r"[!&*(]*+[A-Za-z_][\w.?!:-]*[(\[{]|[A-Za-z_]\w*+(?:\??\.[A-Za-z_]\w*+|(?!))++!?$"
+)
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]++\d{0,3}+|[A-Z]++\d{0,3}+(?![a-z])|[_.:/ -]|(?!))++")
 _RUN = re.compile(r"[A-Z]?[a-z]++|[A-Z]++|\d++")
 # Commits and UUIDs are spoken of in the same way.
 _SPOKEN = re.compile(r"(?![0-9a-f-]{36})[\w+/-]{24,}+=*+")
 _UNLIKE_A_WORD = re.compile(r"(?=\D*+\d)(?=[^A-Za-z]*+[A-Za-z]).{8}")
 _MOST_REPEATED = 50
 _VOWEL = re.compile("[aeiouy]", re.I)
-_VERSION = re.compile(r"[~^>=<v]*+\d++(?:\.[\dx]++)++")
+_VERSION = re.compile(r"[~^>=<v]*+\d++(?:\.[\dx]++|(?!))++")
 
 
 @dataclass(frozen=True, slots=True)

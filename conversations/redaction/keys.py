@@ -52,9 +52,9 @@ _WEBHOOK = re.compile(
     r"[\w/-]{30,}+"
 )
 _PRIVATE_KEY = re.compile(
-    r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)((?:[^-]++|-(?!----))*+)(-----END )?"
+    r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)((?:[^-]++|-(?!----)|(?!))*+)(-----END )?"
 )
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[_-])++")
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[_-]|(?!))++")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}+=*+")
 
 

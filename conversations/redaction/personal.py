@@ -16,7 +16,7 @@ _ADDRESS = re.compile(
     re.I,
 )
 _SLASH = r"(?:\\{1,4}+|/)"
-_NAME = r"[^\W\d][\w@-]*+(?:\.[\w-]++)*+"
+_NAME = r"[^\W\d][\w@-]*+(?:\.[\w-]++|(?!))*+"
 _HOME = re.compile(
     r"(?=/|[A-Za-z][:%])(?:(?<![\w.~/\\\])}-])|(?<=\\[nrt])|(?<=file://)|(?<=[0-9]m)|(?<=\s-[ILv])|(?<=\s[ab]))"
     rf"(?:(?:/var|/usr|/export)?/home/{_NAME}|/Users/(?!Shared\b){_NAME}"

@@ -28,7 +28,7 @@ _EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]{1,30}(?:Error|Exception)\b")
 # A log's time and place tell nobody what an error is about.
 _LOG_PREFIX = re.compile(
     r"^(?:\[[^\]]*\]:?|ERROR:[\w.]+:|\S+\.\w+(?::\d+)+:"
-    r"|[\d:.,TZ/-]{8,}|[^\w(\[])*+"
+    r"|[\d:.,TZ/-]{8,}|[^\w(\[]|(?!))*+"
 )
 _LEAD = re.compile(r"^[\s#>*+-]+|\*\*")
 _LANGUAGES = {

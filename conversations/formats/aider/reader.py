@@ -19,9 +19,9 @@ _BYLINE = re.compile(rb"^> (?:Aider v\d|Tokens: [\d.,]+k? sent|Applied edit to )
 # Two closing spaces tell a person's line from a heading of the model's. An answer that Aider
 # repeats for a group of questions is logged the same way, but is a notice.
 _LINE = rb"#### (?![^\n]*\(Y\)es/\(N\)o[^\n]{0,60}\]: )[^\n]*(?<=  )(?=\r?$)"
-_INPUT = re.compile(rb"^%b(?:\r?\n%b)*+" % (_LINE, _LINE), re.M)
+_INPUT = re.compile(rb"^%b(?:\r?\n%b|(?!))*+" % (_LINE, _LINE), re.M)
 _UNTRIMMED = re.compile(rb"^(?:>|####) [^\n]*(?<=  )\r?$", re.M)
-_TRIMMED_INPUT = re.compile(rb"^#### [^\r\n]*+(?:\r?\n####(?: [^\r\n]*+)?(?=\r?$))*+", re.M)
+_TRIMMED_INPUT = re.compile(rb"^#### [^\r\n]*+(?:\r?\n####(?: [^\r\n]*+)?(?=\r?$)|(?!))*+", re.M)
 _SHORT_PREAMBLE = 300
 _CHAT_COMMAND = re.compile(r"/(?:ask|code|architect)\s+(\S.*)", re.DOTALL)
 _CLEARED = re.compile(rb"\s*+> All (?:files dropped and )?chat history cleared")

@@ -33,7 +33,8 @@ _ACTION = re.compile(
 _PARAMETER = re.compile(r"<([a-z_]++|absolutePath)>")
 _FENCE = re.compile(r"^[ \t]*+```", re.M)
 _HUNK_MARK = re.compile(
-    r"^(?:[<-]{3,}+ (SEARCH)>?(?:\n:\w++:.*+)*+(?:\n-{7})?|={7}|[>+]{3,}+ (REPLACE)>?)[ \t]*+$",
+    r"^(?:[<-]{3,}+ (SEARCH)>?(?:\n:\w++:.*+|(?!))*+(?:\n-{7})?"
+    r"|={7}|[>+]{3,}+ (REPLACE)>?)[ \t]*+$",
     re.M,
 )
 _HUNK_WRAPPER = re.compile(r"</?content>|<!\[CDATA\[|\]\]>")

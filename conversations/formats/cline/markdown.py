@@ -16,7 +16,7 @@ LONGEST_PREAMBLE = 4096
 
 _SPEAKER = rb"(\*\*(User|Assistant):\*\*)[ \t]*+\r?$"
 _FIRST_HEADING = re.compile(rb"^" + _SPEAKER, re.M)
-_HEADING = re.compile(rb"^---[ \t]*+\r?\n(?:[ \t]*+\r?\n)*+" + _SPEAKER, re.M)
+_HEADING = re.compile(rb"^---[ \t]*+\r?\n(?:[ \t]*+\r?\n|(?!))*+" + _SPEAKER, re.M)
 # Above the first heading, these show that the task is only quoted: in a fence, or in a prompt.
 _QUOTED = re.compile(
     rb"^[ \t]*+(?:```|~~~|\{\"|#### |### User Input|_?\*\*User\b|(?:User|Human|You said):)|^> ",

@@ -13,7 +13,7 @@ from conversations.transcript import Block
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 
 # The closing quote is optional, so that an unclosed string is not scanned again and again.
-_STRING = re.compile(r"""(["'`])((?:(?!\1)[^\\]|\\.)*+)\1?|//[^\n]*""", re.DOTALL)
+_STRING = re.compile(r"""(["'`])((?:(?!\1)[^\\]|\\.|(?!))*+)\1?|//[^\n]*""", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 _COMMAND_KEY = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*\Z""")

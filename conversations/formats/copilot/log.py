@@ -25,7 +25,9 @@ from conversations.transcript import Message, Transcript
 SNAPSHOT, SET, APPEND, DELETE = range(4)
 
 # Up to the line's end, or to a second record on the same line.
-_REST_OF_RECORD = re.compile(rb'(?:[^"}\n]++|"(?:[^"\\\n]++|\\.)*+"|\}(?![ \t]*+\{))*+\}?')
+_REST_OF_RECORD = re.compile(
+    rb'(?:[^"}\n]++|"(?:[^"\\\n]++|\\.|(?!))*+"|\}(?![ \t]*+\{)|(?!))*+\}?'
+)
 
 
 @dataclass(slots=True)

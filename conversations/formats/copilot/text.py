@@ -39,7 +39,7 @@ _ACTION = re.compile(
     r") *+$",
     re.M,
 )
-_FENCED = re.compile(r"^(`{3,}+)[^`\n]*+\n(?:(?!\1)[^\n]*+\n)*+(?:\1`*+)?", re.M)
+_FENCED = re.compile(r"^(`{3,}+)[^`\n]*+\n(?:(?!\1)[^\n]*+\n|(?!))*+(?:\1`*+)?", re.M)
 
 
 def recognise(document: Document) -> bool:

@@ -36,7 +36,7 @@ _ELEMENT_END = {
     for name in (b"tool-use", b"think")
 }
 _STEP_EDGE = re.compile(rb"^(?:(?P<fence>```)|---[ \t]*+\r?$|Tool use: \*\*|<tool-use )", re.M)
-_ONLY_FENCES = re.compile(rb"```\w+(?:(?!\n```).)*+\n```(?:\s*+```.*```)?\s*+", re.DOTALL)
+_ONLY_FENCES = re.compile(rb"```\w+(?:(?!\n```).|(?!))*+\n```(?:\s*+```.*```)?\s*+", re.DOTALL)
 _THINKING_TAG = re.compile(r"</?think>|</?details>|<summary>[^<]*</summary>")
 
 

@@ -1,4 +1,5 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
+WORKERS := auto
 BIN := .venv/bin
 INSTALLED := .venv/installed
 WITHOUT_DATABASE := tests/core tests/formats tests/harvest
@@ -9,7 +10,7 @@ run: $(INSTALLED)
 	@exec $(BIN)/aim serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-postgres: $(INSTALLED)
 	.ci/with-postgres $(MAKE) test
@@ -22,15 +23,15 @@ ci: ci-engines ci-clients ci-checks
 
 # In one process, so that each client acts out its story only once.
 ci-clients: $(INSTALLED) clients
-	$(BIN)/pytest --quiet tests/clients
+	$(MAKE) test WORKERS=0 ARGS="--quiet tests/clients"
 
-ci-engines: PYTEST := $(BIN)/pytest --quiet --dist worksteal --ignore tests/clients
+ci-engines: REST := --quiet --ignore tests/clients
 ci-engines: $(INSTALLED)
-	$(PYTEST) --numprocesses 3
-	.ci/with-postgres $(PYTEST) --numprocesses 3 $(addprefix --ignore ,$(WITHOUT_DATABASE))
+	$(MAKE) test WORKERS=2 ARGS="$(REST)"
+	$(MAKE) test-postgres WORKERS=3 ARGS="$(REST) $(addprefix --ignore ,$(WITHOUT_DATABASE))"
 
 ci-checks: $(INSTALLED)
-	$(MAKE) --no-print-directory lint
+	$(MAKE) lint
 	.ci/try-install
 
 clients: .clients/installed
@@ -51,7 +52,7 @@ format: $(INSTALLED)
 bench: $(INSTALLED)
 	@$(BIN)/python -m benchmarks $(ARGS)
 
-# Pins the newest versions that pyproject.toml allows.
+# Pins the newest versions that pyproject.toml allows. Use the oldest Python that is supported.
 constraints:
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'

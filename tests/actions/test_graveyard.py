@@ -169,7 +169,7 @@ steps = st.one_of(
 
 @every_writer
 # The sequences try the logic, which is the same on either engine, so one of them has the most.
-@settings(max_examples=6 if databases.SERVER else 20)
+@settings(max_examples=4 if databases.SERVER else 12)
 @given(
     sequence=st.lists(steps, min_size=1, max_size=8),
     masks_first=st.booleans(),

@@ -72,7 +72,7 @@ class Visitor:
             waiting = len(connection.run_on_commit)
             status, text = self._tool(call) if call.method == "TOOL" else self._request(call)
             added = {"a task"} if len(connection.run_on_commit) > waiting else set()
-            after = _rows() if written else before
+            after = before | _rows(written)
         added |= {name for name in before if len(after[name]) > len(before[name])}
         altered = {name for name in before if before[name] - after[name]}
         return Outcome(status, text, frozenset(added), frozenset(altered))
@@ -128,8 +128,12 @@ def _writes():
         yield written
 
 
-def _rows():
+def _rows(statements=None):
+    """Of every table, or of those that the statements name."""
     models = [m for m in apps.get_models(include_auto_created=True) if m._meta.managed]
+    if statements is not None:
+        named = set(re.findall(r"\w+", " ".join(statements)))
+        models = [model for model in models if model._meta.db_table in named]
     return {
         model._meta.label: {
             repr([bytes(v) if isinstance(v, memoryview) else v for v in row])

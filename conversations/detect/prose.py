@@ -110,7 +110,7 @@ def keywords(text: str) -> frozenset[str]:
 def _stem(word: str) -> str:
     if not word.isascii():
         return word[:_LONGEST_STEM]
-    for ending in ("ing", "ed", "es", "s", "e"):
+    for ending in ("ings", "ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending)
     return word

@@ -21,6 +21,7 @@ _STANDING, _PRACTICE, _INSTRUCTION = map(_rules, ("standing", "practice", "instr
 _GENERAL, _PARTICULAR, _FEATURE = map(_rules, ("general", "particular", "feature"))
 _BACK_TO_WORK, _RESERVING = map(_rules, ("back_to_work", "reserving"))
 _ADVICE, _MEMORISE = map(_rules, ("advice", "memorise"))
+_CAUTIONING, _REPORTED = map(_rules, ("cautioning", "reported"))
 _BREAK = re.compile(r"[,;]\s|\s[-—–]+\s|—|\s(?=(?:and|but|so) )")
 # It says when or where a rule holds, and so belongs to it.
 _CONDITION = re.compile(
@@ -30,7 +31,7 @@ _SPOKEN_TO = re.compile(r"(?:can|could|would|will) you (?:please )?(?=always|nev
 _ONE_TASK = re.compile(r"(?:and )?(?!use)\w+ (?:the|an?) ")
 _RESERVED = re.compile(r"commit|push|merge|deploy|release", re.IGNORECASE)
 _KEPT_BACK = re.compile(r"Don't (\w+); I \1 myself\.")
-_DESCRIBES = re.compile(r"\b(?:is|are|holds?|contains?|comes?|gets?)\b")
+_DESCRIBES = re.compile(r"\b(?:is|are|holds?|contains?|lives?|comes?|gets?)\b")
 _LONGEST_ANTECEDENT, _LONGEST_INSTRUCTION = 140, 160
 
 
@@ -80,18 +81,19 @@ def _rule(sentence: Sentence, before: Sentence | None, is_alone: bool) -> tuple[
 
 def _from(sentence: Sentence, lead: str, tail: str, is_alone: bool) -> tuple[str, int] | None:
     lead = after(ASIDE, lead)
-    if HEARSAY.search(masked(lead)) or tail.endswith((":", "：")):
+    if HEARSAY.search(masked(lead)) or _REPORTED.match(tail) or tail.endswith((":", "：")):
         return None
     rest = after(ASIDE, after(_PREFACE, tail))
     text = without_request(rest)
     is_alone = is_alone and text == rest and not keywords(lead)
+    may_pass = _REMINDING.match(tail) or (_CAUTIONING.match(tail) and not is_alone)
     is_declared = rest != tail or sentence.is_declared
     if postscript := _POSTSCRIPT.search(masked(text)):
         text, is_declared = text[: postscript.start()].rstrip(", ") + text[postscript.end() :], True
     needs = _needs(text, is_alone)
     if is_declared and needs != AT_ONCE:
         # "Remember to close the issue" is as often about today.
-        is_errand = _REMINDING.match(tail) and not (is_about_practice(text) or "`" in text)
+        is_errand = may_pass and not (is_about_practice(text) or "`" in text)
         needs = IF_REPEATED if is_errand else AT_ONCE
     elif needs and sentence.is_in_spec:
         needs = IF_REPEATED

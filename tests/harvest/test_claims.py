@@ -128,3 +128,7 @@ def test_forgetting_names_its_facts(about, indexes):
 
 def test_turning_down_what_a_tool_replaces_adds_nothing():
     assert relation("Use bun, not node.", "Use bun.") is Relation.SAME
+
+
+def test_a_noun_in_ing_is_the_same_word_in_the_plural():
+    assert forgotten("Drop the docstring rule", [LINT, "Always write docstrings."]) == [1]

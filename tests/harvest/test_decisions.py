@@ -20,6 +20,7 @@ OFFERS = [
         ("let's go with Postgres", "Go with Postgres."),
         ("Let's use Redis for sessions, now fix the login", "Use Redis for sessions."),
         ("We decided to store times in UTC", "We decided to store times in UTC."),
+        ("We switched the database to Postgres", "We switched the database to Postgres."),
         ("switch to bun, stop using pnpm", "Switch to bun, stop using pnpm."),
     ],
 )

@@ -1,5 +1,6 @@
 """Engrams as one person sees them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -23,6 +24,8 @@ _PAUSE = timedelta(minutes=30)
 # Typing a search asks for many pages, which should not each wait for the write lock.
 _MOMENT = timedelta(seconds=30)
 _WIDTH = 340
+_LINE_MARKUP = re.compile(r"^(?:#{1,6} +|> ?|-{3,}$)", re.MULTILINE)
+_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(https?://[^\s()]{1,500}\)")
 _ONLY_MEMORY = Q(origin=Engram.Origin.ARCHIVED, visibility=Visibility.PRIVATE)
 
 
@@ -38,11 +41,12 @@ class Card:
 
     @property
     def problem(self) -> Snippet:
-        return searching.excerpt(self.content.problem, self.query, _WIDTH)
+        return searching.excerpt(_as_prose(self.content.problem), self.query, _WIDTH)
 
     @property
     def solution(self) -> Snippet:
-        return searching.excerpt(without_tag(self.content.solution), self.query, _WIDTH)
+        text = _as_prose(self.content.solution, self.content.title)
+        return searching.excerpt(text, self.query, _WIDTH)
 
     def as_json(self) -> dict[str, Any]:
         engram = self.engram
@@ -110,7 +114,7 @@ def search_section(search: Search) -> Section:
         Result(
             card.engram.title,
             card.engram.get_absolute_url(),
-            searching.excerpt(without_tag(card.engram.text), search.text),
+            searching.excerpt(_as_prose(card.engram.text, card.engram.title), search.text),
             list(filter(None, [card.engram.author, card.project, *card.engram.marks])),
             card.engram.created_at,
         )
@@ -119,3 +123,11 @@ def search_section(search: Search) -> Section:
     asked = {"q": search.text} | ({"project": str(search.project.pk)} if search.project else {})
     more = f"{reverse('engrams')}?{urlencode(asked)}" if len(ids) > search.limit else ""
     return Section("Engrams", results, more)
+
+
+def _as_prose(text: str, title: str = "") -> str:
+    """For an excerpt, which runs lines together and stands under the title."""
+    first, _, rest = text.lstrip().partition("\n")
+    if first.startswith("#") and first.strip("# \r") == title:
+        text = rest
+    return _LINK.sub(r"\1", _LINE_MARKUP.sub("", without_tag(text))).strip()

@@ -176,3 +176,9 @@ def test_query_counts_do_not_grow(page, write, owner, editor):
         write(user=editor, share="project", tags=(f"t{number}",))
         editing.edit(owner, engram, Content(solution=f"Read it as utf-8-sig, {number}"))
     assert list(counts()) == few
+
+
+def test_an_excerpt_reads_as_prose_and_does_not_repeat_the_title(page, write):
+    write("# Ports\n\n> See [the list](https://example.org/a).\n\n## Web\n80", title="Ports")
+    (card,) = page.get("/engrams/").context["cards"]
+    assert str(card.solution) == "See the list. Web 80"

@@ -17,6 +17,7 @@ from conversations.display.context_map import context_map
 from conversations.display.window import MOST_MESSAGES, Marks, window_of
 from conversations.models import Conversation
 from conversations.storage.messages import live_rows, load
+from conversations.transcript import Message
 from conversations.views.access import Request, number, own_conversation, own_message
 from conversations.watcher.attention import attend
 
@@ -105,6 +106,10 @@ def announce(response: HttpResponse, first: int, last: int) -> HttpResponse:
 @require_safe
 def block(request: Request, id: int, index: int) -> HttpResponse:
     (message,) = load([own_message(request, id)])
+    return block_response(request, message, index)
+
+
+def block_response(request: Request, message: Message, index: int) -> HttpResponse:
     if index >= len(message.blocks):
         raise Http404
     text = message.blocks[index].text

@@ -25,7 +25,7 @@ from conversations.search.sections import Result, Section
 from conversations.storage.shares import load_redacted, refresh_shares
 from conversations.views.access import Request, number, own_conversation, readable_conversations
 from conversations.views.acting import attempt
-from conversations.views.reading import attachment
+from conversations.views.reading import attachment, block_response
 
 PAGE_SIZE = 50
 MESSAGES_A_PAGE = 60
@@ -93,13 +93,10 @@ def _page_holding(request: Request, ids: list[int], target: int) -> "Page[int]":
 @require_safe
 def block(request: Request, id: int, index: int) -> HttpResponse:
     row = get_object_or_404(Message, pk=id, conversation__in=readable_conversations(request))
-    (message,) = load_redacted([row])
-    if index >= len(message.blocks) or not is_readable(row):
+    if not is_readable(row):
         raise Http404
-    text = message.blocks[index].text
-    if request.htmx:
-        return render(request, "conversations/_block.html", {"text": text})
-    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+    (message,) = load_redacted([row])
+    return block_response(request, message, index)
 
 
 @require_safe

@@ -44,7 +44,8 @@ def _forked(work: Callable[[], Result]) -> Callable[[], Result]:
             return work()
         finally:
             ours.close()
-        child.join()
+            child.kill()  # on its way out it could wait for a lock that another thread held
+            child.join()
         return received
 
     return result

@@ -83,12 +83,14 @@ def _count_turns(timeline: Timeline, spots: Iterable[Spot]) -> int:
 def outermost(covers: Sequence[Set[Hashable]]) -> list[int]:
     """The indexes of the cuts that show a marker: those that no other cut contains."""
     shown: list[int] = []
-    holders: defaultdict[Hashable, list[int]] = defaultdict(list)
+    # Whatever contains a cover holds any one block of it, so only one of each is followed.
+    probes = [next(iter(cover), None) for cover in covers]
+    holders: dict[Hashable, list[int]] = {probe: [] for probe in probes}
     for index in sorted(range(len(covers)), key=lambda index: -len(covers[index])):
         cover = covers[index]
-        if cover and not any(cover <= covers[other] for other in holders[next(iter(cover))]):
+        if cover and not any(cover <= covers[other] for other in holders[probes[index]]):
             shown.append(index)
-            for block in cover:
+            for block in filter(holders.__contains__, cover):
                 holders[block].append(index)
     return sorted(shown)
 

@@ -111,7 +111,8 @@ def window_of(
     # Stale output runs through most of a chat, so its results are marked and nothing is tinted.
     highlighted = [span for span in suggested if not span.masks]
     leaving = {block for span in highlighted for block in span.covered}
-    stale = {block for span in suggested if span.masks for block in span.covered}
+    ids, masking = {row.pk for row in rows}, (span for span in suggested if span.masks)
+    stale = {(id, index) for span in masking for id, index, _ in span.blocks if id in ids}
     passages = map(marks.passage, load(rows))
     for stored, row in zip(rows, rows_of(passages, leaving, stale), strict=True):
         position = stored.position or 0

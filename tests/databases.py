@@ -36,7 +36,13 @@ def drop(name):
     execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
-def disconnect(name):
-    """End every connection to a database, as a restart of the server would. Returns how many."""
-    sql = "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = %s"
-    return len(execute(sql, [name]))
+def disconnect(name, at_least=1):
+    """End every connection to a database, as a restart of the server would. Returns how many.
+
+    While fewer than `at_least` are open, none is ended.
+    """
+    sql = (
+        "WITH open AS (SELECT pid FROM pg_stat_activity WHERE datname = %s)"
+        " SELECT pg_terminate_backend(pid, 30000) FROM open WHERE (SELECT count(*) FROM open) >= %s"
+    )
+    return len(execute(sql, [name, at_least]))

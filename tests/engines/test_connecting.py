@@ -116,5 +116,6 @@ def test_the_watcher_and_the_worker_go_on_after_a_restart(installation, home, tm
 
     with serving():
         import_by_both("zebra")
-        assert databases.disconnect(installation.database) >= 2
+        # django-q2 reconnects at every poll, so at times the worker has no connection.
+        eventually(lambda: databases.disconnect(installation.database, at_least=2))
         import_by_both("okapi")

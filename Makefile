@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WITHOUT_DATABASE := tests/core tests/formats tests/harvest
 
-.PHONY: run test test-postgres try-install ci ci-clients ci-engines ci-checks clients lint format bench constraints
+.PHONY: run test test-postgres test-clients try-install ci ci-engines ci-checks clients lint format bench constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/aim serve $(ARGS)
@@ -15,15 +15,16 @@ test: $(INSTALLED)
 test-postgres: $(INSTALLED)
 	.ci/with-postgres $(MAKE) test
 
+# In one process, so that each client acts out its story only once.
+test-clients: $(INSTALLED) clients
+	CI=true $(MAKE) test WORKERS=0 ARGS="tests/clients $(ARGS)"
+
 try-install: $(INSTALLED)
 	.ci/try-install $(ARGS)
 
-# Three lanes, which .ci/run runs side by side.
-ci: ci-engines ci-clients ci-checks
-
-# In one process, so that each client acts out its story only once.
-ci-clients: $(INSTALLED) clients
-	$(MAKE) test WORKERS=0 ARGS="--quiet tests/clients"
+# Two lanes, which .ci/run runs side by side. test-clients is no lane: it can restart a
+# virtual machine (see docs/architecture.md).
+ci: ci-engines ci-checks
 
 ci-engines: REST := --quiet --ignore tests/clients
 ci-engines: $(INSTALLED)

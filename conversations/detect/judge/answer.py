@@ -42,6 +42,8 @@ class LastingFact:
     turn: int
     quote: str
     fact: str
+    # False if the judge doubts that it outlasts the task at hand.
+    clear: bool = True
 
 
 @dataclass(frozen=True, slots=True)

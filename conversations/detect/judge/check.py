@@ -147,7 +147,7 @@ class _Checker:
             elif not (wording := self.line(fact.fact)):
                 self.dropped.append(f"{title} is empty.")
             else:
-                facts.append(LastingFact(fact.turn, quote, wording))
+                facts.append(LastingFact(fact.turn, quote, wording, fact.clear))
         return facts
 
     def episodes(self, values: Any) -> list[Episode]:

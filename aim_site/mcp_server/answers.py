@@ -6,6 +6,7 @@ from datetime import datetime
 from conversations import transcript
 from conversations.cuts.injection import wrap
 from conversations.models import Conversation, Cut
+from conversations.text import one_line, shortened
 
 # In characters. A whole pulse fits, and no client shortens an answer of this size.
 BUDGET = 9500
@@ -28,7 +29,7 @@ def page(items: Sequence[str], offset: int, noun: str, limit: int | None = None)
         room -= len(item) + 2
         if room < 0 and shown:
             break
-        shown.append(clip(item, ROOM))
+        shown.append(shortened(item, ROOM))
     end = offset + len(shown)
     if end < len(items):
         shown.append(f"More {noun} were left out. Call again with offset={end} for them.")
@@ -37,12 +38,9 @@ def page(items: Sequence[str], offset: int, noun: str, limit: int | None = None)
     return shown
 
 
-def clip(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def one_line(text: str, length: int = 120) -> str:
-    return clip(" ".join(text.split()), length)
+def label(text: str, length: int = 120) -> str:
+    """Return a name or a title as it is cited: short, and on one line."""
+    return shortened(one_line(text), length)
 
 
 def format_time(at: datetime) -> str:
@@ -51,7 +49,7 @@ def format_time(at: datetime) -> str:
 
 def cite_conversation(conversation: Conversation) -> str:
     return (
-        f"conversation {conversation.pk} “{one_line(conversation.title)}”"
+        f"conversation {conversation.pk} “{label(conversation.title)}”"
         f" (project {conversation.project}, last active {format_time(conversation.active_at)})"
     )
 
@@ -62,7 +60,7 @@ def cite_message(message: transcript.Message) -> str:
 
 def cite_entry(cut: Cut) -> str:
     kind = cut.span.get_kind_display()
-    return f"entry {cut.pk} ({kind}: {one_line(cut.span.topic)}, about {cut.tokens:,} tokens)"
+    return f"entry {cut.pk} ({kind}: {label(cut.span.topic)}, about {cut.tokens:,} tokens)"
 
 
 def dead_end(cut: Cut) -> str:
@@ -71,4 +69,4 @@ def dead_end(cut: Cut) -> str:
 
 def speaker_line(speaker: str, text: object) -> str:
     """Return "speaker: text". "You" becomes "Person", as an agent would take it to mean itself."""
-    return f"{one_line(_ROLES.get(speaker, speaker), 60)}: {text}"
+    return f"{label(_ROLES.get(speaker, speaker), 60)}: {text}"

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from aim_site.mcp_server.answers import ROOM, answer, clip
+from aim_site.mcp_server.answers import ROOM, answer
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Id, OptionalId, Tool
 from conversations.cuts.injection import wrap
@@ -13,6 +13,7 @@ from conversations.errors import Refusal
 from conversations.judge.leases import answer_from_chat, chat_consent, lease_to_chat, leased_text
 from conversations.judge.requests import SOURCE_IN_A_CHAT
 from conversations.models import Project
+from conversations.text import shortened
 
 # In bytes. Codex and Gemini CLI shorten a result of more than 40,000.
 PART_SIZE = 28_000
@@ -77,7 +78,7 @@ class AnswerJudgeRequest(Tool):
             f" (episodes: {len(kept.episodes)}, facts: {len(kept.facts)})."
         )
         dropped = "\n".join(f"Dropped: {note}" for note in request.dropped)
-        return answer("judge", stored, clip(dropped, ROOM))
+        return answer("judge", stored, shortened(dropped, ROOM))
 
 
 def _show(request: int, text: str, number: int) -> str:

@@ -9,7 +9,6 @@ from aim_site.mcp_server.answers import (
     answer,
     cite_conversation,
     cite_message,
-    clip,
     dead_end,
     format_time,
     speaker_line,
@@ -25,6 +24,7 @@ from conversations.search.for_agents import is_echo
 from conversations.sharing.share import as_shared
 from conversations.storage.messages import live_rows, load
 from conversations.storage.shares import load_redacted
+from conversations.text import shortened
 from conversations.transcript import BlockKind
 
 _MAX_NEIGHBOURS = 10
@@ -150,4 +150,6 @@ class ReadPulse(Tool):
         )
         if conversation.cuts.filter(restored_at=None, quarantined_at__gt=pulse.written_at).exists():
             heading += " Turns were quarantined after that, so it may tell of a DEAD END."
-        return answer(f"pulse of conversation {conversation.pk}", heading, clip(pulse.text, LIMIT))
+        return answer(
+            f"pulse of conversation {conversation.pk}", heading, shortened(pulse.text, LIMIT)
+        )

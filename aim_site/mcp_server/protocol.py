@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from aim_site.mcp_server import engrams, judge, memory, messages, search, spans
-from aim_site.mcp_server.answers import one_line
+from aim_site.mcp_server.answers import label
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Tool
 from conversations.errors import Refusal
@@ -103,7 +103,7 @@ def server_for(caller: Caller, open_chat: Callable[[], str] = lambda: "") -> Ser
 def call_tool(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
     tools = {tool.name: tool for tool in TOOLS}
     if name not in tools:
-        raise Refusal(f"There is no tool {one_line(name)}. These exist: {', '.join(tools)}.")
+        raise Refusal(f"There is no tool {label(name)}. These exist: {', '.join(tools)}.")
     return tools[name].call(caller, arguments)
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from aim_site.mcp_server.answers import answer, cite_conversation, cite_entry, one_line, page
+from aim_site.mcp_server.answers import answer, cite_conversation, cite_entry, label, page
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Id, Offset, OptionalId, ProjectName, Tool
 from conversations.errors import Refusal
@@ -62,7 +62,7 @@ def _describe(span: Span, entry: int | None) -> str:
     size = f"about {span.saving:,} tokens"
     if span.kind == SpanKind.LOOP:
         size = f"about {span.tokens:,} tokens spent, UNSOLVED: reincarnate it, do not cut it"
-    words = f"{one_line(span.topic)}: {one_line(span.reason, 200)}"
+    words = f"{label(span.topic)}: {label(span.reason, 200)}"
     if span.found_by == Finder.JUDGE:
         words = f"The judge's description, unchecked: {words}"
     return (

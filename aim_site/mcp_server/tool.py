@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
-from aim_site.mcp_server.answers import one_line
+from aim_site.mcp_server.answers import label
 from aim_site.mcp_server.caller import EVERY_PROJECT, Caller
 from conversations.errors import Refusal
 
@@ -59,7 +59,7 @@ class Tool(BaseModel):
             tool = cls.model_validate({k: v for k, v in arguments.items() if v is not None})
         except ValidationError as error:
             first = error.errors()[0]
-            argument = one_line(str(first["loc"][0]) if first["loc"] else "an argument", 40)
+            argument = label(str(first["loc"][0]) if first["loc"] else "an argument", 40)
             raise Refusal(
                 f"{cls.name} cannot run because of {argument}: {first['msg'].lower()}."
                 f" Its arguments are {', '.join(cls.model_fields)}."

@@ -5,6 +5,7 @@ from conversations.detect.failures import without_colour
 from conversations.detect.finding import Finding, Fix
 from conversations.formats import ParsedFile
 from conversations.formats.jsontext import Json
+from conversations.text import shortened
 from conversations.timeline import Timeline
 from conversations.transcript import BlockKind, Transcript
 
@@ -57,4 +58,4 @@ def fix_record(fix: Fix | None) -> Json | None:
 
 def _excerpt(text: str) -> str:
     text = without_colour(text).replace("\0", "").strip().encode(errors="replace").decode()
-    return text if len(text) <= _EXCERPT else text[: _EXCERPT - 1] + "…"
+    return shortened(text, _EXCERPT)

@@ -8,6 +8,7 @@ from conversations.detect.prose import outside_code
 from conversations.graveyard.costs import costs_in
 from conversations.models import Span
 from conversations.storage.messages import load, load_around, load_by_id, prompt_rows
+from conversations.text import one_line, shortened
 from conversations.transcript import SpanKind
 
 _EXCERPT = 320
@@ -43,8 +44,7 @@ class AdjustChoices:
 
 
 def _excerpt(text: str, length: int = _EXCERPT) -> str:
-    words = " ".join((outside_code(text).strip() or text)[: 2 * length].split())
-    return words if len(words) <= length else words[:length] + "…"
+    return shortened(one_line((outside_code(text).strip() or text)[: 2 * length]), length)
 
 
 def previews(spans: Sequence[Span]) -> list[SpanPreview]:

@@ -17,7 +17,7 @@ from conversations.detect.failures import as_printed
 from conversations.detect.flipflops.reversal import read_reversal
 from conversations.detect.flipflops.withdrawal import Withdrawal, asks_more, plan_flipflop
 from conversations.detect.inspection import fix_record
-from conversations.detect.judge.outline import one_line
+from conversations.detect.judge.outline import plain_line
 from conversations.detect.prose import own_words
 from conversations.detect.topics import topic_of
 from conversations.errors import Refusal
@@ -106,7 +106,7 @@ class Redrawing:
             prompt = self.timeline.typed(self.opening)
             return self.span.topic or topic_of(prompt, "a range that the person marked")
         # It goes into the marker, which must stay one line.
-        topic = "".join(filter(str.isprintable, one_line(self.choices.topic)))
+        topic = "".join(filter(str.isprintable, plain_line(self.choices.topic)))
         if not 0 < len(topic) <= max(LONGEST_TOPIC, len(self.span.topic)):
             raise Refusal(f"A topic is a few words, of at most {LONGEST_TOPIC} characters.")
         return topic
@@ -247,7 +247,7 @@ class Redrawing:
         """Return the error that is chosen or still in the range, or else the one `found` there."""
         before = (self.span.fix or {}).get("error", "")
         wanted = self.choices.error
-        if wanted is None or one_line(wanted) == one_line(before):
+        if wanted is None or plain_line(wanted) == plain_line(before):
             longest = max(_LEFT_OUT.split(before), key=len)
             return before if not self.is_moved or any(self._passages(longest)) else found
         if not wanted.strip():
@@ -264,5 +264,5 @@ class Redrawing:
 
 def _passage(quote: str, text: str) -> str:
     """Return the text's own form of a quote, or "". White space and letter case may differ."""
-    found = re.search(re.escape(one_line(quote)), one_line(text), re.I)
+    found = re.search(re.escape(plain_line(quote)), plain_line(text), re.I)
     return found[0] if found else ""

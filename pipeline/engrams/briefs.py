@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from conversations.cuts.injection import wrap
 from conversations.redaction import secrets_in, without_secrets
-from pipeline.engrams.content import Content, EngramKind, shortened, without_tag
+from conversations.text import shortened
+from pipeline.engrams.content import Content, EngramKind, without_tag
 from pipeline.engrams.models import Engram
 from pipeline.engrams.search import excerpt
 

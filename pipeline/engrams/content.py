@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from hashlib import sha256
-from string import ascii_letters, digits, punctuation
 from typing import Any
 
 import orjson
 
 from conversations.errors import Refusal
+from conversations.text import one_line, shortened
 
 LONGEST_TITLE = 200
 LONGEST_TEXT = 200_000
@@ -18,7 +18,6 @@ LONGEST_TAG = 40
 LONGEST_ITEM = 1000
 MOST_ITEMS = 50
 _TEXTS = ("title", "problem", "solution", "error", "check")
-_WITHIN_A_WORD = ascii_letters + digits + punctuation
 _LISTS = ("files", "tags", "dead_ends")
 # PostgreSQL stores no NUL, and UTF-8 no lone surrogate.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -162,23 +161,6 @@ def texts_at(given: dict[str, Any], key: str) -> tuple[str, ...]:
 def storable(text: str) -> str:
     """Replace the characters that the database cannot store."""
     return _UNSTORABLE.sub("\ufffd", text)
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def shortened(text: str, length: int) -> str:
-    """Shorten a text to `length`, ending with an ellipsis.
-
-    It never cuts inside a word, because half a secret would no longer be recognised as one.
-    """
-    if len(text) <= length:
-        return text
-    kept = text[: length - 1]
-    if text[length - 1] != " ":
-        kept = kept.rstrip(_WITHIN_A_WORD)
-    return kept.rstrip() + "…"
 
 
 def without_tag(text: str) -> str:

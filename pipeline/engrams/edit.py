@@ -9,8 +9,9 @@ from conversations.errors import Refusal
 from conversations.models import Project
 from conversations.projects import members
 from conversations.runtime.transactions import writing_for
+from conversations.text import one_line
 from pipeline.engrams import approvals, store
-from pipeline.engrams.content import Content, one_line
+from pipeline.engrams.content import Content
 from pipeline.engrams.models import GIT, Engram, Revision, Visibility
 from pipeline.engrams.previews import EngramDraft, Preview, publish
 

@@ -15,9 +15,10 @@ from conversations.detect.prose import (
     own_words,
     sentences,
 )
+from conversations.text import one_line, shortened
 from conversations.timeline import Timeline
 from conversations.transcript import Spot
-from pipeline.engrams.content import LONGEST_TEXT, Content, one_line, shortened, without_tag
+from pipeline.engrams.content import LONGEST_TEXT, Content, without_tag
 
 _LONGEST_TITLE = 110
 _LONGEST_DEAD_END = 240

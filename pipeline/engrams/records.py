@@ -12,7 +12,8 @@ from typing import Any
 from uuid import UUID
 
 from conversations.errors import Refusal
-from pipeline.engrams.content import Content, one_line, storable, text_at, texts_at
+from conversations.text import one_line
+from pipeline.engrams.content import Content, storable, text_at, texts_at
 
 LONGEST_NAME = 150
 MOST_VERSIONS = 100

@@ -16,8 +16,9 @@ from conversations.detect.failures import errors_in, names_an_error
 from conversations.detect.prose import sentences
 from conversations.index.query import QueryTerm, parse
 from conversations.index.snippets import Snippet, snippet
+from conversations.text import one_line
 from pipeline.engrams.clues import Paste
-from pipeline.engrams.content import Content, one_line
+from pipeline.engrams.content import Content
 from pipeline.engrams.index_terms import places_of, terms_in
 from pipeline.engrams.models import Engram, EngramQuerySet, Term
 

@@ -5,7 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 from conversations.errors import Refusal
-from pipeline.engrams.content import one_line, storable, text_at, texts_at
+from conversations.text import one_line
+from pipeline.engrams.content import storable, text_at, texts_at
 from pipeline.engrams.records import EngramRecord, merged
 
 # The size limit of a parcel in bytes, as a request or as a file.

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from conversations.detect.failures import as_printed
 from conversations.detect.judge.answer import Answer, Episode, LastingFact, overlap
-from conversations.detect.judge.outline import GAP, Clean, failed_calls, numbered_blocks, one_line
+from conversations.detect.judge.outline import GAP, Clean, failed_calls, numbered_blocks, plain_line
 from conversations.errors import Refusal
 from conversations.timeline import Timeline
 
@@ -119,7 +119,7 @@ class _Checker:
 
     def line(self, text: str) -> str:
         """Return a text of the judge's own as one short, printable line."""
-        printable = "".join(filter(str.isprintable, one_line(text)))
+        printable = "".join(filter(str.isprintable, plain_line(text)))
         return self.clean(printable)[:_LONGEST_LINE]
 
     def open_problems(self, values: Any) -> list[str]:
@@ -241,7 +241,7 @@ def _passage(quote: str, text: str) -> str:
 
     The outline may have clipped a word at either end, so the passage is widened to whole words.
     """
-    quote, text = one_line(quote).strip(f"{GAP} ")[:_LONGEST_QUOTE], one_line(text)
+    quote, text = plain_line(quote).strip(f"{GAP} ")[:_LONGEST_QUOTE], plain_line(text)
     found = re.search(re.escape(quote), text, re.I) if len(quote) >= _SHORTEST_QUOTE else None
     if found is None:
         return ""

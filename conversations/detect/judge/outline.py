@@ -13,6 +13,7 @@ from conversations.detect.checks import CheckRun, runs_in
 from conversations.detect.eurekas.tag import carries_tag
 from conversations.detect.failures import as_printed, errors_in, without_colour
 from conversations.detect.prose import is_pasted, outside_code
+from conversations.text import one_line
 from conversations.timeline import Timeline
 from conversations.transcript import Spot
 
@@ -48,7 +49,7 @@ def outline_turn(timeline: Timeline, turn: int, clean: Clean) -> str:
     names = list(dict.fromkeys(file_name(clean(path)) for path in edits_in(timeline, blocks)))
     if names:
         more = f" +{len(names) - _MOST_FILES}" if len(names) > _MOST_FILES else ""
-        lines.append(f"edits: {_clip(' '.join(names[:_MOST_FILES]), (150, 0))}{more}")
+        lines.append(f"edits: {_without_middle(' '.join(names[:_MOST_FILES]), (150, 0))}{more}")
     return "\n".join(lines)
 
 
@@ -72,15 +73,16 @@ def failed_calls(timeline: Timeline, turn: int) -> list[CheckRun]:
     return [run for _, run in sorted(runs.items()) if not run.passed]
 
 
-def one_line(text: str) -> str:
-    return " ".join(without_colour(text).replace("\0", "").split())
+def plain_line(text: str) -> str:
+    """Return the text on one line, without a terminal's colours."""
+    return one_line(without_colour(text).replace("\0", ""))
 
 
 def _prompt(text: str) -> str:
     """Shorten a prompt. In a long one, pasted logs and code give way to the person's own words."""
     if len(text) > sum(_PROMPT):
         text = "\n".join(_with_short_pastes(text))
-    return _clip(text, _PROMPT)
+    return _without_middle(text, _PROMPT)
 
 
 def _with_short_pastes(text: str) -> Iterator[str]:
@@ -92,7 +94,7 @@ def _with_short_pastes(text: str) -> Iterator[str]:
             yield passage
         else:
             telling = next(iter(errors_in(passage)), passage)
-            yield f"{GAP} {_clip(telling, _PASTE).removesuffix(GAP)} {GAP}"
+            yield f"{GAP} {_without_middle(telling, _PASTE).removesuffix(GAP)} {GAP}"
 
 
 def _calls(timeline: Timeline, turn: int, clean: Clean) -> dict[Spot, str]:
@@ -102,12 +104,12 @@ def _calls(timeline: Timeline, turn: int, clean: Clean) -> dict[Spot, str]:
         return {}
 
     def command(run: CheckRun) -> str:
-        return _clip(clean(timeline.block(run.call).command), _COMMAND)
+        return _without_middle(clean(timeline.block(run.call).command), _COMMAND)
 
     shown = {}
     for count, run in ((1, failures[0]), (len(failures), failures[-1])):
         errors = errors_in(clean(as_printed(timeline.block(run.result).text)))
-        error = f" -> {_clip(errors[0], _ERROR)}" if errors else ""
+        error = f" -> {_without_middle(errors[0], _ERROR)}" if errors else ""
         shown[run.call] = f"FAIL {count}/{len(failures)} $ {command(run)}{error}"
     later = (run for run in runs_in(timeline, turn) if run.call > failures[-1].call)
     if passed := next(later, None):
@@ -136,14 +138,14 @@ def _replies(timeline: Timeline, turn: int, clean: Clean, after: Spot | None) ->
 
 def _reply(text: str, size: tuple[int, int]) -> str:
     prose = _MARKUP.sub("", outside_code(text))
-    shown = _clip(prose, size) or "(code)"
+    shown = _without_middle(prose, size) or "(code)"
     return f"{shown} <EUREKA>" if carries_tag(text) and not carries_tag(shown) else shown
 
 
-def _clip(text: str, size: tuple[int, int]) -> str:
+def _without_middle(text: str, size: tuple[int, int]) -> str:
     """Put the text on one line, and leave out its middle if it is longer than `size` allows."""
     head, tail = size
-    text = one_line(text)
+    text = plain_line(text)
     if len(text) <= head + tail:
         return text
     start, end = text[:head], text[len(text) - tail :]

@@ -1,0 +1,23 @@
+"""Put text on one line, and shorten it."""
+
+from string import ascii_letters, digits, punctuation
+
+_WITHIN_A_WORD = ascii_letters + digits + punctuation
+
+
+def one_line(text: str) -> str:
+    """Replace each run of white space with one space."""
+    return " ".join(text.split())
+
+
+def shortened(text: str, length: int) -> str:
+    """Shorten a text to `length`, ending with an ellipsis.
+
+    It never cuts inside a word, because half a secret would no longer be recognised as one.
+    """
+    if len(text) <= length:
+        return text
+    kept = text[: length - 1]
+    if not text[length - 1].isspace():
+        kept = kept.rstrip(_WITHIN_A_WORD)
+    return kept.rstrip() + "…"

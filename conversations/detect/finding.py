@@ -39,6 +39,8 @@ class Finding:
     # For a Eureka, the prompt that states the problem, if that is known.
     problem: int | None = None
     found_by: Finder = Finder.CUES
+    # A judge found it, and did not doubt it.
+    clear: bool = False
 
     def kept_prompts(self, timeline: Timeline) -> list[int]:
         """Return the prompts in the span that its cut leaves in place."""

@@ -17,6 +17,8 @@ from conversations.transcript import Finder, SpanKind
 Key = tuple[str, int | None]
 # A finding is taken for a decided span if that span covers this share of its blocks.
 _SAME_WORK = 0.8
+# What a later answer of the judge may correct without moving a Eureka's ends.
+_EVIDENCE = ("topic", "problem_id", "solution", "fix")
 
 
 def keys_of(timeline: Timeline, findings: Sequence[Finding]) -> set[Key]:
@@ -64,13 +66,19 @@ def save_findings(
             fresh.append(Span(conversation=conversation, **fields))
             continue
         if span.is_decided and not (key in answered and _is_outgrown(span, fields)):
-            fields = _missing_evidence(span, fields, positions)
+            fields = _taken_by_decided(span, fields, positions)
+        elif span.kind == SpanKind.EUREKA and span.found_by == Finder.JUDGE:
+            is_corrected = any(getattr(span, name) != fields[name] for name in _EVIDENCE)
+            fields["corrections"] = span.corrections + is_corrected
         if any(getattr(span, name) != value for name, value in fields.items()):
             Span.objects.filter(pk=span.pk).update(**fields)
             changed = True
     Span.objects.bulk_create(fresh)
     if gone := [span.pk for span in known.values() if not span.is_decided]:
         detected.filter(pk__in=gone).delete()
+    # A span that was only cut or restored loses the judge's word when the judge takes it back.
+    if doubted := [span.pk for span in known.values() if span.clear and not span.adjusted]:
+        detected.filter(pk__in=doubted).update(clear=False)
     return changed or bool(fresh or gone)
 
 
@@ -153,13 +161,15 @@ def _is_outgrown(span: Span, fields: dict[str, Any]) -> bool:
     return span.cuts.filter(restored_at=None, automatic=True).exists()
 
 
-def _missing_evidence(
+def _taken_by_decided(
     span: Span, fields: dict[str, Any], positions: dict[int | None, int]
 ) -> dict[str, Any]:
-    """Return the solution and fix that a decided span lacks. It takes no other field."""
+    """Return what a decided span takes from a finding: the judge's word, and missing evidence."""
     names = ["solution"] if len(spots_of(span.solution, positions)) < len(span.solution) else []
     if span.fix is None and not span.adjusted:
         names.append("fix")
+    if not span.adjusted:
+        names.append("clear")
     return {name: fields[name] for name in names}
 
 
@@ -174,6 +184,7 @@ def _fields(timeline: Timeline, finding: Finding) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "found_by": finding.found_by,
+        "clear": finding.clear,
         "confidence": finding.confidence,
         "topic": finding.topic,
         "reason": finding.reason.replace("\0", "").rstrip(". ") or "No reason was given",

@@ -66,6 +66,11 @@ class SpanQuerySet(models.QuerySet["Span"]):
             .exclude(state=Span.State.DISMISSED)
         )
 
+    def trusted(self) -> "SpanQuerySet":
+        """Return the `standing` spans, and those that a judge did not doubt and still hold."""
+        clear = self.filter(clear=True, withdrawn=False, first__position__isnull=False)
+        return self.standing() | clear.exclude(state=Span.State.DISMISSED)
+
     def believed(self) -> "SpanQuerySet":
         """Return the `standing` spans and the quarantined ones, as quarantining also confirms."""
         return self.standing() | self.filter(state=Span.State.QUARANTINED, withdrawn=False)
@@ -102,6 +107,8 @@ class Span(Cover):
     kind = models.CharField(max_length=10, choices=KIND_LABELS)
     confidence = models.CharField(max_length=10, choices={c.value: c.value for c in Confidence})
     found_by = models.CharField(max_length=10, choices=FINDER_LABELS, default=Finder.CUES.value)
+    # A judge found it and did not doubt it. That never cuts it.
+    clear = models.BooleanField(default=False)
     topic = models.TextField()
     reason = models.TextField()
     first = models.ForeignKey(MessageRow, models.RESTRICT, related_name="+")

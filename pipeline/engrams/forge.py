@@ -1,4 +1,4 @@
-"""Forge one engram from each tagged or accepted Eureka, and withdraw it if the Eureka is.
+"""Forge one engram from each tagged, accepted or clear Eureka, and withdraw it if the Eureka is.
 
 The work that is due is computed from the rows alone, so a lost or repeated task does no harm.
 """
@@ -121,8 +121,8 @@ def update_withdrawn(engram: Engram) -> None:
 
 
 def _eurekas() -> SpanQuerySet:
-    """Return the Eurekas that are sure or accepted, and on the live branch."""
-    return Span.objects.standing().filter(kind=SpanKind.EUREKA, last__position__isnull=False)
+    """Return the Eurekas that are sure, accepted or clear, and on the live branch."""
+    return Span.objects.trusted().filter(kind=SpanKind.EUREKA, last__position__isnull=False)
 
 
 def _unforged() -> SpanQuerySet:

@@ -182,6 +182,7 @@ def _finding(timeline: Timeline, episode: Episode, stating_facts: set[int]) -> F
         episode.reason,
         Plan(frozenset(), "", 0),
         found_by=Finder.JUDGE,
+        clear=episode.clear,
     )
     if finding.kind is SpanKind.LOOP:
         return finding

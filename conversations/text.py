@@ -1,4 +1,4 @@
-"""Put text on one line, and shorten it."""
+"""Put text on one line, and shorten it or a path."""
 
 from string import ascii_letters, digits, punctuation
 
@@ -21,3 +21,9 @@ def shortened(text: str, length: int) -> str:
     if not text[length - 1].isspace():
         kept = kept.rstrip(_WITHIN_A_WORD)
     return kept.rstrip() + "…"
+
+
+def relative_path(folder: str, path: str) -> str:
+    """Return the path relative to the conversation's folder, if it is inside that."""
+    root = folder.replace("\\", "/").rstrip("/")
+    return path.replace("\\", "/").removeprefix(f"{root}/") if root else path

@@ -15,7 +15,7 @@ from conversations.detect.prose import (
     own_words,
     sentences,
 )
-from conversations.text import one_line, shortened
+from conversations.text import one_line, relative_path, shortened
 from conversations.timeline import Timeline
 from conversations.transcript import Spot
 from pipeline.engrams.content import LONGEST_TEXT, Content, without_tag
@@ -81,7 +81,7 @@ def lesson(
     """
     solution = "\n\n".join(timeline.block(spot).text.strip() for spot in stated)
     error, check = (_whole_words(fix.get(name, "")) for name in ("error", "check"))
-    files = [_relative_path(folder, path) for path in fix.get("files", ())]
+    files = [relative_path(folder, path) for path in fix.get("files", ())]
     opening, closing = timeline.prompt_at(first), timeline.prompt_at(stated[0][0])
     later = [timeline.typed(prompt) for prompt in range(opening + 1, closing + 1)]
     if asked is None:
@@ -169,9 +169,3 @@ def _brief(text: str, length: int) -> str:
 def _whole_words(excerpt: str) -> str:
     """Drop the last word of a shortened excerpt, since it may be half a secret."""
     return shortened(excerpt + " ", len(excerpt)) if excerpt.endswith("…") else excerpt
-
-
-def _relative_path(folder: str, path: str) -> str:
-    """Return the path relative to the conversation's folder, if it is inside that."""
-    root = folder.replace("\\", "/").rstrip("/")
-    return path.replace("\\", "/").removeprefix(f"{root}/") if root else path

@@ -13,14 +13,14 @@ from conversations.models import Conversation, Membership, Project, Workspace
 from conversations.workspaces.files import MEMORY, safe_folder
 from pipeline.engrams.cartridge_files import settle_files
 from pipeline.engrams.content import EngramKind
-from pipeline.engrams.facts import discard_fact
 from pipeline.engrams.models import Engram, Visibility
 from pipeline.engrams.share import engram_handed_over
 from pipeline.engrams.store import engram_changed
-from pipeline.memory.facts import committing, review_citations
+from pipeline.memory.facts import review_citations
 from pipeline.memory.files import queue_files, remove_files
-from pipeline.models import Citation, Commit, CommitLine, Fact, Harvest, Stage, Waterfall
-from pipeline.waterfall.items import drop_conversation, locked, waterfall_for
+from pipeline.memory.transfer import copy_facts, merge_facts, remove_conversation
+from pipeline.models import Fact, Harvest, Stage, Waterfall
+from pipeline.waterfall.items import locked, waterfall_for
 from pipeline.waterfall.schedules import request_run
 
 
@@ -47,7 +47,7 @@ def _review_after_span_change(conversation: Conversation, **_: Any) -> None:
 def _forget_conversation(conversation: Conversation, **_: Any) -> None:
     for waterfall in _waterfall_of(conversation):
         with locked(waterfall):
-            _remove_conversation(waterfall, conversation)
+            remove_conversation(waterfall, conversation)
 
 
 @receiver(signals.conversation_moved)
@@ -56,8 +56,8 @@ def _move_facts(conversation: Conversation, left: Project, **_: Any) -> None:
     for old in Waterfall.objects.filter(project=left, owner_id=conversation.owner_id):
         new = waterfall_for(conversation.project_id, conversation.owner_id)
         with locked(old), locked(new):
-            _copy(Citation.objects.filter(conversation=conversation, fact__waterfall=old), new)
-            _remove_conversation(old, conversation)
+            copy_facts(conversation, old, new)
+            remove_conversation(old, conversation)
             Harvest.objects.filter(conversation=conversation).delete()
 
 
@@ -71,7 +71,7 @@ def _merge_waterfalls(target: Project, others: Collection[Project], **_: Any) ->
             new.save(update_fields=["first_pass", "knowledge_items"])
             for related in (old.items, old.commits, old.runs):
                 related.update(waterfall=new)
-            _merge_facts(old, new)
+            merge_facts(old, new)
             # Remove the old files first, because the new ones may have the same paths.
             remove_files(old)
             queue_files(new)
@@ -126,52 +126,3 @@ def _rewrite(waterfalls: QuerySet[Waterfall]) -> None:
 
 def _waterfall_of(conversation: Conversation) -> QuerySet[Waterfall]:
     return Waterfall.objects.filter(project=conversation.project_id, owner=conversation.owner_id)
-
-
-def _remove_conversation(waterfall: Waterfall, conversation: Conversation) -> None:
-    """Remove a conversation's items and citations, and the facts that nothing else states."""
-    drop_conversation(waterfall, conversation.pk)
-    Citation.objects.filter(conversation=conversation, fact__waterfall=waterfall).delete()
-    stated = Citation.objects.filter(fact__waterfall=waterfall, forgets=False).values("fact")
-    _delete(waterfall.facts.exclude(pk__in=stated))
-    waterfall.commits.filter(lines=None, reverts=None).delete()
-    with committing(waterfall, Commit.Author.SOURCE):
-        queue_files(waterfall)
-
-
-def _delete(facts: QuerySet[Fact]) -> None:
-    for fact in facts.select_related("engram"):
-        if fact.engram:
-            discard_fact(fact.engram)
-    facts.delete()
-
-
-def _copy(citations: QuerySet[Citation], waterfall: Waterfall) -> None:
-    """Copy citations, with their facts, into another waterfall."""
-    with committing(waterfall, Commit.Author.SOURCE) as draft:
-        for citation in citations.select_related("fact"):
-            fact = draft.fact_for(citation.fact)
-            _take_decisions(fact, citation.fact)
-            state = {"withdrawn": citation.withdrawn, "rolled_back": citation.rolled_back}
-            draft.cite(fact, citation.saying, citation.forgets, **state)
-
-
-def _merge_facts(old: Waterfall, new: Waterfall) -> None:
-    with committing(new, Commit.Author.SOURCE) as draft:
-        for fact in old.facts.all():
-            if same := draft.adopt(fact):
-                _take_decisions(same, fact)
-                fact.citations.exclude(message__in=same.citations.values("message")).update(
-                    fact=same
-                )
-                CommitLine.objects.filter(fact=fact).update(fact=same)
-        _delete(old.facts.all())
-
-
-def _take_decisions(fact: Fact, twin: Fact) -> None:
-    """Combine a person's decisions on two equal facts in `fact`. Pinning beats rejecting."""
-    is_kept = fact.pinned or twin.pinned
-    fact.pinned = is_kept
-    fact.rejected = not is_kept and (fact.rejected or twin.rejected)
-    fact.retired_at = None if is_kept else fact.retired_at or twin.retired_at
-    fact.save(update_fields=["pinned", "rejected", "retired_at"])

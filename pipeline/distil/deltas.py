@@ -39,6 +39,8 @@ class Saying:
     # The number of its exchange, which is the same in every version of the chat. None if it is not
     # to be treated as a repeat of another version.
     exchange: int | None = None
+    # The person's own words, where the fact is worded otherwise.
+    quote: str = ""
 
     @property
     def moment(self) -> Moment:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from pipeline.distil.edits import changes_meaning
 from pipeline.harvest.claims import Relation, forgotten, is_command, relation
 
 
@@ -44,6 +45,11 @@ def conflict(one: str, other: str) -> bool:
     return Relation.CONTRADICTS in (relation(one, other), relation(other, one))
 
 
+def is_unsure(one: str, other: str) -> bool:
+    """Return whether two rivals may both hold, so that the person should be asked."""
+    return not conflict(one, other)
+
+
 def find_duplicate(new: Worded, known: Sequence[W]) -> W | None:
     """Return the known statement that says the same, or did before a person reworded it."""
     if exact := next((each for each in known if each.text == new.text), None):
@@ -69,6 +75,12 @@ def named_for_removal(about: str, known: Sequence[W]) -> list[W]:
 
 
 def _says_the_same(new: Worded, old: Worded) -> bool:
-    pairs = ((a, b) for a in (new.text, *new.wordings) for b in (old.text, *old.wordings))
+    pairs = ((a, b) for a in _wordings_of(new) for b in _wordings_of(old))
     is_same = any(a == b or relation(a, b) is Relation.SAME for a, b in pairs)
     return is_same and not conflict(new.text, old.text)
+
+
+def _wordings_of(worded: Worded) -> list[str]:
+    """Return the text, and those of its earlier wordings that meant the same."""
+    alike = (each for each in worded.wordings if not changes_meaning(each, worded.text))
+    return [worded.text, *alike]

@@ -15,7 +15,7 @@ from pipeline.distil.deltas import Moment, Saying, is_established
 
 class State(StrEnum):
     CURRENT = "current"
-    # Too few chats have said it.
+    # A candidate: it is doubtful, and the person has not kept it.
     WAITING = "waiting"
     REPLACED = "replaced"
     FORGOTTEN = "forgotten"
@@ -33,6 +33,7 @@ class Evidence:
     forgotten: Sequence[Saying] = ()
     rivals: Sequence[int] = ()
     is_command: bool = False
+    kept: bool = False
     pinned: bool = False
     rejected: bool = False
     retired_at: datetime | None = None
@@ -47,7 +48,7 @@ class Evidence:
 
         This stays true after it is itself replaced or forgotten, so older facts do not come back.
         """
-        return not self.rejected and (self.pinned or is_established(self.stated))
+        return not self.rejected and (self.pinned or self.kept or is_established(self.stated))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,7 @@ def _status_of(id: int, facts: Mapping[int, Evidence]) -> FactStatus:
     if fact.rejected:
         return FactStatus(State.REJECTED)
     if fact.pinned:
-        return FactStatus(State.CURRENT)
+        return _status_of_pinned(id, facts)
     if _is_retired(fact):
         return FactStatus(State.RETIRED)
     if fact.last_stated is None:
@@ -80,6 +81,17 @@ def _status_of(id: int, facts: Mapping[int, Evidence]) -> FactStatus:
     if winner is not None:
         return FactStatus(State.REPLACED, winner)
     return FactStatus(State.CURRENT)
+
+
+def _status_of_pinned(id: int, facts: Mapping[int, Evidence]) -> FactStatus:
+    """Return a pinned fact's status. Of pinned rivals, as a merge can leave, the later stands."""
+
+    def recency(each: int) -> tuple[list[Moment], int]:
+        stated = facts[each].last_stated
+        return [stated] if stated else [], each
+
+    latest = max([id, *(rival for rival in facts[id].rivals if facts[rival].pinned)], key=recency)
+    return FactStatus(State.CURRENT) if latest == id else FactStatus(State.REPLACED, latest)
 
 
 def _is_retired(fact: Evidence) -> bool:

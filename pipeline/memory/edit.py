@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from datetime import datetime
 
 from django.utils import timezone
 
@@ -12,15 +12,18 @@ from conversations.formats.files import printable
 from conversations.projects.members import owns_this_machine
 from conversations.redaction import without_secrets
 from pipeline.distil.deltas import Delta, Op, is_established
+from pipeline.distil.edits import changes_meaning
 from pipeline.distil.match_facts import find_duplicate
 from pipeline.distil.replace_facts import State
+from pipeline.memory.decisions import PINNED
 from pipeline.memory.facts import CommitDraft, committing
 from pipeline.memory.files import queue_files
 from pipeline.memory.withdrawals import withdrawn_among
-from pipeline.models import Change, Commit, CommitLine, Fact, Waterfall
+from pipeline.models import Change, Commit, CommitLine, Fact, Verdict, Waterfall
 from pipeline.models.memory import FACT_LENGTH
 from pipeline.waterfall.items import locked, pending_changes, replace_change
 
+Action = CommitLine.Op
 MOVED_ON = "That change has moved on to the next stage. Look for it again."
 
 
@@ -55,14 +58,14 @@ def reject(change: Change) -> None:
 
     A new fact is stored as rejected, so that it does not come back when it is said again.
     """
-    with _commit_by_person(change.item.waterfall) as draft:
+    with by_person(change.item.waterfall) as draft:
         delta = _still_pending(change)
         current = [fact for fact in draft.facts if fact.state == State.CURRENT]
         if delta.op is Op.REMOVE or find_duplicate(delta, current):
             replace_change(change, delta.overruled)
             return
         fact = draft.fact_for(delta)
-        draft.change(fact, CommitLine.Op.REJECT, rejected=True)
+        draft.change(fact, Action.REJECT, pinned=False, rejected=True)
         for each in pending_changes(draft.waterfall):
             other = each.delta
             if other.op is not Op.REMOVE and find_duplicate(other, [delta]):
@@ -72,7 +75,7 @@ def reject(change: Change) -> None:
 
 
 def edit_change(change: Change, text: str) -> None:
-    text = _validated_text(text)
+    text = validated_text(text)
     with locked(change.item.waterfall):
         delta = _still_pending(change)
         if delta.op is Op.REMOVE:
@@ -83,30 +86,78 @@ def edit_change(change: Change, text: str) -> None:
 
 
 def edit_fact(fact: Fact, text: str) -> None:
-    _change(fact, CommitLine.Op.EDIT, text=_validated_text(text))
+    """Change a fact's text. If it then says something else, it counts as said just now."""
+    text = validated_text(text)
+    with by_person(fact.waterfall) as draft:
+        fact = draft.own(fact)
+        if text == fact.text:
+            return
+        draft.change(fact, Action.EDIT, text=text)
+        if any(changes_meaning(earlier, text) for earlier in fact.wordings):
+            draft.change(fact, Action.EDIT, changed_at=latest_word(draft, fact))
+        if fact.state == State.CURRENT:
+            _unpin_rivals_or_refuse(draft, fact)
 
 
 def pin(fact: Fact) -> None:
     """Keep a fact current whatever is said later, and put it first within the token budget."""
-    _change(fact, CommitLine.Op.PIN, pinned=True, retired_at=None, rejected=False)
+    with by_person(fact.waterfall) as draft:
+        fact = draft.own(fact)
+        if not (fact.pinned and fact.state == State.CURRENT):
+            draft.change(fact, Action.PIN, **PINNED)
+            _unpin_rivals_or_refuse(draft, fact)
 
 
 def unpin(fact: Fact) -> None:
-    _change(fact, CommitLine.Op.UNPIN, pinned=False)
+    with by_person(fact.waterfall) as draft:
+        if draft.own(fact).pinned:
+            draft.change(fact, Action.UNPIN, pinned=False)
 
 
 def retire(fact: Fact) -> None:
-    _change(fact, CommitLine.Op.RETIRE, pinned=False, retired_at=timezone.now())
+    with by_person(fact.waterfall) as draft:
+        fact = draft.own(fact)
+        if fact.state != State.RETIRED:
+            draft.change(fact, Action.RETIRE, pinned=False, retired_at=latest_word(draft, fact))
+
+
+def keep(fact: Fact) -> None:
+    """Make a candidate a fact, or confirm one that an agent passed on."""
+    with by_person(fact.waterfall) as draft:
+        fact = draft.own(fact)
+        if fact.unconfirmed:
+            draft.change(fact, Action.KEEP, stated_at=fact.relayed_at)
+        else:
+            _make_current(draft, fact, Action.KEEP)
+
+
+def drop(fact: Fact) -> None:
+    """Reject a candidate, or a fact that an agent passed on, so that it does not come back."""
+    with by_person(fact.waterfall) as draft:
+        if not draft.own(fact).rejected:
+            draft.change(fact, Action.REJECT, pinned=False, rejected=True)
 
 
 def reinstate(fact: Fact) -> None:
-    """Undo a fact's retirement or rejection."""
-    _change(fact, CommitLine.Op.REINSTATE, retired_at=None, rejected=False)
+    """Make a fact current again, in place of whatever has replaced it."""
+    with by_person(fact.waterfall) as draft:
+        _make_current(draft, draft.own(fact), Action.REINSTATE)
+
+
+def answer(fact: Fact, rival: Fact, both_hold: bool) -> None:
+    """Settle whether a fact that a rival has displaced still holds beside it."""
+    with by_person(fact.waterfall) as draft:
+        fact, rival = draft.own(fact), draft.own(rival)
+        if draft.rivals_of(fact).get(rival) is not Verdict.Link.UNSURE:
+            return
+        link = Verdict.Link.COMPATIBLE if both_hold else Verdict.Link.CONFLICT
+        draft.link(fact, rival, link, Verdict.By.PERSON)
+        draft.change(fact, Action.BOTH_HOLD if both_hold else Action.REPLACED)
 
 
 def roll_back(commit: Commit) -> None:
     """Undo this one commit. The undo is a new commit, which can itself be rolled back."""
-    with _commit_by_person(commit.waterfall) as draft:
+    with by_person(commit.waterfall) as draft:
         commit.refresh_from_db()
         if commit.author == Commit.Author.SOURCE:
             raise Refusal("That followed from a change in a conversation. Undo it there.")
@@ -114,14 +165,15 @@ def roll_back(commit: Commit) -> None:
             return
         draft.commit.reverts = commit
         draft.commit.save(update_fields=["reverts"])
-        for line in commit.lines.exclude(before={}).select_related("fact"):
-            draft.change(line.fact, CommitLine.Op.REVERT, **line.before)
-        # If this commit undid another, that one applies again, and so on down the chain.
+        # If this commit undid another, that one may apply again, and so on down the chain.
         undone: Commit | None = commit
         while undone:
-            undone.rolled_back = not undone.rolled_back
+            undoing = Commit.objects.filter(reverts=undone, rolled_back=False)
+            undone.rolled_back = undoing.exists()
             undone.save(update_fields=["rolled_back"])
             undone.citations.update(rolled_back=undone.rolled_back)
+            for line in undone.lines.exclude(after={}).select_related("fact"):
+                draft.replay(line.fact)
             undone = undone.reverts
 
 
@@ -136,21 +188,43 @@ def want_knowledge_items(waterfall: Waterfall, wanted: bool) -> None:
 
 
 @contextmanager
-def _commit_by_person(waterfall: Waterfall) -> Iterator[CommitDraft]:
+def by_person(waterfall: Waterfall) -> Iterator[CommitDraft]:
     with locked(waterfall), committing(waterfall, Commit.Author.PERSON) as draft:
         yield draft
 
 
-def _change(fact: Fact, op: CommitLine.Op, **fields: Any) -> None:
-    """Set fields of a fact, and record that as a commit by the person."""
-    with _commit_by_person(fact.waterfall) as draft:
-        if fact not in draft.facts:
-            raise Refusal("That fact has gone with its conversations.")
-        fact.refresh_from_db()
-        changed = {name: value for name, value in fields.items() if getattr(fact, name) != value}
-        if changed:
-            draft.change(fact, op, **changed)
-    fact.refresh_from_db()
+def latest_word(draft: CommitDraft, fact: Fact) -> datetime:
+    """Return the present time, or a later one if a chat's clock ran ahead of ours."""
+    times = [each.said_at for each in (fact, *draft.rivals_of(fact))]
+    return max(timezone.now(), max(*times, fact.retired_at or fact.said_at) + datetime.resolution)
+
+
+def refuse_if_pinned_against(draft: CommitDraft, fact: Fact) -> None:
+    for rival, link in draft.rivals_of(fact).items():
+        if rival.pinned and link is not Verdict.Link.UNSURE:
+            raise Refusal(f"A pinned fact stands in its place: “{rival.text}” Unpin that first.")
+
+
+def _unpin_rivals_or_refuse(draft: CommitDraft, fact: Fact) -> None:
+    """Let a pinned fact take the place of pinned rivals. One that is not pinned cannot."""
+    if not fact.pinned:
+        refuse_if_pinned_against(draft, fact)
+    for rival in draft.rivals_of(fact):
+        if fact.pinned and rival.pinned:
+            draft.change(rival, Action.UNPIN, pinned=False)
+
+
+def _make_current(draft: CommitDraft, fact: Fact, action: CommitLine.Op) -> None:
+    """Make a fact current. It keeps its own date, unless something later stands against it."""
+    if fact.state == State.CURRENT:
+        return
+    refuse_if_pinned_against(draft, fact)
+    draft.change(fact, action, kept=True, retired_at=None, rejected=False)
+    for rival in draft.rivals_of(fact):
+        if rival.pinned:  # We could not tell whether they conflict, and the person wants both.
+            draft.link(fact, rival, Verdict.Link.COMPATIBLE, Verdict.By.PERSON)
+    if draft.status_of(fact).state is not State.CURRENT:
+        draft.change(fact, action, stated_at=latest_word(draft, fact))
 
 
 def _still_pending(change: Change) -> Delta:
@@ -160,7 +234,7 @@ def _still_pending(change: Change) -> Delta:
     raise Refusal(MOVED_ON)
 
 
-def _validated_text(text: str) -> str:
+def validated_text(text: str) -> str:
     text = printable(" ".join(text.split()))
     if not 0 < len(text) <= FACT_LENGTH:
         raise Refusal(f"A fact has 1 to {FACT_LENGTH} characters.")

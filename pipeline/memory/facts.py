@@ -3,21 +3,23 @@
 Call these with the waterfall locked. `distil.replace_facts` decides which facts are current.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from conversations.errors import Refusal
 from conversations.models import Conversation
-from pipeline.distil.deltas import Delta, Op, Saying, without_repeats
-from pipeline.distil.match_facts import Known, find_duplicate, named_for_removal, rivals
-from pipeline.distil.replace_facts import Evidence, State, fact_statuses
-from pipeline.engrams.facts import keep_fact, withdraw_fact
-from pipeline.harvest.claims import is_command
+from pipeline.distil.deltas import Delta, Op, Saying
+from pipeline.distil.match_facts import Known, Statement, Worded, find_duplicate, named_for_removal
+from pipeline.distil.replace_facts import FactStatus, State, fact_statuses
+from pipeline.engrams.facts import discard_fact, keep_fact, withdraw_fact
 from pipeline.harvest.terms import is_only_secret
+from pipeline.memory.decisions import combined, replayed, to_json, with_wordings
+from pipeline.memory.evidence import evidence_for, without_agents
 from pipeline.memory.files import queue_files
+from pipeline.memory.verdicts import compare_changed, rivalries
 from pipeline.memory.withdrawals import withdrawn_among
-from pipeline.models import Citation, Commit, CommitLine, Fact, Waterfall
+from pipeline.models import Citation, Commit, CommitLine, Fact, Verdict, Waterfall
 from pipeline.waterfall.items import locked, pending_changes
 
 
@@ -45,6 +47,8 @@ class CommitDraft:
         self.facts = list(waterfall.facts.all())
         self._lines: dict[Fact, CommitLine] = {}
         self._cited: set[Fact] = set()
+        # Facts that changed for agents, though the history has no line for it.
+        self._touched: set[Fact] = set()
 
     def apply(self, deltas: Iterable[Delta]) -> None:
         """Store each delta's sayings as citations of the facts that it states or removes.
@@ -60,13 +64,21 @@ class CommitDraft:
                 for saying in delta.sayings:
                     self.cite(fact, saying, forgets=is_removal, withdrawn=saying in withdrawn)
 
-    def fact_for(self, said: Delta | Fact) -> Fact:
+    def fact_for(self, said: Delta) -> Fact:
         """Return the fact that says the same as `said`, creating it if there is none."""
-        current_first = sorted(self.facts, key=lambda fact: fact.state != State.CURRENT)
-        if fact := find_duplicate(said, current_first):
-            if said.wordings and said.text not in (fact.text, *fact.wordings):
-                self.change(fact, CommitLine.Op.EDIT, text=said.text)
-            return fact
+        fact = self.find(said) or self._edited_since(said)
+        if fact is None:
+            return self.create(said)
+        if said.wordings and said.text not in (fact.text, *fact.wordings):
+            self.change(fact, CommitLine.Op.EDIT, text=said.text)
+        return fact
+
+    def find(self, said: Worded) -> Fact | None:
+        """Return the fact that says the same as `said`, preferring a current one."""
+        current = [fact for fact in self.facts if fact.state == State.CURRENT]
+        return find_duplicate(said, current) or find_duplicate(said, self.facts)
+
+    def create(self, said: Delta | Fact) -> Fact:
         fact = self.waterfall.facts.create(
             kind=said.kind,
             text=said.text,
@@ -74,17 +86,57 @@ class CommitDraft:
             wordings=list(said.wordings),
             said_at=said.said_at if isinstance(said, Fact) else said.moment[0],
         )
-        self._link_rivals_and_add(fact)
+        self.facts.append(fact)
         return fact
 
-    def adopt(self, fact: Fact) -> Fact | None:
-        """Move another waterfall's fact here. If it has a duplicate here, return that instead."""
-        if same := find_duplicate(fact, self.facts):
-            return same
-        fact.waterfall = self.waterfall
-        fact.save(update_fields=["waterfall"])
-        self._link_rivals_and_add(fact)
-        return None
+    def adopt(self, fact: Fact) -> None:
+        """Move another waterfall's fact here."""
+        fact.waterfall, fact.compared = self.waterfall, False
+        fact.save(update_fields=["waterfall", "compared"])
+        self.facts.append(fact)
+
+    def join(self, fact: Fact, twin: Fact) -> None:
+        """Give a fact the sources, decisions and history of its twin, and delete the twin."""
+        fact, twin = self.own(fact), self.own(twin)
+        decided = combined(fact, twin) | {"is_added": fact.is_added or twin.is_added}
+        decided["relayed_at"] = fact.relayed_at or twin.relayed_at
+        twin.citations.exclude(message__in=fact.citations.values("message")).update(fact=fact)
+        CommitLine.objects.filter(fact=twin).update(fact=fact)
+        CommitLine.objects.filter(replaced=twin).update(replaced=fact)
+        Verdict.objects.filter(fact=twin).exclude(other=fact).update(fact=fact)
+        Verdict.objects.filter(other=twin).exclude(fact=fact).update(other=fact)
+        # The joined history must lead to the joined fact, or the next rollback would change it.
+        history = replayed(fact)
+        wanted = {name: getattr(fact, name) for name in history} | decided
+        self._set(fact, history | {"compared": False})
+        if missing := {name: each for name, each in wanted.items() if getattr(fact, name) != each}:
+            self.change(fact, CommitLine.Op.CARRY, **missing)
+        if twin.engram:
+            discard_fact(twin.engram)
+        self.facts.remove(twin)
+        self._lines.pop(twin, None)
+        self._cited.discard(twin)
+        self._touched.add(fact)
+        Fact.objects.filter(pk=twin.pk).delete()
+
+    def link(self, fact: Fact, other: Fact, link: Verdict.Link, by: Verdict.By) -> None:
+        """Record the judge's or the person's verdict on two facts."""
+        Verdict.objects.create(fact=fact, other=other, link=link, by=by, commit=self.commit)
+
+    def own(self, fact: Fact) -> Fact:
+        """Return this commit's instance of a fact, which is up to date."""
+        if fact not in self.facts:
+            raise Refusal("That fact has gone with its conversations.")
+        return self.facts[self.facts.index(fact)]
+
+    def rivals_of(self, fact: Fact) -> dict[Fact, Verdict.Link]:
+        compare_changed(self.facts)
+        links = rivalries(self.waterfall, self.facts)[fact.pk]
+        return {each: links[each.pk] for each in self.facts if each.pk in links}
+
+    def status_of(self, fact: Fact) -> FactStatus:
+        """Return the status that the fact would have if the commit ended now."""
+        return fact_statuses(evidence_for(self.waterfall, self.facts))[fact.pk]
 
     def cite(self, fact: Fact, saying: Saying, forgets: bool = False, **state: Any) -> None:
         """Record that a message states the fact or, with `forgets`, asks to forget it."""
@@ -100,30 +152,38 @@ class CommitDraft:
             self._cited.add(fact)
 
     def change(self, fact: Fact, op: CommitLine.Op, **fields: Any) -> None:
-        """Set fields that a person chose, and record their old values for rolling back."""
-        fact = self.facts[self.facts.index(fact)]
-        if "text" in fields:
-            fields.setdefault("wordings", [*fact.wordings, fact.text])
-        before = {name: fact.serializable_value(name) for name in fields}
-        for name, value in fields.items():
-            setattr(fact, name, Fact._meta.get_field(name).to_python(value))  # type: ignore[union-attr]
-        fact.save(update_fields=fields)
-        if "text" in fields:
-            fact.rivals.add(*rivals(fact, [each for each in self.facts if each != fact]))
+        """Set fields that a person chose, and record them for rolling back."""
+        fact = self.own(fact)
+        values = with_wordings({"text": fact.text, "wordings": fact.wordings}, fields)
+        line = self._lines.setdefault(fact, CommitLine(op=op, fact=fact))
+        line.before = to_json({name: getattr(fact, name) for name in values}) | line.before
+        line.after |= to_json(fields)
+        self._set(fact, values)
+        line.text = fact.text
+
+    def replay(self, fact: Fact) -> None:
+        """Bring a fact in line with its history, after a commit was rolled back."""
+        fact = self.own(fact)
+        before = {"text": fact.text}
+        self._set(fact, replayed(fact))
+        op = CommitLine.Op.REVERT
         self._lines[fact] = CommitLine(op=op, fact=fact, text=fact.text, before=before)
 
     def finish(self) -> None:
         """Update the facts' states, engrams and files, and save the commit's lines."""
         for fact, was in self._update_states():
             self._add_line(fact, was)
-        for fact, line in self._lines.items():
+        for line in self._lines.values():
             line.commit = self.commit
-            self._sync_engram(fact)
+        for fact in self.facts:
+            if fact in self._lines or fact in self._touched:
+                self._sync_engram(fact)
         if self._lines:
             CommitLine.objects.bulk_create(self.lines)
-            queue_files(self.waterfall)
         elif not self.commit.reverts:
             self.commit.delete()
+        if self._lines or self._touched:
+            queue_files(self.waterfall)
 
     @property
     def lines(self) -> list[CommitLine]:
@@ -135,7 +195,8 @@ class CommitDraft:
         ]
 
     def _sync_engram(self, fact: Fact) -> None:
-        if fact.state == State.CURRENT and not is_only_secret(fact.text):
+        # An engram could not say that a fact is only an agent's word.
+        if fact.state == State.CURRENT and not (fact.unconfirmed or is_only_secret(fact.text)):
             owner, project = self.waterfall.owner, self.waterfall.project
             tags = [fact.kind, fact.subject]
             fact.engram = keep_fact(owner, project, fact.engram, fact.text, tags)
@@ -143,9 +204,23 @@ class CommitDraft:
         elif fact.engram:
             withdraw_fact(fact.engram)
 
-    def _link_rivals_and_add(self, fact: Fact) -> None:
-        fact.rivals.add(*rivals(fact, self.facts))
-        self.facts.append(fact)
+    def _set(self, fact: Fact, values: dict[str, Any]) -> None:
+        if "text" in values:
+            values = values | {"compared": False}
+        for name, value in values.items():
+            setattr(fact, name, value)
+        fact.save(update_fields=values)
+
+    def _edited_since(self, said: Delta) -> Fact | None:
+        """Return the fact that was made of these very messages, and then edited beyond them."""
+        edited = [fact for fact in self.facts if fact.wordings]
+        messages = [saying.message for saying in said.sayings]
+        for fact in edited:
+            if find_duplicate(said, [Statement(text) for text in fact.wordings]):
+                cited = fact.citations.filter(message__in=messages, forgets=False)
+                if cited.count() == len(set(messages)):
+                    return fact
+        return None
 
     def _facts_to_remove(self, removal: Delta) -> list[Fact]:
         """Return the earlier facts that a removal names, preferring current and waiting ones."""
@@ -158,19 +233,28 @@ class CommitDraft:
 
     def _update_states(self) -> list[tuple[Fact, str]]:
         """Recompute and save the derived fields. Return each fact with its previous state."""
-        evidence = _evidence(self.waterfall, self.facts)
+        evidence = evidence_for(self.waterfall, self.facts)
         statuses = fact_statuses(evidence)
+        unaided = fact_statuses(without_agents(evidence))
         previous_states = [(fact, fact.state) for fact in self.facts]
         changed = []
         for fact in self.facts:
             status = statuses[fact.pk]
             last_stated = evidence[fact.pk].last_stated
-            said_at = last_stated[0] if last_stated else fact.said_at
-            derived = status.state.value, status.replaced_by, said_at
-            if derived != (fact.state, fact.replaced_by_id, fact.said_at):
-                fact.state, fact.replaced_by_id, fact.said_at = derived
+            is_confirmed = unaided[fact.pk].state is State.CURRENT or not fact.relayed_at
+            derived = {
+                "state": status.state.value,
+                "replaced_by_id": status.replaced_by,
+                "said_at": last_stated[0] if last_stated else fact.said_at,
+                "unconfirmed": status.state is State.CURRENT and not is_confirmed,
+            }
+            if derived["unconfirmed"] != fact.unconfirmed:
+                self._touched.add(fact)
+            if any(getattr(fact, name) != value for name, value in derived.items()):
+                fact.__dict__.update(derived)
                 changed.append(fact)
-        Fact.objects.bulk_update(changed, ["state", "replaced_by", "said_at"], batch_size=200)
+        fields = ["state", "replaced_by", "said_at", "unconfirmed"]
+        Fact.objects.bulk_update(changed, fields, batch_size=200)
         return previous_states
 
     def _add_line(self, fact: Fact, was: str) -> None:
@@ -219,26 +303,3 @@ def _outdated_citations(conversation: Conversation) -> list[Citation]:
     citations = list(Citation.objects.filter(conversation=conversation))
     withdrawn = withdrawn_among(citation.saying for citation in citations)
     return [each for each in citations if each.withdrawn != (each.saying in withdrawn)]
-
-
-def _evidence(waterfall: Waterfall, facts: Sequence[Fact]) -> dict[int, Evidence]:
-    """Load what `fact_statuses` needs to know about each fact, keyed by the fact's id."""
-    said: dict[tuple[int, bool], list[Saying]] = defaultdict(list)
-    for citation in Citation.objects.counting().filter(fact__waterfall=waterfall):
-        said[citation.fact_id, citation.forgets].append(citation.saying)
-    opposed: dict[int, list[int]] = defaultdict(list)
-    pairs = Fact.rivals.through.objects.filter(from_fact__waterfall=waterfall)
-    for one, other in pairs.values_list("from_fact", "to_fact"):
-        opposed[one].append(other)
-    return {
-        fact.pk: Evidence(
-            stated=without_repeats(said[fact.pk, False]),
-            forgotten=without_repeats(said[fact.pk, True]),
-            rivals=opposed[fact.pk],
-            is_command=is_command(fact.text),
-            pinned=fact.pinned,
-            rejected=fact.rejected,
-            retired_at=fact.retired_at,
-        )
-        for fact in facts
-    }

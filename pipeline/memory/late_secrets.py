@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import Q
+
 from conversations.models import Conversation
 from conversations.redaction.secret_filter import SecretFilter
-from pipeline.distil.deltas import Achievement, Delta, Line
+from pipeline.distil.deltas import Achievement, Delta, Line, Saying
 from pipeline.engrams.facts import accept_wording, discard_fact, withdraw_fact
 from pipeline.engrams.forge import clean_engram
 from pipeline.engrams.models import Engram
@@ -78,8 +80,8 @@ class _Cleaner:
 
     def clean_facts(self) -> None:
         cited = Citation.objects.filter(conversation=self.conversation).values("fact")
-        facts = self.waterfall.facts.filter(pk__in=cited).select_related("engram")
-        changed = [fact for fact in facts if self._clean_fact(fact)]
+        facts = self.waterfall.facts.filter(Q(pk__in=cited) | Q(is_added=True))
+        changed = [fact for fact in facts.select_related("engram") if self._clean_fact(fact)]
         if changed:
             self.waterfall.commits.filter(lines=None, reverts=None).delete()
             # Commit, so that any fact that a dropped one had replaced becomes current again.
@@ -105,7 +107,8 @@ class _Cleaner:
         fact.text = text
         fact.subject = subject
         fact.wordings = wordings
-        fact.save(update_fields=["text", "subject", "wordings"])
+        fact.compared = False
+        fact.save(update_fields=["text", "subject", "wordings", "compared"])
         if fact.engram:
             accept_wording(fact.engram, text, [fact.kind, subject])
             if is_only_secret(text):
@@ -115,13 +118,23 @@ class _Cleaner:
     def _clean_history(self, fact: Fact) -> None:
         for line in CommitLine.objects.filter(fact=fact):
             text = self.clean(line.text)
-            before = dict(line.before)
-            if "text" in before:
-                before["text"] = self.clean(before["text"])
-            if "wordings" in before:
-                before["wordings"] = [self.clean(each) for each in before["wordings"]]
-            if (text, before) != (line.text, line.before):
-                CommitLine.objects.filter(pk=line.pk).update(text=text, before=before)
+            before, after = self._decided(line.before), self._decided(line.after)
+            if (text, before, after) != (line.text, line.before, line.after):
+                CommitLine.objects.filter(pk=line.pk).update(text=text, before=before, after=after)
+        for citation in fact.citations.filter(conversation=self.conversation):
+            if (saying := self._saying(citation.saying)) != citation.saying:
+                fact.citations.filter(pk=citation.pk).update(data=saying.to_json())
+
+    def _decided(self, values: dict[str, Any]) -> dict[str, Any]:
+        values = dict(values)
+        if "text" in values:
+            values["text"] = self.clean(values["text"])
+        if "wordings" in values:
+            values["wordings"] = [self.clean(each) for each in values["wordings"]]
+        return values
+
+    def _saying(self, saying: Saying) -> Saying:
+        return replace(saying, quote=self.clean(saying.quote)) if saying.quote else saying
 
     def _title(self, title: str) -> str:
         return self.title if title == self.conversation.title else self.secrets.label(title)
@@ -129,7 +142,7 @@ class _Cleaner:
     def _line(self, line: Line) -> Line:
         text = self.clean(line.text)
         saying = line.saying if text == line.text else replace(line.saying, needs=0)
-        return Line(line.kind, text, self.clean(line.subject), saying)
+        return Line(line.kind, text, self.clean(line.subject), self._saying(saying))
 
     def _delta(self, delta: Delta) -> list[Delta]:
         """Return the cleaned delta or, if it must be dropped, the deltas that it had overruled."""
@@ -144,6 +157,7 @@ class _Cleaner:
         cleaned = replace(
             delta,
             text=text,
+            sayings=tuple(map(self._saying, delta.sayings)),
             subject=self.clean(delta.subject),
             against=self.clean(delta.against),
             wordings=tuple(map(self.clean, delta.wordings)),
@@ -160,8 +174,9 @@ class _Cleaner:
 
 
 def _is_curated(fact: Fact) -> bool:
-    """Return whether a person has pinned, rejected, retired, edited or shared the fact."""
-    is_decided = fact.pinned or fact.rejected or fact.retired_at or fact.wordings
+    """Return whether a person has added, edited, shared or decided on the fact."""
+    is_decided = fact.pinned or fact.rejected or fact.retired_at or fact.kept
     engram = fact.engram
     is_edited = engram and not engram.erased and engram.content.solution != fact.text
-    return bool(is_decided or is_edited or (engram and engram.is_shared))
+    is_worded = fact.wordings or fact.is_added
+    return bool(is_decided or is_worded or is_edited or (engram and engram.is_shared))

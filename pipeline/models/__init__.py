@@ -1,5 +1,5 @@
 from pipeline.models.configuration import Configuration
-from pipeline.models.memory import Citation, Commit, CommitLine, Fact
+from pipeline.models.memory import Citation, Commit, CommitLine, Fact, Verdict
 from pipeline.models.waterfall import Change, Clock, Harvest, Item, Run, Stage, Waterfall
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "Item",
     "Run",
     "Stage",
+    "Verdict",
     "Waterfall",
 ]

@@ -1,6 +1,5 @@
 """Facts, the messages that they cite, and the history of changes to memory."""
 
-from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -25,6 +24,9 @@ class FactQuerySet(models.QuerySet["Fact"]):
     def current(self) -> "FactQuerySet":
         return self.filter(state=State.CURRENT)
 
+    def candidates(self) -> "FactQuerySet":
+        return self.filter(state=State.WAITING)
+
     def with_sources(self) -> "FactQuerySet":
         """Prefetch what `Fact.sources` needs."""
         sources = Citation.objects.counting().filter(forgets=False)
@@ -41,11 +43,18 @@ class Fact(models.Model):
     subject = models.CharField(max_length=200)
     # Its earlier texts, if a person has edited it.
     wordings = models.JSONField(default=list)
-    # The facts that contradict it.
-    rivals = models.ManyToManyField("self")
     pinned = models.BooleanField(default=False)
     rejected = models.BooleanField(default=False)
     retired_at = models.DateTimeField(null=True)
+    # It was a candidate, and the person kept it.
+    kept = models.BooleanField(default=False)
+    # It was typed in, or an agent passed it on, so it needs no conversation as its source.
+    is_added = models.BooleanField(default=False)
+    # Each of these counts as a saying: when the person last added it or brought it back, when they
+    # edited it to say something else, and when an agent passed it on.
+    stated_at = models.DateTimeField(null=True)
+    changed_at = models.DateTimeField(null=True)
+    relayed_at = models.DateTimeField(null=True)
 
     # The remaining fields are derived from the citations and the fields above.
     state = models.CharField(
@@ -53,6 +62,10 @@ class Fact(models.Model):
     )
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     said_at = models.DateTimeField()
+    # It would not be current without an agent's word.
+    unconfirmed = models.BooleanField(default=False)
+    # The cues have compared its present text with the other facts.
+    compared = models.BooleanField(default=False)
     engram = models.OneToOneField(Engram, models.SET_NULL, null=True, related_name="+")
 
     objects = FactQuerySet.as_manager()
@@ -80,6 +93,7 @@ class Commit(models.Model):
     class Author(models.TextChoices):
         ARCHIVIST = "archivist", "The Archivist"
         PERSON = "person", "You"
+        AGENT = "agent", "Your agent"
         # A cited message was quarantined, restored, moved or deleted. Such a commit cannot be
         # rolled back; the person undoes it in the conversation.
         SOURCE = "source", "A change in a conversation"
@@ -113,6 +127,10 @@ class CommitLine(models.Model):
         RETIRE = "retire"
         REJECT = "reject"
         REINSTATE = "reinstate", "Bring back"
+        KEEP = "keep"
+        BOTH_HOLD = "both", "Holds as well"
+        REPLACED = "replaced"
+        CARRY = "carry", "Carried over"
         REVERT = "revert", "Undo"
 
     commit = models.ForeignKey(Commit, models.CASCADE, related_name="lines")
@@ -120,8 +138,9 @@ class CommitLine(models.Model):
     fact = models.ForeignKey(Fact, models.CASCADE, related_name="+")
     text = models.TextField()
     replaced = models.ForeignKey(Fact, models.SET_NULL, null=True, related_name="+")
-    # The previous values of the fields that a person changed, for rolling back.
-    before = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+    # The fields that a person set, with their previous and their new values, for rolling back.
+    before = models.JSONField(default=dict)
+    after = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["id"]
@@ -131,7 +150,37 @@ class CommitLine(models.Model):
 
     @property
     def old_text(self) -> str:
-        return str(self.replaced.text if self.replaced else self.before.get("text", ""))
+        old = str(self.replaced.text if self.replaced else self.before.get("text", ""))
+        return "" if old == self.text else old
+
+
+class Verdict(models.Model):
+    """What somebody found of two facts. Unless they are compatible, only the later is current."""
+
+    class Link(models.TextChoices):
+        CONFLICT = "conflict"
+        # They are about one subject and may both hold, so the Memory page asks.
+        UNSURE = "unsure"
+        SAME = "same"
+        COMPATIBLE = "compatible"
+
+    class By(models.IntegerChoices):
+        """Each overrules those before it."""
+
+        CUES = 1
+        JUDGE = 2
+        PERSON = 3
+
+    fact = models.ForeignKey(Fact, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Fact, models.CASCADE, related_name="+")
+    link = models.CharField(max_length=10, choices=Link)
+    by = models.PositiveSmallIntegerField(choices=By)
+    at = models.DateTimeField(default=timezone.now)
+    # It lapses while this commit is rolled back.
+    commit = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Verdict {self.pk}"
 
 
 class CitationQuerySet(models.QuerySet["Citation"]):

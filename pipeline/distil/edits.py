@@ -1,0 +1,31 @@
+"""Tell an edit that rewords a fact from one that makes it say something else."""
+
+from difflib import SequenceMatcher, get_close_matches
+
+from pipeline.harvest.claims import Relation, relation
+from pipeline.harvest.terms import RIVALS, terms_in
+
+# The share of the words that must stay in place for an edit to count as swapping a part.
+_MOSTLY_KEPT = 0.5
+_MISSPELT = 0.8
+
+
+def changes_meaning(old: str, new: str) -> bool:
+    """Return whether an edit reversed the fact or swapped a part of it, such as black for ruff.
+
+    A mended spelling, an addition, and a sentence that was written afresh are rewordings.
+    """
+    if Relation.CONTRADICTS in (relation(new, old), relation(old, new)):
+        return True
+    before, after = terms_in(old), terms_in(new)
+    gained = after - before
+    lost = {term for term in before - after if not _is_respelt(term, gained)}
+    if not (lost and gained):
+        return False
+    if any(lost & each.names and gained & each.names for each in RIVALS):
+        return True
+    return SequenceMatcher(None, old.lower().split(), new.lower().split()).ratio() >= _MOSTLY_KEPT
+
+
+def _is_respelt(term: str, gained: frozenset[str]) -> bool:
+    return term.isalpha() and bool(get_close_matches(term, gained, cutoff=_MISSPELT))

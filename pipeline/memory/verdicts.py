@@ -1,0 +1,66 @@
+"""Keep track of which facts conflict, by what the cues, the judge and the person said of them."""
+
+from collections.abc import Iterator, Sequence
+
+from django.db.models import Q
+
+from pipeline.distil.match_facts import Statement, find_duplicate, is_unsure, rivals
+from pipeline.models import Fact, Verdict, Waterfall
+
+# For each fact's id, the ids of the facts that cannot be current beside it, and why.
+Rivalries = dict[int, dict[int, Verdict.Link]]
+
+
+def compare_changed(facts: Sequence[Fact]) -> None:
+    """Renew the cues' verdicts on those of a waterfall's facts whose text is new."""
+    others = [fact for fact in facts if fact.compared]
+    for fact in [fact for fact in facts if not fact.compared]:
+        Verdict.objects.filter(Q(fact=fact) | Q(other=fact), by=Verdict.By.CUES).delete()
+        Verdict.objects.bulk_create(
+            Verdict(fact=fact, other=other, link=link, by=Verdict.By.CUES)
+            for other, link in _links_by_wording(fact, others)
+        )
+        fact.compared = True
+        fact.save(update_fields=["compared"])
+        others.append(fact)
+
+
+def _links_by_wording(fact: Fact, others: Sequence[Fact]) -> Iterator[tuple[Fact, Verdict.Link]]:
+    opposed = set(rivals(fact, others))
+    for other in others:
+        if other in opposed:
+            is_doubtful = is_unsure(fact.text, other.text)
+            yield other, Verdict.Link.UNSURE if is_doubtful else Verdict.Link.CONFLICT
+        elif find_duplicate(Statement(fact.text), [Statement(other.text)]):
+            yield other, Verdict.Link.SAME
+        elif (fact.wordings or other.wordings) and _once_said_the_same(fact, other):
+            yield other, Verdict.Link.UNSURE
+
+
+def _once_said_the_same(fact: Fact, other: Fact) -> bool:
+    theirs = [Statement(text) for text in (other.text, *other.wordings)]
+    return any(find_duplicate(Statement(text), theirs) for text in (fact.text, *fact.wordings))
+
+
+def rivalries(waterfall: Waterfall, facts: Sequence[Fact]) -> Rivalries:
+    """Return the rivals of each of the waterfall's facts, by the weightiest verdict on a pair."""
+    by_id = {fact.pk: fact for fact in facts}
+    found: Rivalries = {id: {} for id in by_id}
+    verdicts = Verdict.objects.filter(fact__waterfall=waterfall, other__waterfall=waterfall)
+    for verdict in verdicts.exclude(commit__rolled_back=True).order_by("by", "at", "id"):
+        one, other = by_id[verdict.fact_id], by_id[verdict.other_id]
+        if _is_outdated(verdict, one) or _is_outdated(verdict, other):
+            continue
+        # Pinning both answers the question.
+        both_pinned = verdict.link == Verdict.Link.UNSURE and one.pinned and other.pinned
+        if verdict.link == Verdict.Link.COMPATIBLE or both_pinned:
+            found[one.pk].pop(other.pk, None)
+            found[other.pk].pop(one.pk, None)
+        else:
+            found[one.pk][other.pk] = found[other.pk][one.pk] = Verdict.Link(verdict.link)
+    return found
+
+
+def _is_outdated(verdict: Verdict, fact: Fact) -> bool:
+    """Return whether the fact was edited to say something else after the verdict was given."""
+    return verdict.by != Verdict.By.CUES and bool(fact.changed_at and fact.changed_at > verdict.at)

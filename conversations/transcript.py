@@ -24,7 +24,7 @@ class BlockKind(StrEnum):
     MEDIA = "media"
 
 
-# Whether thinking is sent again, and what an image costs, depends on the model.
+# These have only `extra_tokens`.
 _UNCOUNTED = (BlockKind.THINKING, BlockKind.MEDIA)
 
 
@@ -66,6 +66,32 @@ class Edit:
 
 
 @dataclass(slots=True)
+class Usage:
+    """What one request to a model was billed for. The five counts of tokens do not overlap."""
+
+    # Names the request in every file that repeats it. Empty if only the model is known.
+    request: str = ""
+    model: str = ""
+    at: datetime | None = None
+    input: int = 0
+    cache_read: int = 0
+    # Written to the cache for the vendor's usual time, and for an hour.
+    cache_write: int = 0
+    cache_write_hour: int = 0
+    # Thinking is part of it.
+    output: int = 0
+    # The model's context window, if the client recorded it.
+    window: int = 0
+    # True in the vendor's fast mode, which has prices of its own.
+    is_fast: bool = False
+
+    @property
+    def context(self) -> int:
+        """Return all that the request was sent."""
+        return self.input + self.cache_read + self.cache_write + self.cache_write_hour
+
+
+@dataclass(slots=True)
 class Block:
     """One piece of a message, such as text or a tool call. It is the least that a cut can hide."""
 
@@ -89,6 +115,8 @@ class Block:
     # True for the result of a tool that the model's vendor ran. The vendor's API accepts it again
     # only unaltered.
     sealed: bool = False
+    # An estimate of what can be billed besides `tokens`: the block's images, or its thinking.
+    extra_tokens: int = 0
 
     @property
     def tokens(self) -> int:
@@ -114,6 +142,8 @@ class Message:
     continues: bool = False
     # For a message that was rewound: the number of live messages before its branch forked off.
     rewound_at: int | None = None
+    # For a reply: the request that produced it. A reply of several messages has it on each.
+    usage: Usage | None = None
     # Set once the message is stored.
     id: int | None = None
     source_id: int | None = None
@@ -134,6 +164,12 @@ class Message:
         if len(self.blocks) == 1:
             return self.blocks[0].tokens
         return sum(block.tokens for block in self.blocks)
+
+    @property
+    def extra_tokens(self) -> int:
+        if len(self.blocks) == 1:
+            return self.blocks[0].extra_tokens
+        return sum(block.extra_tokens for block in self.blocks)
 
 
 @dataclass(slots=True)

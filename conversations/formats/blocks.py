@@ -7,7 +7,12 @@ from conversations.cuts.injection import without_injected
 from conversations.cuts.marker import is_marker
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads
 from conversations.formats.patches import patch_edits
-from conversations.transcript import Block, BlockKind, Edit
+from conversations.transcript import Block, BlockKind, Edit, estimate_tokens
+
+# Vendors scale an image down until it takes about 1,600 tokens. Estimates run a quarter low.
+IMAGE_TOKENS = 1200
+# A signature is the thinking, encrypted and in Base64, with about this much of an envelope.
+_ENVELOPE_BYTES = 170
 
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file", "TargetFile")
 _COMMAND_KEYS = ("command", "cmd", "CommandLine")
@@ -32,13 +37,16 @@ def prompt(content: str, typed: str | None = None) -> Block:
     return Block(BlockKind.TEXT, content, typed="" if is_marker(words) else words)
 
 
-def thinking(content: str) -> Block:
-    return Block(BlockKind.THINKING, content)
+def thinking(content: str, signature: str = "") -> Block:
+    """Build a block of thinking. Where only a summary is shown, the signature tells its size."""
+    signed = (len(signature) * 3 // 4 - _ENVELOPE_BYTES) // 4
+    return Block(BlockKind.THINKING, content, extra_tokens=max(estimate_tokens(content), signed))
 
 
 def media(label: str) -> Block:
     """Build a block that names an image or attached file. The data stays in the source."""
-    return Block(BlockKind.MEDIA, f"[{label}]")
+    tokens = IMAGE_TOKENS if "image" in label else 0
+    return Block(BlockKind.MEDIA, f"[{label}]", extra_tokens=tokens)
 
 
 def call(tool: str, arguments: Any, call_id: str = "") -> Block:

@@ -52,6 +52,14 @@ def flatten(content: Any) -> str:
     return "\n".join(map(_flat_entry, content))
 
 
+def image_tokens(content: Any) -> int:
+    """Estimate the tokens of the images in a tool's output."""
+    if not isinstance(content, list):
+        return 0
+    images = sum("image" in as_str(as_dict(entry).get("type")) for entry in content)
+    return images * blocks.IMAGE_TOKENS
+
+
 def _flat_entry(entry: Any) -> str:
     if isinstance(entry, str):
         return entry
@@ -71,7 +79,8 @@ def _block(entry: Any, read_text: TextReader) -> Block:
     if kind in _TEXTS or (not kind and "text" in fields):
         return read_text(as_str(fields.get("text")))
     if kind in ("thinking", "redacted_thinking"):
-        return blocks.thinking(as_str(fields.get("thinking")))
+        signature = as_str(fields.get("signature") or fields.get("data"))
+        return blocks.thinking(as_str(fields.get("thinking")), signature)
     if kind in _CALLS:
         name, call_id = as_str(fields.get("name")), as_str(fields.get("id"))
         return blocks.call(name, fields.get("input"), call_id)
@@ -79,6 +88,7 @@ def _block(entry: Any, read_text: TextReader) -> Block:
         output, call_id = flatten(fields.get("content")), as_str(fields.get("tool_use_id"))
         block = blocks.result(output, call_id, failed=fields.get("is_error") is True)
         block.sealed = kind != "tool_result"
+        block.extra_tokens = image_tokens(fields.get("content"))
         return block
     if kind == "refusal":
         return blocks.text(as_str(fields.get("refusal")))

@@ -5,6 +5,7 @@ from conversations.formats.content import read_content
 from conversations.formats.identity import untype
 from conversations.formats.injected import CLAUDE_CODE, without_reminders
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.usage import anthropic_usage
 from conversations.transcript import Block, BlockKind, Message, Role
 
 _INJECTED_OPENINGS = (*CLAUDE_CODE, "Implement the following plan:")
@@ -30,8 +31,10 @@ def messages_of(row: Json) -> list[Message]:
         return []
     compacts = row.get("isCompactSummary") is True
     uid, at = as_str(row.get("uuid")), as_time(row.get("timestamp"))
-    continues = as_dict(row.get("message")).get("stop_reason") == "tool_use"
-    return [Message(role, found, uid, at, compacts, continues=continues)]
+    reply = as_dict(row.get("message"))
+    continues = reply.get("stop_reason") == "tool_use"
+    usage = anthropic_usage(reply, at, uid) if kind == "assistant" else None
+    return [Message(role, found, uid, at, compacts, continues=continues, usage=usage)]
 
 
 def _user_blocks(row: Json) -> list[Block]:

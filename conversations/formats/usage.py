@@ -1,0 +1,37 @@
+"""Read the token counts that the vendors' APIs report, which clients copy into their files."""
+
+from datetime import datetime
+from typing import Any
+
+from conversations.formats.jsontext import Json, as_dict, as_str
+from conversations.transcript import Usage
+
+# Far above any real request, and small enough for the database to add up.
+_MOST_TOKENS = 10**9
+
+
+def as_count(value: Any) -> int:
+    """Return a number of tokens, or 0 for anything that cannot be one."""
+    return value if type(value) is int and 0 < value < _MOST_TOKENS else 0
+
+
+def anthropic_usage(reply: Json, at: datetime | None, fallback_id: str = "") -> Usage | None:
+    """Return the usage of a reply of Anthropic's Messages API, if it names a model."""
+    model, counts = as_str(reply.get("model")), as_dict(reply.get("usage"))
+    # Claude Code writes its own error messages as replies of "<synthetic>".
+    if not model or model.startswith("<"):
+        return None
+    written = as_count(counts.get("cache_creation_input_tokens"))
+    lives = as_dict(counts.get("cache_creation"))
+    for_an_hour = min(written, as_count(lives.get("ephemeral_1h_input_tokens")))
+    return Usage(
+        as_str(reply.get("id")) or fallback_id,
+        model,
+        at,
+        as_count(counts.get("input_tokens")),
+        as_count(counts.get("cache_read_input_tokens")),
+        written - for_an_hour,
+        for_an_hour,
+        as_count(counts.get("output_tokens")),
+        is_fast=counts.get("speed") == "fast",
+    )

@@ -1,0 +1,1 @@
+"""What requests to a model really held and cost. Plain Python."""

@@ -1,16 +1,20 @@
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from conversations.formats import FORMATS
-from conversations.models import Conversation, Cut, Project
+from conversations.graveyard.review_queue import review_queue
+from conversations.models import Conversation, Cut, Project, Span
 from conversations.models.spans import KIND_LABELS
 from conversations.projects.projects import projects_of
 from conversations.transcript import SpanKind
 
 _KINDS_OF_CUT = [(kind, label) for kind, label in KIND_LABELS.items() if kind != SpanKind.LOOP]
+_KINDS_SUGGESTED = [(kind, label) for kind, label in _KINDS_OF_CUT if kind != SpanKind.MANUAL]
 
 
 def date_field(label: str) -> forms.DateField:
@@ -93,6 +97,35 @@ class GraveyardFilter(Filter):
             until="quarantined_at__date__lte",
         )
         return cuts.filter(**lookups)
+
+
+class ReviewFilter(Filter):
+    kind = forms.ChoiceField(required=False, choices=[("", "All kinds"), *_KINDS_SUGGESTED])
+    age = forms.TypedChoiceField(
+        label="Last active",
+        required=False,
+        coerce=int,
+        # In days. A negative age is one that the chat is past.
+        choices=[
+            ("", "Any age"),
+            (1, "Active in the last day"),
+            (7, "Active in the last week"),
+            (30, "Active in the last month"),
+            (-30, "Quiet for over a month"),
+        ],
+    )
+
+    def spans(self) -> QuerySet[Span]:
+        lookups = self.lookups(project="conversation__project", kind="kind")
+        spans = review_queue(self.user).filter(**lookups)
+        if self.query:
+            spans = spans.filter(
+                Q(topic__icontains=self.query) | Q(conversation__title__icontains=self.query)
+            )
+        if days := self.cleaned_data.get("age"):
+            is_younger = Q(conversation__active_at__gte=timezone.now() - timedelta(abs(days)))
+            spans = spans.filter(is_younger if days > 0 else ~is_younger)
+        return spans
 
 
 class SearchFilter(Filter):

@@ -72,6 +72,7 @@ urlpatterns = [
     path("shared/", include(shared_urls)),
     path("judge/", include(judge_urls)),
     path("review/", review.review, name="review"),
+    path("review/decide/", review.decide, name="decide"),
     path("graveyard/", graveyard.graveyard, name="graveyard"),
     path("graveyard/<int:id>/", graveyard.entry, name="entry"),
     path("graveyard/<int:id>/restore/", spans.restore, name="restore"),

@@ -39,6 +39,7 @@ def prune(id: str, everything: bool, span_id: int | None, project: str, as_json:
     if project and id != "-":
         raise click.UsageError("--project goes with -.")
     owner = lookup.owner()
+    from conversations.graveyard import effects
     from conversations.graveyard import quarantine as actions
     from conversations.handoff import prune_filter
 
@@ -59,6 +60,8 @@ def prune(id: str, everything: bool, span_id: int | None, project: str, as_json:
             print_json({"entry": cut.pk, "kind": cut.span.kind, "tokens": cut.tokens})
         else:
             say(f"Quarantined entry {cut.pk}: {cut.span.topic}, about {cut.tokens:,} tokens.")
+    if loss := effects.loss_note(cuts):
+        complain(loss)
     if not cuts:
         likely = conversation.spans.cuttable().exists()
         more = "Nothing sure to prune; --all takes the likely, and stale output."
@@ -82,6 +85,7 @@ def unprune(
     if entry == "-" and conversation_id is not None:
         raise click.UsageError("With -, the markers say which conversation is meant.")
     owner = lookup.owner()
+    from conversations.graveyard import effects
     from conversations.graveyard import quarantine as actions
     from conversations.handoff import prune_filter
 
@@ -99,6 +103,8 @@ def unprune(
             print_json({"entry": cut.pk, "conversation": cut.conversation_id})
         else:
             say(f"Restored entry {cut.pk}: {cut.span.topic}.")
+    if cover := effects.covering(cuts):
+        complain(f"{cover} To restore that too, run `aim unprune {cover.cut.pk}`.")
 
 
 def _entries_to_restore(

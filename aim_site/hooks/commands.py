@@ -44,13 +44,13 @@ def _reincarnate(conversation: "Conversation", intent: str) -> str:
 
 def _unprune(conversation: "Conversation", which: str) -> str:
     from aim_site.hooks.advice import switch_advice
+    from conversations.graveyard.effects import restored_note
     from conversations.graveyard.quarantine import restore_named
     from conversations.handoff.resume import resume
     from conversations.storage.secrets import filter_of
 
-    cuts = restore_named(conversation, which)
-    topics = filter_of(conversation).label(", ".join(cut.span.topic for cut in cuts))
-    return f"Restored {topics}. To go on with those turns, {switch_advice(resume(conversation))}"
+    restored = filter_of(conversation).label(restored_note(restore_named(conversation, which)))
+    return f"{restored} To go on with those turns, {switch_advice(resume(conversation))}"
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from django.utils import timezone
 from aim_site.live import session_files
 from aim_site.live.protocol import Answer, Memo, Question
 from conversations.errors import Refusal, WasDeleted
+from conversations.graveyard.effects import restored_note
 from conversations.graveyard.quarantine import restore_named
 from conversations.handoff import resume
 from conversations.models import Conversation, Copy, Project
@@ -55,8 +56,7 @@ def _unprune(owner: User, question: Question, which: str) -> Answer:
         raise Refusal("This chat has no saved turns, so there is nothing to restore.")
     is_saved = session_files.wait_for_message(path, question.last)
     conversation = resume.conversation_of(owner, path)
-    topics = ", ".join(cut.span.topic for cut in restore_named(conversation, which.strip()))
-    restored = f"Restored {topics}."
+    restored = restored_note(restore_named(conversation, which.strip()))
     if not is_saved:
         return Answer(_retry_memo(question), f"{restored} {_LATER}")
     try:

@@ -7,6 +7,7 @@ from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Id, Offset, OptionalId, ProjectName, Tool
 from conversations.errors import Refusal
 from conversations.graveyard import quarantine
+from conversations.graveyard.effects import covering, loss_note
 from conversations.models import Conversation, Span
 from conversations.transcript import Finder, SpanKind
 
@@ -87,7 +88,9 @@ class Quarantine(Tool):
             raise Refusal(f"The person dismissed span {span.pk}. They can reopen it in A.I.M.")
         cut = quarantine.quarantine(span)
         return _confirmation(
-            span.conversation, f"Span {span.pk} is quarantined as {cite_entry(cut)}"
+            span.conversation,
+            f"Span {span.pk} is quarantined as {cite_entry(cut)}",
+            loss_note([cut]),
         )
 
 
@@ -105,15 +108,18 @@ class Restore(Tool):
         quarantine.restore(cut)
         if again := cut.span.cuts.filter(restored_at=None).first():
             raise Refusal(f"Entry {cut.pk} was restored, but its span is now entry {again.pk}.")
-        return _confirmation(cut.conversation, f"Restored {cite_entry(cut)}")
+        return _confirmation(
+            cut.conversation, f"Restored {cite_entry(cut)}", str(covering([cut]) or "")
+        )
 
 
-def _confirmation(conversation: Conversation, what: str) -> str:
+def _confirmation(conversation: Conversation, what: str, caveat: str) -> str:
     """Return the answer to a quarantine or a restore."""
     return answer(
         f"conversation {conversation.pk}",
         f"{what}, in {cite_conversation(conversation)}. Its active context is now about"
         f" {conversation.active_tokens:,} tokens.",
+        caveat,
         "This changed A.I.M.'s copy. A running chat changes only when the person runs"
         f" `aim resume {conversation.pk}`, or through live quarantine where that is on.",
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import Q
 
 from conversations.graveyard.costs import total_saved_by
-from conversations.models import Conversation, Pulse, Span
+from conversations.models import Conversation, Cut, Pulse, Span
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, Message, SpanKind
 
@@ -67,7 +67,7 @@ def count_cuts(conversation: Conversation) -> None:
         in_graveyard = conversation.cuts.filter(restored_at=None, span__in_context=True)
         cuts = list(in_graveyard.only(*_COVER_FIELDS))
         saved_by_cuts = total_saved_by(cuts)
-        suggested = list(conversation.spans.open().only(*_COVER_FIELDS))
+        suggested = _mark_hidden(conversation, cuts)
         saved_by_all = total_saved_by([*cuts, *suggested]) if suggested else saved_by_cuts
     conversation.ready_to_reincarnate = has_spans and _has_new_eureka(conversation)
     _save(conversation, conversation.tokens - saved_by_cuts, conversation.tokens - saved_by_all)
@@ -90,6 +90,22 @@ def _mark_context(conversation: Conversation) -> None:
     )
     spans.filter(reaches, in_context=False).update(in_context=True)
     spans.filter(in_context=True).exclude(pk__in=spans.filter(reaches)).update(in_context=False)
+
+
+def _mark_hidden(conversation: Conversation, cuts: Sequence[Cut]) -> list[Span]:
+    """Update which suggestions these cuts hide wholly, and return the others."""
+    hidden_blocks = {block for cut in cuts if not cut.masks for block in cut.covered}
+    undecided = conversation.spans.cuttable().filter(accepted_at=None)
+    spans = list(undecided.only(*_COVER_FIELDS, "hidden"))
+    changed = [
+        span
+        for span in spans
+        if span.hidden != bool(hidden_blocks and span.covered <= hidden_blocks)
+    ]
+    for span in changed:
+        span.hidden = not span.hidden
+    Span.objects.bulk_update(changed, ["hidden"])
+    return [span for span in spans if not span.hidden]
 
 
 def _has_new_eureka(conversation: Conversation) -> bool:

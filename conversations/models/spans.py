@@ -56,7 +56,19 @@ class SpanQuerySet(models.QuerySet["Span"]):
 
     def open(self) -> "SpanQuerySet":
         """Return the suggestions that still wait for a decision."""
-        return self.cuttable().filter(accepted_at=None)
+        return self.cuttable().filter(accepted_at=None, hidden=False)
+
+    def to_review(self) -> "SpanQuerySet":
+        """Return the `open` spans, and the undecided Eurekas that can be kept but not cut."""
+        lessons = self.filter(
+            kind=SpanKind.EUREKA,
+            state=Span.State.SUGGESTED,
+            accepted_at=None,
+            withdrawn=False,
+            hidden=False,
+            first__position__isnull=False,
+        )
+        return self.open() | lessons.exclude(conversation__project__mode=Project.Mode.OFF)
 
     def standing(self) -> "SpanQuerySet":
         """Return the spans on the live branch that are sure or accepted, and still hold."""
@@ -137,6 +149,8 @@ class Span(Cover):
     # The conversation went on to contradict it, after the person had acted on it.
     withdrawn = models.BooleanField(default=False)
     in_context = models.BooleanField(default=True)
+    # Other cuts hide all of it, so there is nothing to decide until one of them is restored.
+    hidden = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = SpanQuerySet.as_manager()

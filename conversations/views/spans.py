@@ -1,6 +1,7 @@
 """Buttons on a span. Each is a plain POST; htmx gets back only what changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -8,28 +9,61 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
-from conversations.display.previews import adjust_choices, previews
+from conversations.display.adjust_choices import adjust_choices
 from conversations.display.window import Marks
 from conversations.errors import Refusal
 from conversations.forms import AdjustForm
 from conversations.graveyard import quarantine, review
-from conversations.models import Conversation, Span
+from conversations.graveyard.effects import covering, loss_note
+from conversations.models import Conversation, Cut, Span
 from conversations.storage.messages import live_rows
 from conversations.transcript import SpanKind
 from conversations.views.access import Request, number, own_conversation, own_cut, own_span
 from conversations.views.conversation import END, announce, overview
 
 
-def _restore(span: Span) -> None:
-    quarantine.restore_all(span.conversation, span.cuts.filter(restored_at=None))
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What the person is told after an action."""
+
+    text: str
+    is_as_expected: bool = True
+    # An entry that they are offered to restore next.
+    offer: Cut | None = None
 
 
-_ACTIONS: dict[str, tuple[Callable[[Span], object], str]] = {
-    "quarantine": (quarantine.quarantine, "Quarantined. It waits in the graveyard."),
-    "restore": (_restore, "Restored to where it was."),
-    "accept": (review.accept, "Accepted. The lesson becomes an engram, and goes into the pulse."),
-    "dismiss": (review.dismiss, "Dismissed. It will not be suggested again."),
-    "reopen": (review.reopen, "Suggested again."),
+def _quarantined(cuts: Sequence[Cut], text: str) -> Outcome:
+    loss = loss_note(cuts)
+    return Outcome(f"Quarantined. {loss}", is_as_expected=False) if loss else Outcome(text)
+
+
+def _restore(conversation: Conversation, cuts: Sequence[Cut]) -> Outcome:
+    if not cuts:
+        raise Refusal("That is restored already.")
+    quarantine.restore_all(conversation, cuts)
+    if cover := covering(cuts):
+        return Outcome(f"Out of the graveyard. {cover}", is_as_expected=False, offer=cover.cut)
+    return Outcome("Restored to where it was.")
+
+
+def _saying(action: Callable[[Span], None], text: str) -> Callable[[Span], Outcome]:
+    def perform(span: Span) -> Outcome:
+        action(span)
+        return Outcome(text)
+
+    return perform
+
+
+ACTIONS: dict[str, Callable[[Span], Outcome]] = {
+    "quarantine": lambda span: _quarantined(
+        [quarantine.quarantine(span)], "Quarantined. It waits in the graveyard."
+    ),
+    "restore": lambda span: _restore(span.conversation, list(span.cuts.filter(restored_at=None))),
+    "accept": _saying(
+        review.accept, "Accepted. The lesson becomes an engram, and goes into the pulse."
+    ),
+    "dismiss": _saying(review.dismiss, "Dismissed. It will not be suggested again."),
+    "reopen": _saying(review.reopen, "Suggested again."),
 }
 _MARKED: dict[str, str] = {
     SpanKind.EUREKA: "Marked as a Eureka. Adjust corrects its problem, error, fix and topic.",
@@ -37,15 +71,25 @@ _MARKED: dict[str, str] = {
 }
 
 
-def attempt(request: Request, action: Callable[[], object], done: str) -> bool:
-    """Run an action, tell the person how it went, and return whether it was done."""
+def attempt(request: Request, action: Callable[[], object], done: str = "") -> bool:
+    """Run an action, tell the person how it went, and return whether it was done.
+
+    They are told `done`, unless the action returns an Outcome.
+    """
     try:
-        action()
+        result = action()
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return False
-    messages.success(request, done)
+    tell(request, result if isinstance(result, Outcome) else Outcome(done))
     return True
+
+
+def tell(request: Request, outcome: Outcome) -> None:
+    level = messages.SUCCESS if outcome.is_as_expected else messages.WARNING
+    messages.add_message(
+        request, level, outcome.text, str(outcome.offer.pk) if outcome.offer else ""
+    )
 
 
 def go_back(request: Request, default: str) -> HttpResponse:
@@ -57,18 +101,15 @@ def go_back(request: Request, default: str) -> HttpResponse:
 
 @require_POST
 def act(request: Request, id: int, action: str) -> HttpResponse:
-    if action not in _ACTIONS:
+    if action not in ACTIONS:
         raise Http404
     span = own_span(request, id)
-    perform, done = _ACTIONS[action]
-    attempt(request, lambda: perform(span), done)
+    attempt(request, lambda: ACTIONS[action](span))
     if not request.htmx:
         return go_back(request, span.get_absolute_url())
     now = Span.objects.on_the_page().filter(pk=id).first()
     if now is None:
         return _changed(request, span.conversation)
-    if request.htmx.target == f"card-{id}":
-        return render(request, "review/_decided.html", {"card": previews([now])[0]})
     # A marker can come before the span's first message, to keep a call next to its result.
     anchor = now.marker_before.position if now.marker_before else None
     first, last = now.positions
@@ -98,6 +139,8 @@ def adjust(request: Request, id: int) -> HttpResponse:
     elif form.errors:
         messages.error(request, f"The span's {next(iter(form.errors))} is not valid.")
     elif attempt(request, lambda: review.adjust(span, **form.cleaned_data), "Adjusted."):
+        if "quarantine" in request.POST:
+            attempt(request, lambda: ACTIONS["quarantine"](span))
         return _changed(request, span.conversation) if request.htmx else redirect(span)
     # Only the message is sent, so that the form keeps what was typed into it.
     return render(request, "parts/new_toasts.html") if request.htmx else redirect(span)
@@ -107,15 +150,22 @@ def adjust(request: Request, id: int) -> HttpResponse:
 def prune(request: Request, id: int) -> HttpResponse:
     shown = own_conversation(request, id)
     suggested = shown.spans.open().order_by("first__position")
-    attempt(
-        request, lambda: quarantine.quarantine_all(shown, suggested), "Suggestions quarantined."
-    )
+
+    def cut_all() -> Outcome:
+        if not (cuts := quarantine.quarantine_all(shown, suggested)):
+            raise Refusal("No suggestion is left to cut.")
+        return _quarantined(cuts, "Suggestions quarantined.")
+
+    attempt(request, cut_all)
     return _changed(request, shown) if request.htmx else redirect(shown)
 
 
 @require_POST
 def cut_range(request: Request, id: int) -> HttpResponse:
-    return _act_on_range(request, id, quarantine.quarantine_range, "Range quarantined.")
+    def cut(shown: Conversation, first: int, last: int) -> Outcome:
+        return _quarantined([quarantine.quarantine_range(shown, first, last)], "Range quarantined.")
+
+    return _act_on_range(request, id, cut)
 
 
 @require_POST
@@ -123,14 +173,15 @@ def mark(request: Request, id: int, kind: str) -> HttpResponse:
     if kind not in _MARKED:
         raise Http404
 
-    def mark_range(shown: Conversation, first: int, last: int) -> None:
+    def mark_range(shown: Conversation, first: int, last: int) -> Outcome:
         review.mark(shown, SpanKind(kind), first, last)
+        return Outcome(_MARKED[kind])
 
-    return _act_on_range(request, id, mark_range, _MARKED[kind])
+    return _act_on_range(request, id, mark_range)
 
 
 def _act_on_range(
-    request: Request, id: int, action: Callable[[Conversation, int, int], object], done: str
+    request: Request, id: int, action: Callable[[Conversation, int, int], Outcome]
 ) -> HttpResponse:
     """Run an action on the positions of the first and the last message that were ticked."""
     shown = own_conversation(request, id)
@@ -138,7 +189,7 @@ def _act_on_range(
     chosen = live_rows(shown).filter(pk__in=ids)
     first, last = chosen.first(), chosen.last()
     if first and last:
-        attempt(request, lambda: action(shown, first.position or 0, last.position or 0), done)
+        attempt(request, lambda: action(shown, first.position or 0, last.position or 0))
     else:
         messages.error(request, "Tick the first and the last message of the range.")
     return _changed(request, shown) if request.htmx else redirect(first or shown)
@@ -147,7 +198,7 @@ def _act_on_range(
 @require_POST
 def restore(request: Request, id: int) -> HttpResponse:
     cut = own_cut(request, id)
-    attempt(request, lambda: quarantine.restore(cut), _ACTIONS["restore"][1])
+    attempt(request, lambda: _restore(cut.conversation, [] if cut.restored_at else [cut]))
     if request.htmx:
         return render(request, "graveyard/_restored.html", {"cut": cut})
     return go_back(request, cut.span.get_absolute_url())

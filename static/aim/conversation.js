@@ -5,31 +5,40 @@ const transcript = document.getElementById("transcript");
 const range = document.getElementById("range");
 const STICKY_HEIGHT = 120;
 
-document.addEventListener("transcript-changed", ({ detail }) => {
-  for (const part of transcript.querySelectorAll(".window")) {
-    // A running chat must not take away a form that is being filled in.
-    if (part.querySelector(".adjust:not(.htmx-request)")) continue;
-    if (part.dataset.start <= detail.last && part.dataset.stop > detail.first) htmx.trigger(part, "refresh");
+// A running chat must not disturb a form that is being filled in, so its window waits for it.
+function refreshWindows(isOwnChange) {
+  for (const part of transcript.querySelectorAll(".window[data-outdated]")) {
+    if (isOwnChange || !part.querySelector(".adjust")) htmx.trigger(part, "refresh");
   }
+}
+document.addEventListener("transcript-changed", ({ detail, target }) => {
+  for (const part of transcript.querySelectorAll(".window")) {
+    if (part.dataset.start <= detail.last && part.dataset.stop > detail.first) part.dataset.outdated = "";
+  }
+  if (target.matches(".adjust")) target.dataset.saved = "";
+  refreshWindows(!target.matches("[data-poll]"));
 });
 
-// A swap must not fold what was unfolded, untick what was ticked, or move what is being read.
+// A swap must not fold what was unfolded, untick what was ticked, lose an open form, or move what
+// is being read.
 let beforeSwap = null;
 transcript.addEventListener("htmx:beforeSwap", ({ target }) => {
   const below = "backwards" in target.dataset ? target.nextElementSibling : null;
   beforeSwap = {
     open: [...target.querySelectorAll("details[open], :checked")].map((element) => element.id),
+    forms: [...target.querySelectorAll(".adjusting:has(.adjust:not([data-saved]))")],
     below,
     top: below?.getBoundingClientRect().top,
   };
 });
 document.addEventListener("htmx:afterSwap", () => {
   if (!beforeSwap) return;
-  const { open, below, top } = beforeSwap;
+  const { open, forms, below, top } = beforeSwap;
   beforeSwap = null;
   for (const element of open.map((id) => id && document.getElementById(id))) {
     if (element) element[element.matches("details") ? "open" : "checked"] = true;
   }
+  for (const form of forms) document.getElementById(form.id)?.replaceWith(form);
   if (below) scrollBy(0, below.getBoundingClientRect().top - top);
   showRange();
 });
@@ -40,6 +49,7 @@ document.addEventListener("click", (event) => {
   if (closer) {
     event.preventDefault();
     document.getElementById(closer.dataset.empties).replaceChildren();
+    refreshWindows(false);
   } else if (jump && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     const address = new URL(jump.getAttribute("href"), location.href);

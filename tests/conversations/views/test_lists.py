@@ -4,7 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from conversations.graveyard.quarantine import prune
 from conversations.models import Conversation, Span
-from tests.stories import BUTTON, EUREKA, EVERYTHING, antigravity, claude_code, cursor
+from tests.stories import BUTTON, EUREKA, EVERYTHING, claude_code, cursor
 
 
 def titles(response):
@@ -54,14 +54,6 @@ def test_the_list_filters(page, bring):
         == export
     )
     assert len(titles(page.get("/", {"project": "x"}))) == 2
-
-
-def test_review_lists_open_suggestions_largest_first(page, bring):
-    bring(claude_code(EVERYTHING), "a")
-    bring(antigravity(BUTTON), "b")
-    page.post(f"/spans/{Span.objects.get(kind='eureka').pk}/dismiss/")
-    tokens = [int(n) for n in re.findall(r"<strong>about (\d+) tokens", page.get("/review/").text)]
-    assert len(tokens) == 2 and tokens[0] > tokens[1]
 
 
 def test_the_graveyard_searches_filters_and_restores(page, bring):

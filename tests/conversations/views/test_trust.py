@@ -3,11 +3,12 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from django_q.models import OrmQ
 
 from conversations.graveyard.detection import rerun_project
 from conversations.graveyard.quarantine import quarantine, quarantine_range
-from conversations.models import Span
+from conversations.models import Conversation, Span
 from conversations.projects.projects import project_named, set_mode
 from tests.stored import span_of
 from tests.stories import BUTTON, EUREKA, EVERYTHING, claude_code, story, survey
@@ -57,6 +58,7 @@ def test_a_masked_result_shows_as_its_line_and_is_read_beside_its_call(page, bri
 
 def test_the_previews_warn_of_standing_edits_and_weigh_the_cut(page, bring):
     conversation = bring(claude_code(EUREKA + survey(1))).conversation
+    Conversation.objects.update(active_at=timezone.now())
     Span.objects.update(fix={"error": "<b>boom", "files": ["export.py"], "check": "make export"})
     for address in (conversation.get_absolute_url(), "/review/"):
         text = page.get(address).text

@@ -81,7 +81,7 @@ def test_adjusting_and_cutting_a_range(tab):
     band = tab.locator(".band.flipflop")
     band.get_by_role("link", name="Adjust").click()
     band.get_by_label("Starts at").select_option(label="Actually, make it blue")
-    band.get_by_role("button", name="Save").click()
+    band.get_by_role("button", name="Save", exact=True).click()
     expect(tab.locator(".row.person.tinted.flipflop")).to_have_count(2)
 
     for number in (1, 4):
@@ -97,11 +97,19 @@ def test_review_by_keyboard(tab):
     tab.get_by_role("link", name="Review").click()
     cards = tab.locator(".suggestion")
     expect(cards.first).to_be_focused()
-    tab.keyboard.press("q")
+    count = cards.count()
+    tab.keyboard.type("dduuq")  # faster than the server answers
     expect(cards.nth(0)).to_contain_text("Quarantined")
-    tab.keyboard.press("d")
+    expect(tab.locator("#open-count")).to_contain_text(f"All {count - 1} open")
+    tab.keyboard.down("d")
+    tab.keyboard.down("d")  # held
+    tab.keyboard.up("d")
     expect(cards.nth(1)).to_contain_text("Dismissed")
+    third = tab.locator(f"#{cards.nth(2).get_attribute('id')}")
+    tab.keyboard.press("o")
+    expect(tab.locator("#transcript")).to_be_visible()
+    tab.go_back()
+    expect(third).to_be_focused()
+    expect(cards).to_have_count(count - 2)
     tab.keyboard.press("u")
-    expect(cards.nth(1).get_by_role("button", name="Dismiss")).to_be_visible()
-    tab.reload()
-    expect(cards).to_have_count(3)
+    expect(cards).to_have_count(count - 1)

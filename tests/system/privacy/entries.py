@@ -84,7 +84,8 @@ ROUTES = {
     "judge/runs/<int:id>/stop/": post("{judge_run}"),
     # It writes a file, which no call's end takes back. tests/conversations/judge/ has who may.
     "judge/endpoint/": get(by=ADMINISTRATOR) + post(api="none", works=False),
-    "review/": get(),
+    "review/": SEARCH + get(after="{span}"),
+    "review/decide/": post(action="quarantine", span="{span}"),
     "graveyard/": SEARCH,
     "graveyard/<int:id>/": get("{entry}"),
     "graveyard/<int:id>/restore/": post("{entry}"),

@@ -1,28 +1,15 @@
-"""Summarise a span in a few lines, so that it can be decided on without the transcript."""
+"""List what the Adjust form offers as a span's ends, problem and fix."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from conversations.cuts.payback import Payback
 from conversations.detect.prose import outside_code
-from conversations.graveyard.costs import costs_in
 from conversations.models import Span
-from conversations.storage.messages import load, load_around, load_by_id, prompt_rows
+from conversations.storage.messages import load, load_around, prompt_rows
 from conversations.text import one_line, shortened
 from conversations.transcript import SpanKind
 
-_EXCERPT = 320
 _OPTION = 80
 _NEIGHBOURS = 15
-
-
-@dataclass(frozen=True, slots=True)
-class SpanPreview:
-    span: Span
-    opening: str
-    # A flip-flop's reversal, or a Eureka's solution.
-    closing: str
-    payback: Payback
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,27 +30,8 @@ class AdjustChoices:
     fix: str = ""
 
 
-def _excerpt(text: str, length: int = _EXCERPT) -> str:
-    return shortened(one_line((outside_code(text).strip() or text)[: 2 * length]), length)
-
-
-def previews(spans: Sequence[Span]) -> list[SpanPreview]:
-    """Quote the opening and the closing of each span, and work out its payback."""
-    closers = [span.solution[0] if span.solution else [span.anchor_id, None] for span in spans]
-    ids = {span.problem_id or span.first_id for span in spans} | {id for id, _ in closers if id}
-    messages = load_by_id(ids)
-    costs = costs_in(span.conversation_id for span in spans)
-    found = []
-    for span, (id, index) in zip(spans, closers, strict=True):
-        if not id:
-            closing = ""
-        elif index is None:
-            closing = messages[id].typed
-        else:
-            closing = messages[id].blocks[index].text
-        opening = _excerpt(messages[span.problem_id or span.first_id].typed)
-        found.append(SpanPreview(span, opening, _excerpt(closing), costs.of(span)))
-    return found
+def _excerpt(text: str) -> str:
+    return shortened(one_line((outside_code(text).strip() or text)[: 2 * _OPTION]), _OPTION)
 
 
 def adjust_choices(span: Span) -> AdjustChoices:
@@ -81,11 +49,11 @@ def _with_evidence(choices: AdjustChoices, eureka: Span) -> AdjustChoices:
     return replace(
         choices,
         problems=[
-            (timeline.exchanges[prompt].start + offset, _excerpt(timeline.typed(prompt), _OPTION))
+            (timeline.exchanges[prompt].start + offset, _excerpt(timeline.typed(prompt)))
             for prompt in prompts
         ],
         fixes=[
-            (f"{position + offset}-{index}", _excerpt(block.text, _OPTION))
+            (f"{position + offset}-{index}", _excerpt(block.text))
             for prompt in prompts
             for (position, index), block in timeline.replies(prompt)
         ],
@@ -100,7 +68,7 @@ def _prompts_near(span: Span, position: int) -> tuple[list[tuple[int, str]], int
     before = list(prompts.filter(position__lte=position).reverse()[: _NEIGHBOURS + 1])[::-1]
     rows = [*before, *prompts.filter(position__gt=position)[:_NEIGHBOURS]]
     choices = [
-        (row.position or 0, _excerpt(message.typed, _OPTION))
+        (row.position or 0, _excerpt(message.typed))
         for row, message in zip(rows, load(rows), strict=True)
     ]
     current = before[-1].position if before else None

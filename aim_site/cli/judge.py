@@ -214,7 +214,7 @@ def pending(project: str, as_json: bool) -> None:
             "request": request.pk,
             "conversation": request.conversation_id,
             "tokens": request.tokens,
-            "title": request.conversation.title,
+            "title": request.title,
         }
         for request in waiting
     ]
@@ -235,15 +235,14 @@ def answer(id: int, as_json: bool) -> None:
     if request is None:
         raise Refusal(f"There is no request {id}. `aim judge pending` lists those that wait.")
     data = sys.stdin.buffer.read()
-    take_answer(request, data.decode(detect_encoding(BytesIO(data)), errors="replace"))
+    take_answer(
+        request, data.decode(detect_encoding(BytesIO(data)), errors="replace"), by_hand=True
+    )
 
-    kept = request.judgement.answer
-    counts = {"episodes": len(kept.episodes), "facts": len(kept.facts)}
     if as_json:
         ids = {"request": request.pk, "conversation": request.conversation_id}
-        print_json({**ids, **counts, "dropped": request.dropped})
+        print_json({**ids, **request.counts, "dropped": request.dropped})
     else:
-        kept_counts = ", ".join(f"{name}: {count}" for name, count in counts.items())
-        say(f"Stored the answer for conversation {request.conversation_id} ({kept_counts}).")
+        say(request.receipt)
     for note in request.dropped:
         complain(f"Dropped: {note}")

@@ -82,6 +82,7 @@ def _show_terms(owner: "User", recipient: "Recipient", budget: int | None, new_c
     chat = f"conversation {preview.conversation.pk}" if preview.conversation else "a demo chat"
     say(f"That is all that {chat} would send. It would cost about {preview.tokens:,} tokens.")
     say(f"Such outlines of your chats will be sent to {recipient.description}.")
+    say("So will a project's memory, to compare it with the facts that are found in them.")
     say(f"Conversations waiting: {backlog.conversations:,}, for about {backlog.tokens:,} tokens.")
     unasked = "New chats are sent when they go quiet" if new_chats and recipient.route else ""
     say(f"{unasked or 'Nothing is sent unasked'}. The budget is {budget:,} tokens a day.")

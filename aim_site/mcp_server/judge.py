@@ -72,13 +72,8 @@ class AnswerJudgeRequest(Tool):
 
     def run(self, caller: Caller) -> str:
         request = answer_from_chat(caller.user, self.request, self.answer)
-        kept = request.judgement.answer
-        stored = (
-            f"Stored the answer for conversation {request.conversation_id}"
-            f" (episodes: {len(kept.episodes)}, facts: {len(kept.facts)})."
-        )
         dropped = "\n".join(f"Dropped: {note}" for note in request.dropped)
-        return answer("judge", stored, shortened(dropped, ROOM))
+        return answer("judge", request.receipt, shortened(dropped, ROOM))
 
 
 def _show(request: int, text: str, number: int) -> str:

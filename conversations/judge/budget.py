@@ -11,14 +11,12 @@ from django.utils import timezone
 
 from conversations.errors import Refusal
 from conversations.judge.consent import consented
-from conversations.judge.requests import Outdated, waiting
+from conversations.judge.requests import MOST_ATTEMPTS, Outdated, waiting
 from conversations.models import Conversation, JudgeCall, JudgeConsent, JudgeRequest, JudgeRun
 from conversations.runtime.transactions import writing_for
 
 # An answer is far shorter, but a model's reasoning counts as output too.
 MOST_OUTPUT_TOKENS = 8000
-# A request is given up after this many calls, until the person asks for it again.
-MOST_ATTEMPTS = 3
 # It outlasts a route's time limit.
 LEASE = timedelta(minutes=15)
 # Our count of a text's tokens is an estimate, and each model counts differently.

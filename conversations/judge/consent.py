@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from conversations.errors import Refusal
 from conversations.judge.recipients import Recipient, recipient_for
-from conversations.models import JudgeConsent, JudgeRun
+from conversations.models import JudgeConsent, JudgeRequest, JudgeRun
 from conversations.runtime.transactions import writing_for
 
 
@@ -87,12 +87,14 @@ def withdraw_consent(user: User) -> None:
     """Turn the judge off, and end any call that is under way. Answers and spending stay."""
     with writing_for(user.pk):
         JudgeConsent.objects.filter(owner=user).delete()
+        JudgeRequest.objects.filter(conversation__owner=user, by_hand=True).update(by_hand=False)
         stop_runs(JudgeRun.objects.filter(owner=user), "The judge was turned off.")
 
 
 def withdraw_every_consent() -> None:
     """For a restore: people may have changed their minds since the backup was made."""
     JudgeConsent.objects.all().delete()
+    JudgeRequest.objects.filter(by_hand=True).update(by_hand=False)
     stop_runs(JudgeRun.objects.all(), "A backup was restored.")
 
 

@@ -7,7 +7,15 @@ from django.db.models import QuerySet
 
 from conversations.judge import budget
 from conversations.judge.consent import NoConsent, consented
-from conversations.judge.requests import Outdated, plan_requests, take_answer, text_of, unplanned
+from conversations.judge.requests import (
+    MOST_ATTEMPTS,
+    Outdated,
+    Unwritable,
+    plan_requests,
+    take_answer,
+    text_of,
+    unplanned,
+)
 from conversations.models import Conversation, JudgeCall, JudgeConsent, JudgeRequest, JudgeRun
 from conversations.runtime.transactions import paced, writing_for
 from conversations.transcript import estimate_tokens
@@ -26,13 +34,13 @@ class Lease:
 
 
 def next_in(
-    conversations: QuerySet[Conversation], to_plan: QuerySet[Conversation]
+    sendable: QuerySet[JudgeRequest], to_plan: QuerySet[Conversation]
 ) -> JudgeRequest | Conversation | None:
     """Return the request to send next, or a conversation that has to be planned first.
 
     The newest goes first, so the rest of a long history is not even read until its turn comes.
     """
-    request = budget.sendable(conversations).select_related("conversation").first()
+    request = sendable.select_related("conversation").first()
     if request:
         to_plan = to_plan.filter(active_at__gte=request.conversation.active_at)
     return to_plan.order_by("-active_at", "-id").first() or request
@@ -49,9 +57,12 @@ def lease(
         text = text_of(request)
     except Conversation.DoesNotExist:
         return None
-    except Outdated:
+    except Outdated as outdated:
         with writing_for(consent.owner_id):
             stale = JudgeRequest.objects.filter(pk=request.pk, state=JudgeRequest.State.WAITING)
+            if isinstance(outdated, Unwritable):
+                stale.update(attempts=MOST_ATTEMPTS, failure=str(outdated))
+                return None
             stale.update(state=JudgeRequest.State.SUPERSEDED)
             Conversation.objects.filter(pk=request.conversation_id).update(judge_planned_to=None)
         return None
@@ -83,7 +94,7 @@ def lease_to_chat(user: User, conversations: QuerySet[Conversation]) -> Lease | 
     """
     consent, mine = chat_consent(user), conversations.filter(owner=user)
     for _ in paced(range(_MOST_PLANNED_AT_ONCE)):
-        found = next_in(mine, unplanned(mine))
+        found = next_in(budget.sendable(mine), unplanned(mine))
         if found is None:
             return None
         if isinstance(found, Conversation):

@@ -3,12 +3,16 @@
 Nothing here calls a model. Every way of reaching one, by hand included, goes through these.
 """
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import groupby, takewhile
 from operator import attrgetter
+from typing import Any
 
+from django.db import OperationalError
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
@@ -24,17 +28,24 @@ from conversations.detect.judge.request import (
 )
 from conversations.errors import Refusal
 from conversations.graveyard.detection import Search
+from conversations.judge.questions import asker_of
 from conversations.models import Conversation, JudgeRequest, MessageRow, Project
 from conversations.redaction import redact
 from conversations.redaction.secret_filter import SecretFilter
 from conversations.runtime.transactions import paced, writing_for
 from conversations.search.for_agents import is_echo
+from conversations.storage.messages import live_rows
 from conversations.storage.secrets import deriving, filter_of
 from conversations.timeline import Timeline
 from conversations.transcript import estimate_tokens
 
+logger = logging.getLogger(__name__)
+
 State = JudgeRequest.State
 
+# A request is given up after this many calls, until the person asks for it again.
+MOST_ATTEMPTS = 3
+_UNREADABLE = "A.I.M. failed to write its request. Its standard error has the cause."
 # What a request is marked with when an agent is given it inside a chat.
 SOURCE_IN_A_CHAT = "request to the judge"
 # In tokens. An answer that grew by less since it was judged is not worth another request.
@@ -45,6 +56,10 @@ _GRACE = timedelta(days=7)
 
 class Outdated(Refusal):
     """The request can no longer be sent or answered."""
+
+
+class Unwritable(Outdated):
+    """Writing the request's text raised an error."""
 
 
 def judgeable(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
@@ -78,55 +93,82 @@ def pending(conversations: QuerySet[Conversation]) -> QuerySet[JudgeRequest]:
 
 
 def plan_requests(conversation: Conversation) -> None:
-    """Create the requests for the turns that no request covers. This sends nothing."""
-    chat = _Chat(conversation)
-    known = list(conversation.judge_requests.all())
-    stale, fresh = chat.plan(known)
+    """Create the requests for the turns that no request covers. This sends nothing.
+
+    A chat that cannot be planned gets one request that is given up, so it holds up no other.
+    """
+    known = list(conversation.judge_requests.outlines())
+    try:
+        chat = _Chat(conversation)
+        stale, fresh = chat.plan(known)
+        last = chat.timeline.messages[-1].id if chat.timeline.messages else None
+    except (OperationalError, Conversation.DoesNotExist):
+        raise
+    except Exception:
+        logger.exception("Conversation %s could not be planned", conversation.pk)
+        stale = [each.pk for each in known if each.state == State.WAITING]
+        given_up = {"attempts": MOST_ATTEMPTS, "failure": _UNREADABLE}
+        fresh = [JudgeRequest(conversation=conversation, tokens=0, **given_up)]
+        last = live_rows(conversation).values_list("id", flat=True).last()
 
     with writing_for(conversation.owner_id):
-        requests = conversation.judge_requests
+        requests = conversation.judge_requests.outlines()
         # Another process may have planned or answered meanwhile. The next look settles it.
         if list(requests.values_list("id", "state")) != [(each.pk, each.state) for each in known]:
             return
         stored = Conversation.objects.filter(pk=conversation.pk)
-        if chat.timeline.messages and stored.update(judge_planned_to=chat.timeline.messages[-1].id):
+        if last and stored.update(judge_planned_to=last):
             requests.filter(state=State.SUPERSEDED, created_at__lt=timezone.now() - _GRACE).delete()
             requests.filter(pk__in=stale).update(state=State.SUPERSEDED)
             JudgeRequest.objects.bulk_create(fresh)
 
 
 def text_of(request: JudgeRequest) -> str:
-    """Return the whole, redacted text of a request. Raise Outdated if its turns are gone."""
-    chat = _Chat(request.conversation)
-    return chat.text_of(request, _redactor(filter_of(request.conversation)))
+    """Return the whole, redacted text of a request. Raise Outdated if it has none."""
+    return _Writer(request.conversation).text_of(request)
 
 
 def texts_of(requests: Iterable[JudgeRequest]) -> Iterator[tuple[JudgeRequest, str]]:
     """Yield each request that is not outdated with its text. A conversation is read only once."""
     for conversation, its_requests in groupby(requests, key=attrgetter("conversation")):
-        chat, clean = _Chat(conversation), _redactor(filter_of(conversation))
-        for request in filter(chat.turns_of, its_requests):
-            yield request, chat.text_of(request, clean)
+        writer = _Writer(conversation)
+        for request in its_requests:
+            with suppress(Outdated):
+                yield request, writer.text_of(request)
 
 
 def texts_due(conversation: Conversation) -> list[str]:
     """Return the text of each request that judging the conversation would send. Store nothing."""
-    chat, clean = _Chat(conversation), _redactor(filter_of(conversation))
-    known = list(conversation.judge_requests.all())
-    stale, fresh = chat.plan(known)
-    kept = [each for each in known if each.state == State.WAITING and each.pk not in stale]
-    return [chat.text_of(request, clean) for request in (*kept, *fresh)]
+    writer = _Writer(conversation)
+    stale, fresh = writer.chat.plan(list(conversation.judge_requests.outlines()))
+    kept = conversation.judge_requests.filter(state=State.WAITING).exclude(pk__in=stale)
+    texts = []
+    for request in (*kept, *fresh):
+        with suppress(Outdated):
+            texts.append(writer.text_of(request))
+    return texts
 
 
-def take_answer(request: JudgeRequest, text: str) -> None:
+def take_answer(request: JudgeRequest, text: str, by_hand: bool = False) -> None:
     """Check and store the judge's answer, and bring the conversation's spans up to date.
 
     The request then has its `answer`, and notes on what was `dropped`. Raise BrokenAnswer, and
     leave it waiting, if nothing can be used.
     """
-    conversation = request.conversation
     if request.state == State.ANSWERED:
         raise Outdated(f"Request {request.pk} has been answered already.")
+    if request.asker:
+        with deriving(request.conversation) as secrets:
+            answer, dropped = asker_of(request).check(request, text, _redactor(secrets))
+            with writing_for(request.conversation.owner_id):
+                _store_answer(request, answer, dropped, by_hand)
+    else:
+        _take_outline_answer(request, text, by_hand)
+    request.refresh_from_db()
+
+
+def _take_outline_answer(request: JudgeRequest, text: str, by_hand: bool) -> None:
+    conversation = request.conversation
     chat = _Chat(conversation)
     # It is paid for, so it counts for the turns that a rewind has left.
     turns = chat.turns_left_of(request)
@@ -136,21 +178,29 @@ def take_answer(request: JudgeRequest, text: str) -> None:
     with deriving(conversation) as secrets:
         answer, dropped = check_answer(text, chat.timeline, turns, labels, _redactor(secrets))
         with writing_for(conversation.owner_id):
-            unanswered = JudgeRequest.objects.filter(pk=request.pk, answered_at=None)
             # Read under the lock: it may have been replaced while the model was asked.
-            was_replaced = unanswered.filter(state=State.SUPERSEDED).exists()
-            fields = {"answer": answer.as_json(), "dropped": dropped, "answered_at": timezone.now()}
-            if not unanswered.update(state=State.ANSWERED, reply="", failure="", **fields):
-                raise Outdated(f"Request {request.pk} was answered or deleted meanwhile.")
+            was_replaced = JudgeRequest.objects.filter(
+                pk=request.pk, state=State.SUPERSEDED
+            ).exists()
+            _store_answer(request, answer.as_json(), dropped, by_hand)
             if was_replaced:
                 _plan_again(conversation)
             chat.search.store()
-    request.refresh_from_db()
+
+
+def _store_answer(
+    request: JudgeRequest, answer: dict[str, Any], dropped: list[str], by_hand: bool
+) -> None:
+    unanswered = JudgeRequest.objects.filter(pk=request.pk, answered_at=None)
+    fields = {"answer": answer, "dropped": dropped, "answered_at": timezone.now()}
+    if not unanswered.update(state=State.ANSWERED, reply="", failure="", by_hand=by_hand, **fields):
+        raise Outdated(f"Request {request.pk} was answered or deleted meanwhile.")
 
 
 def _plan_again(conversation: Conversation) -> None:
     """Have the waiting requests replaced, since an older one has just covered much of them."""
-    conversation.judge_requests.filter(state=State.WAITING).update(state=State.SUPERSEDED)
+    outlines = conversation.judge_requests.outlines()
+    outlines.filter(state=State.WAITING).update(state=State.SUPERSEDED)
     Conversation.objects.filter(pk=conversation.pk).update(judge_planned_to=None)
 
 
@@ -163,6 +213,34 @@ def _moved(request: JudgeRequest) -> Outdated:
 
 def _redactor(secrets: SecretFilter) -> Clean:
     return cache(partial(redact, known=secrets.known))
+
+
+class _Writer:
+    """Writes the texts of one conversation's requests."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+
+    @cached_property
+    def chat(self) -> "_Chat":
+        return _Chat(self.conversation)
+
+    @cached_property
+    def clean(self) -> Clean:
+        return _redactor(filter_of(self.conversation))
+
+    def text_of(self, request: JudgeRequest) -> str:
+        try:
+            if not request.asker:
+                return self.chat.text_of(request, self.clean)
+            if text := asker_of(request).text_of(request, self.clean):
+                return text
+        except (OperationalError, Outdated, Conversation.DoesNotExist):
+            raise
+        except Exception as error:
+            logger.exception("Request %s could not be written", request.pk)
+            raise Unwritable(_UNREADABLE) from error
+        raise Outdated(f"Request {request.pk} has nothing left to ask.")
 
 
 class _Chat:

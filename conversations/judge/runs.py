@@ -56,7 +56,7 @@ def start_run(
         wanted = {"owner": user, "kind": kind, "conversation": conversation, "project": project}
         run = running().filter(**wanted).first() or JudgeRun(**wanted)
         run.created_at = run.due_at = timezone.now()
-        run.setbacks, run.note = 0, ""
+        run.setbacks, run.note, run.asked_for = 0, "", None
         run.chats_left = left_in(run).count()
         run.save()
     return run
@@ -85,23 +85,51 @@ def _still_holds(consent: JudgeConsent) -> bool:
 
 def scope_of(run: JudgeRun) -> QuerySet[Conversation]:
     """Return the conversations that the run may send."""
-    mine = judgeable(Conversation.objects.filter(owner=run.owner_id))
+    mine = _chats_of(run)
     if run.kind == Kind.CHAT:
         return mine.filter(pk=run.conversation_id or 0)
     if run.kind == Kind.HISTORY:
         # It can last for days. What is imported meanwhile was not asked for.
         asked = mine.filter(created_at__lte=run.created_at)
+        if run.asked_for is not None:
+            asked = asked.filter(pk__in=run.asked_for)
         return asked.filter(project=run.project_id) if run.project_id else asked
-    consent = JudgeConsent.objects.filter(owner=run.owner_id).first()
-    return _quiet_since(mine, consent.new_since) if consent and consent.new_since else mine.none()
+    since = _new_since(run)
+    quiet = mine.filter(active_at__lte=timezone.now() - QUIET)
+    return worked_in_since(quiet, since) if since else mine.none()
 
 
-def _quiet_since(conversations: QuerySet[Conversation], since: datetime) -> QuerySet[Conversation]:
-    """Return those in which someone worked after `since`, and which have gone quiet."""
-    quiet = conversations.filter(active_at__range=(since, timezone.now() - QUIET))
+def _chats_of(run: JudgeRun) -> QuerySet[Conversation]:
+    return judgeable(Conversation.objects.filter(owner=run.owner_id))
+
+
+def _new_since(run: JudgeRun) -> datetime | None:
+    consents = JudgeConsent.objects.filter(owner=run.owner_id)
+    return consents.values_list("new_since", flat=True).first()
+
+
+def _covered_by(run: JudgeRun) -> Q:
+    """Return a filter for the requests that the run may send.
+
+    Questions go with the new chats, however old the conversation that they are filed under.
+    """
+    covered = Q(conversation__in=scope_of(run))
+    if run.kind == Kind.NEW and (since := _new_since(run)):
+        covered |= ~Q(asker="") & Q(created_at__gte=since)
+    return covered
+
+
+def sendable_in(run: JudgeRun) -> QuerySet[JudgeRequest]:
+    return budget.sendable(_chats_of(run)).filter(_covered_by(run))
+
+
+def worked_in_since(
+    conversations: QuerySet[Conversation], since: datetime
+) -> QuerySet[Conversation]:
+    active = conversations.filter(active_at__gte=since)
     is_dated = Exists(MessageRow.objects.filter(conversation=OuterRef("pk"), at__gte=since))
     # Without timestamps, an old chat looks as new as its import. Only its growth tells.
-    return quiet.filter(is_dated | Q(active_at__gt=F("created_at") + _ONE_IMPORT))
+    return active.filter(is_dated | Q(active_at__gt=F("created_at") + _ONE_IMPORT))
 
 
 def to_plan_in(run: JudgeRun) -> QuerySet[Conversation]:
@@ -109,7 +137,7 @@ def to_plan_in(run: JudgeRun) -> QuerySet[Conversation]:
 
     It plans each only once. Else it would follow a running chat, and pay for every line.
     """
-    requests = JudgeRequest.objects.filter(conversation=OuterRef("pk"))
+    requests = JudgeRequest.objects.outlines().filter(conversation=OuterRef("pk"))
     touched = requests.filter(
         Q(created_at__gte=run.created_at) | Q(answered_at__gte=run.created_at)
     )
@@ -118,6 +146,6 @@ def to_plan_in(run: JudgeRun) -> QuerySet[Conversation]:
 
 def left_in(run: JudgeRun) -> QuerySet[Conversation]:
     """Return the conversations that the run has yet to deal with."""
-    scope = scope_of(run)
-    asked = budget.unanswered(scope).values("conversation")
-    return scope.filter(Q(pk__in=to_plan_in(run).values("pk")) | Q(pk__in=asked))
+    mine = _chats_of(run)
+    asked = budget.unanswered(mine).filter(_covered_by(run)).values("conversation")
+    return mine.filter(Q(pk__in=to_plan_in(run).values("pk")) | Q(pk__in=asked))

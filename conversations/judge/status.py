@@ -1,12 +1,14 @@
 """What the pages and `aim judge` say: what would be sent, what waits, and what was spent."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from itertools import chain
 
 from django.contrib.auth.models import User
 from django.db.models import Count, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from conversations.detect.judge.request import request_text
 from conversations.formats import read_document
@@ -16,6 +18,7 @@ from conversations.judge import budget
 from conversations.judge.consent import NoConsent, consent_of, consented
 from conversations.judge.recipients import Recipient, recipients_for
 from conversations.judge.requests import judgeable, texts_due, unplanned, waiting
+from conversations.judge.runs import Kind, running, scope_of, worked_in_since
 from conversations.models import Conversation, JudgeCall, JudgeConsent, JudgeRequest, JudgeRun
 from conversations.storage.judgements import answered
 from conversations.timeline import Timeline
@@ -25,6 +28,8 @@ from conversations.transcript import estimate_tokens
 _ANSWER_TOKENS, _INSTRUCTION_TOKENS, _OUTLINE_SHARE = 600, 900, 0.05
 # How many chats to read in search of one that has enough to judge.
 _MOST_TRIED = 10
+# Someone who answered by hand is counted on to answer again for this long.
+_BY_HAND = timedelta(days=7)
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +127,31 @@ def unjudged(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     """Return those that wait for an answer, or that nobody has looked at since they changed."""
     asked = budget.unanswered(conversations).values("conversation")
     return conversations.filter(Q(pk__in=unplanned(conversations).values("pk")) | Q(pk__in=asked))
+
+
+def has_judge(user: User, conversations: QuerySet[Conversation]) -> bool:
+    """Return whether requests about these conversations can expect an answer."""
+    chats = judgeable(conversations)
+    if standing_of(user).recipient:
+        return chats.exists()
+    lately = JudgeRequest.objects.filter(by_hand=True, answered_at__gt=timezone.now() - _BY_HAND)
+    return lately.filter(conversation__in=chats).exists()
+
+
+def about_to_be_judged(user: User, conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    """Return those whose outline waits for an answer, and those that the judge will come to."""
+    if not has_judge(user, conversations):
+        return conversations.none()
+    coming = Q(pk__in=[])
+    for run in running().filter(owner=user).exclude(kind=Kind.NEW):
+        coming |= Q(pk__in=scope_of(run).values("pk"))
+    standing = standing_of(user)
+    if standing.recipient and standing.consent and standing.consent.new_since:
+        coming |= Q(pk__in=worked_in_since(conversations, standing.consent.new_since).values("pk"))
+    # Without a second prompt there is seldom anything to judge.
+    to_plan = unplanned(conversations).filter(coming, prompt_count__gt=1).values("pk")
+    asked = budget.unanswered(conversations).filter(asker="").values("conversation")
+    return conversations.filter(Q(pk__in=to_plan) | Q(pk__in=asked))
 
 
 def backlog_of(conversations: QuerySet[Conversation], overhead: int = 0) -> Backlog:

@@ -16,9 +16,15 @@ from conversations.detect.judge.check import BrokenAnswer
 from conversations.judge import budget
 from conversations.judge.consent import NoConsent, consented, stop_runs
 from conversations.judge.leases import Lease, lease, next_in
-from conversations.judge.requests import Outdated, judgeable, plan_requests, take_answer
+from conversations.judge.requests import (
+    MOST_ATTEMPTS,
+    Outdated,
+    judgeable,
+    plan_requests,
+    take_answer,
+)
 from conversations.judge.routes.route import Reply, Route, RouteFailure, Stopped
-from conversations.judge.runs import Kind, State, left_in, running, scope_of, to_plan_in
+from conversations.judge.runs import Kind, State, left_in, running, sendable_in, to_plan_in
 from conversations.models import Conversation, JudgeCall, JudgeConsent, JudgeRequest, JudgeRun
 from conversations.runtime.locks import claim, discard
 from conversations.runtime.tasks import shutdown
@@ -91,7 +97,7 @@ def _is_abandoned(call: JudgeCall) -> bool:
 
 def _step(run: JudgeRun) -> None:
     consent, recipient = consented(run.owner)
-    found = next_in(scope_of(run), to_plan_in(run))
+    found = next_in(sendable_in(run), to_plan_in(run))
     if found is None or recipient.route is None:
         _wait(run, _SHORT_WAIT)
     elif isinstance(found, Conversation):
@@ -128,7 +134,8 @@ def _wait_for_budget(run: JudgeRun, note: str) -> None:
 
 
 def _send(run: JudgeRun, leased: Lease, route: Route) -> None:
-    chat = Conversation.objects.filter(pk=leased.request.conversation_id)
+    # Found through the request, which a stage deletes if it goes on without the answer.
+    chat = Conversation.objects.filter(judge_requests=leased.request.pk)
 
     def should_stop() -> bool:
         is_wanted = _itself(run).filter(owner__is_active=True).exists() and judgeable(chat).exists()
@@ -189,7 +196,7 @@ def _react(run: JudgeRun, leased: Lease, failure: RouteFailure) -> None:
     # A failure that cost nothing, such as a rate limit, is not the request's fault.
     _book_failure(leased, JudgeCall.State.FAILED, tokens, note, is_attempt=tokens != 0)
     if failure.is_about_request:
-        JudgeRequest.objects.filter(pk=leased.request.pk).update(attempts=budget.MOST_ATTEMPTS)
+        JudgeRequest.objects.filter(pk=leased.request.pk).update(attempts=MOST_ATTEMPTS)
     elif failure.is_temporary:
         pause = min(_FIRST_WAIT * 4 ** min(run.setbacks, 9), _LONGEST_WAIT)
         asked = timedelta(seconds=min(failure.retry_after or 0, timedelta(days=1).total_seconds()))

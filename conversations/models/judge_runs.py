@@ -55,6 +55,8 @@ class JudgeRun(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, related_name="+")
     # Narrows a run over the history.
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
+    # Once that project is merged with another: the ids of the conversations that it had.
+    asked_for = models.JSONField(null=True)
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
     # How many conversations it has dealt with, and how many it has yet to.

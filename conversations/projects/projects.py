@@ -15,6 +15,7 @@ from conversations.graveyard.detection import rerun
 from conversations.graveyard.mirror import mark_for_rebuild, write_graveyard
 from conversations.models import (
     Conversation,
+    JudgeRun,
     Membership,
     Phrase,
     Project,
@@ -278,7 +279,8 @@ def merge_projects(user: User, projects: Sequence[Project], name: str) -> Projec
         outdated = _merge_settings(user, target, others, is_new)
         _merge_aliases(user, target, others)
         left = list(Workspace.objects.filter(project__in=others).select_related("project"))
-        for model in (Conversation, WatchedFolder):
+        _narrow_judge_runs([target, *others])
+        for model in (Conversation, WatchedFolder, JudgeRun):
             model.objects.filter(project__in=others).update(project=target)
         for workspace in left:
             joined, _ = Workspace.objects.get_or_create(project=target, owner_id=workspace.owner_id)
@@ -300,6 +302,15 @@ def merge_projects(user: User, projects: Sequence[Project], name: str) -> Projec
     for folder in old_folders - kept_folders:
         (folder / GRAVEYARD).unlink(missing_ok=True)
     return target
+
+
+def _narrow_judge_runs(projects: Sequence[Project]) -> None:
+    """Hold each run over a project's history to the conversations that it was asked for."""
+    runs = JudgeRun.objects.filter(project__in=projects, state=JudgeRun.State.RUNNING)
+    for run in runs.filter(asked_for__isnull=True):
+        chats = Conversation.objects.filter(project=run.project_id, owner=run.owner_id)
+        run.asked_for = list(chats.values_list("id", flat=True))
+        run.save(update_fields=["asked_for"])
 
 
 def set_mode(user: User, project: Project, mode: str) -> bool:

@@ -15,7 +15,7 @@ from conversations.transcript import Role
 
 
 def answered(conversation: Conversation) -> QuerySet[JudgeRequest]:
-    return conversation.judge_requests.filter(state=JudgeRequest.State.ANSWERED)
+    return conversation.judge_requests.outlines().filter(state=JudgeRequest.State.ANSWERED)
 
 
 def judgements_of(conversation: Conversation) -> list[Judgement]:

@@ -46,7 +46,7 @@ def check_answer(
     `suggestions` has the labels of those that the request listed.
     """
     checker = _Checker(timeline, turns, clean)
-    given = _object_in(text)
+    given = object_in(text, "episodes")
     answer = Answer(
         episodes=checker.episodes(given["episodes"]),
         verdicts=checker.verdicts(given.get("verdicts"), suggestions),
@@ -57,8 +57,8 @@ def check_answer(
     return answer, checker.dropped
 
 
-def _object_in(text: str) -> dict[str, Any]:
-    """Return the answer's JSON object, without a code fence or a sentence around it.
+def object_in(text: str, key: str) -> dict[str, Any]:
+    """Return the JSON object that has a list under `key`, without a fence or a sentence around it.
 
     Of several, the last counts: a model that prints its reasoning may draft one first.
     """
@@ -75,18 +75,20 @@ def _object_in(text: str) -> dict[str, Any]:
             faults.append(error)
             offset = start.end()
             continue
-        if isinstance(found.get("episodes"), list):
+        if isinstance(found.get(key), list):
             answer = found
     if answer:
         return answer
     if faults:
         raise BrokenAnswer(f"The answer is not valid JSON, or was cut off: {faults[0]}.")
-    raise BrokenAnswer('The answer holds no JSON object with a list of "episodes".')
+    raise BrokenAnswer(f'The answer holds no JSON object with a list of "{key}".')
 
 
-class _Checker:
-    def __init__(self, timeline: Timeline, turns: range, clean: Clean) -> None:
-        self.timeline, self.turns, self.clean = timeline, turns, clean
+class SchemaChecker:
+    """Reads the values of any answer, and keeps a note on each that it drops."""
+
+    def __init__(self, clean: Clean) -> None:
+        self.clean = clean
         self.dropped: list[str] = []
 
     def field(self, name: str, value: Any, kind: type[T]) -> T | None:
@@ -121,6 +123,12 @@ class _Checker:
         """Return a text of the judge's own as one short, printable line."""
         printable = "".join(filter(str.isprintable, plain_line(text)))
         return self.clean(printable)[:_LONGEST_LINE]
+
+
+class _Checker(SchemaChecker):
+    def __init__(self, timeline: Timeline, turns: range, clean: Clean) -> None:
+        super().__init__(clean)
+        self.timeline, self.turns = timeline, turns
 
     def open_problems(self, values: Any) -> list[str]:
         lines = (self.line(text) for _, text in self.items("open problem", values, str))
@@ -172,7 +180,7 @@ class _Checker:
                 raise _Unfounded("overlaps another of its kind")
 
     def _episode(self, title: str, given: Episode) -> Episode:
-        topic = _topic(self.line(given.topic))
+        topic = plain_topic(self.line(given.topic))
         if not topic:
             raise _Unfounded("has no topic")
         turns = range(given.first, given.last + 1)
@@ -231,7 +239,8 @@ class _Checker:
             yield from (block.text for _, block in self.timeline.replies(turn))
 
 
-def _topic(text: str) -> str:
+def plain_topic(text: str) -> str:
+    """Return the first few words of a text, without brackets or markup."""
     words = _NOT_IN_A_TOPIC.sub(" ", text).split()[:_TOPIC_WORDS]
     return " ".join(words)[:_LONGEST_TOPIC].strip(" .,")
 

@@ -79,15 +79,17 @@ def request_text(timeline: Timeline, turns: range, found: Sequence[Finding], cle
         f"{label} ({each.kind} #{each.first_prompt} to #{each.last_prompt})"
         for label, each in suggestions_in(turns, found).items()
     )
-    return f"{_preamble()}\n\nOutline:\n{outline}\n\nSuggestions: {suggestions or 'none'}\n"
+    opening = preamble(__package__, Answer)
+    return f"{opening}\n\nOutline:\n{outline}\n\nSuggestions: {suggestions or 'none'}\n"
 
 
 @cache
-def _preamble() -> str:
+def preamble(package: str, answer: type) -> str:
+    """Return a package's `instructions.txt`, and the schema of the dataclass `answer`."""
     from pydantic import TypeAdapter  # Slow to import, and only a request needs it.
 
-    instructions = files(__package__).joinpath("instructions.txt").read_text(encoding="utf-8")
-    schema = TypeAdapter(Answer).json_schema()
+    instructions = files(package).joinpath("instructions.txt").read_text(encoding="utf-8")
+    schema: dict[str, Any] = TypeAdapter(answer).json_schema()
     compact = _compact(schema, schema["$defs"])
     return f"{instructions}\nSchema: {json.dumps(compact, separators=(',', ':'))}"
 

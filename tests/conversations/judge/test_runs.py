@@ -13,7 +13,7 @@ from django_q.models import Failure, Schedule
 from aim_site.worker import queue
 from conversations.detect.judge.check import BrokenAnswer
 from conversations.errors import Refusal
-from conversations.judge import budget, steps
+from conversations.judge import budget, requests, steps
 from conversations.judge.consent import NoConsent, change_terms, stop_runs, withdraw_consent
 from conversations.judge.leases import answer_from_chat, lease_to_chat
 from conversations.judge.recipients import Api, recipient_for, set_endpoint
@@ -23,6 +23,7 @@ from conversations.judge.runs import QUIET, start_run
 from conversations.judge.status import preview_of, standing_of
 from conversations.judge.tasks import advance_next, look_for_work, queue_run, turn_on
 from conversations.models import Conversation, JudgeCall, JudgeRequest, JudgeRun, Project
+from conversations.projects.projects import merge_projects
 from conversations.runtime.tasks import Lane, is_idle, queued
 from conversations.upkeep.delete import delete_conversation
 from tests.judged import SUBTLE, WHOLE
@@ -403,3 +404,38 @@ def test_a_replacement_waits_while_the_reply_before_it_is_being_checked(bring):
     pending(everything()).update(reply=WHOLE)
     bring(claude_code([*SUBTLE, *story("One more thing")]))
     assert pending(everything()) and not budget.sendable(everything())
+
+
+@pytest.mark.parametrize("is_planned", [False, True])
+def test_a_chat_that_cannot_be_outlined_holds_up_no_other(
+    owner, bring_chat, monkeypatch, is_planned
+):
+    sound, odd = bring_chat("sound"), bring_chat("odd")
+    if is_planned:
+        pending(everything())
+    write = requests.request_text
+
+    def failing(timeline, *rest):
+        if "odd" in timeline.typed(len(timeline.exchanges) - 1):
+            raise IndexError
+        return write(timeline, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(requests, "request_text", failing)
+        start_run(owner)
+        work()
+    assert (judged(), latest().state, standing_of(owner).problem) == ({sound.pk}, "done", "")
+    assert [each.conversation for each in budget.given_up(everything())] == [odd]
+
+    start_run(owner, odd)
+    work()
+    assert judged() == {sound.pk, odd.pk}
+
+
+@pytest.mark.parametrize("into", ["shop", "site"])
+def test_a_history_run_outlives_a_merge_and_sends_only_what_was_asked_for(owner, bring_chat, into):
+    asked, other = bring_chat("asked"), bring_chat("other", project="site")
+    start_run(owner, project=asked.project)
+    merge_projects(owner, [asked.project, other.project], into)
+    work()
+    assert (judged(), latest().state) == ({asked.pk}, "done")

@@ -13,6 +13,7 @@ from typing import Any
 from conversations.cuts.plan import Plan, edits_in, plan_cut, plan_range
 from conversations.detect.eurekas.finder import plan_eureka, solution
 from conversations.detect.eurekas.fix import fix_of
+from conversations.detect.eurekas.matter import quoted_part
 from conversations.detect.failures import as_printed
 from conversations.detect.flipflops.reversal import read_reversal
 from conversations.detect.flipflops.withdrawal import Withdrawal, asks_more, plan_flipflop
@@ -27,8 +28,6 @@ from conversations.storage.messages import load_around
 from conversations.transcript import BlockKind, SpanKind, Spot, blocks_in
 
 LONGEST_TOPIC = 120
-# What a stored error may have in place of the chat's words: a redaction, or its clipped end.
-_LEFT_OUT = re.compile(r"\[[\w -]+\]|…")
 
 
 @dataclass(frozen=True, slots=True)
@@ -248,8 +247,8 @@ class Redrawing:
         before = (self.span.fix or {}).get("error", "")
         wanted = self.choices.error
         if wanted is None or plain_line(wanted) == plain_line(before):
-            longest = max(_LEFT_OUT.split(before), key=len)
-            return before if not self.is_moved or any(self._passages(longest)) else found
+            is_in_range = not self.is_moved or any(self._passages(quoted_part(before)))
+            return before if is_in_range else found
         if not wanted.strip():
             return ""
         if passage := next(filter(None, self._passages(wanted)), ""):

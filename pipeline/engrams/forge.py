@@ -4,32 +4,33 @@ The work that is due is computed from the rows alone, so a lost or repeated task
 """
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef
 
+from conversations.detect.eurekas.lesson import PROMPTS_BEFORE
 from conversations.models import Conversation, Span
 from conversations.models.spans import SpanQuerySet
 from conversations.redaction.secret_filter import SecretFilter
 from conversations.runtime.tasks import enqueue
 from conversations.runtime.transactions import writing_for
 from conversations.storage.covers import positions_of, spots_of
-from conversations.storage.messages import load, load_around, prompt_rows
+from conversations.storage.lessons import lesson_in
+from conversations.storage.messages import live_rows, load_around, prompt_rows
 from conversations.storage.secrets import deriving
+from conversations.text import relative_path
 from conversations.timeline import Timeline
 from conversations.transcript import SpanKind
 from pipeline.engrams import store
 from pipeline.engrams.content import Content
 from pipeline.engrams.edit import create
 from pipeline.engrams.facts import EDITOR
-from pipeline.engrams.lessons import lesson
+from pipeline.engrams.lessons import content_of
 from pipeline.engrams.models import Engram, Forging
 
 logger = logging.getLogger(__name__)
-
-# How many prompts before a Eureka may have stated its problem.
-_LOOKBACK = 3
 
 
 def due(**which: Any) -> list[int]:
@@ -97,16 +98,14 @@ def _forge(conversation_id: int, owner_id: int, secrets: SecretFilter) -> None:
     stored = Conversation.objects.filter(pk=conversation_id)
     unforged = _unforged().filter(conversation=conversation_id).on_the_page()
     spans = unforged.select_related("conversation")
-    lessons = {span.pk: (span, _lesson_of(span, secrets)) for span in spans}
+    lessons = {span.pk: (span, _content_of(span, secrets)) for span in spans}
     with writing_for(owner_id):
         conversation = stored.first()
         if conversation is None:
             return
         forgings = Forging.objects.filter(conversation=conversation)
         for id in _unforged().filter(pk__in=lessons).order_by("id").values_list("id", flat=True):
-            span, content = lessons[id]
-            if content:
-                _save_engram(conversation, span, content)
+            _save_engram(conversation, *lessons[id])
         forgings.exclude(span__in=_eurekas().filter(conversation=conversation)).update(stands=False)
         for engram in Engram.objects.filter(pk__in=forgings.values("engram"), erased=False):
             update_withdrawn(engram)
@@ -130,43 +129,65 @@ def _unforged() -> SpanQuerySet:
     read = Forging.objects.filter(span=OuterRef("pk"), stands=True)
     read = read.filter(first_id=F("span__first"), last_id=F("span__last"))
     read = read.filter(corrections=F("span__corrections"))
+    # One that gave no engram unasked gives one once it is accepted.
+    read = read.exclude(engram=None, span__accepted_at__isnull=False)
     return _eurekas().filter(~Exists(read)).exclude(solution=[])
 
 
-def _lesson_of(span: Span, secrets: SecretFilter) -> Content | None:
-    """Return the content for a Eureka's engram, or None if its messages are gone."""
+def _content_of(span: Span, secrets: SecretFilter) -> Content | None:
+    """Return the content for a Eureka's engram, or None if the chat does not say what fixed it."""
     first, last = span.positions
-    around, _ = load_around(span.conversation, first, last)
+    earlier = prompt_rows(span.conversation).filter(position__lt=first).reverse()[:PROMPTS_BEFORE]
+    start = min((row.position or 0 for row in earlier), default=first)
+    around, _ = load_around(span.conversation, start, last)
     timeline = Timeline(secrets.messages(around.messages, output=False))
+    lesson = lesson_in(timeline, span, secrets.excerpt)
+    if lesson is None:
+        return None
     positions = positions_of(timeline.messages)
     stated = sorted(spots_of(span.solution, positions))
-    if not stated or span.first_id not in positions:
-        return None
-    before = prompt_rows(span.conversation).filter(position__lt=first).reverse()[:_LOOKBACK]
-    earlier = [secrets.text(message.typed) for message in load(before)]
-    fix = {
-        name: [*map(secrets.text, value)] if name == "files" else secrets.excerpt(value)
-        for name, value in (span.fix or {}).items()
-    }
-    folder = secrets.text(span.conversation.folder)
-    problem = positions.get(span.problem_id)
-    return lesson(timeline, positions[span.first_id], stated, fix, folder, earlier, problem)
+    if not lesson.solution:
+        if not Span.objects.standing().filter(pk=span.pk).exists():
+            return None
+        # An engram was asked for, so it gets the closing words, for the person to improve on.
+        lesson = replace(lesson, solution=timeline.block(stated[-1]).text.strip())
+    # Attempts before the problem was stated were about something else.
+    opening = max(0, timeline.prompt_at(positions[span.first_id]), lesson.asked or 0)
+    fix, folder = span.fix or {}, secrets.text(span.conversation.folder)
+    files = [relative_path(folder, secrets.text(path)) for path in fix.get("files", ())]
+    attempts = range(opening, timeline.prompt_at(stated[0][0]))
+    return content_of(timeline, lesson, attempts, secrets.excerpt(fix.get("check", "")), files)
 
 
-def _save_engram(conversation: Conversation, span: Span, content: Content) -> None:
-    """Create or update the Eureka's engram, and record that it was forged."""
+def _save_engram(conversation: Conversation, span: Span, content: Content | None) -> None:
+    """Create or update the Eureka's engram, and record that it was read."""
     owner, project = conversation.owner, conversation.project
-    if forging := Forging.objects.filter(span=span).first():
-        engram = forging.engram
-        _update_from_eureka(engram, content)
-    else:
-        # A fork, or a span that is detected again, gives content that already has an engram.
+    forging = Forging.objects.filter(span=span).first() or _left_behind(span)
+    forging = forging or Forging(conversation=conversation)
+    if content and forging.engram:
+        _update_from_eureka(forging.engram, content)
+    elif content:
+        # A fork gives content that already has an engram.
         alike = Engram.objects.filter(owner=owner, project=project, basis=content.digest)
-        engram = alike.first() or create(owner, project, content, Engram.Origin.FORGED)
-    read = {"first_id": span.first_id, "last_id": span.last_id, "corrections": span.corrections}
-    Forging.objects.update_or_create(
-        span=span, defaults={"engram": engram, "conversation": conversation, "stands": True, **read}
-    )
+        forging.engram = alike.first() or create(owner, project, content, Engram.Origin.FORGED)
+    forging.span, forging.stands, forging.corrections = span, True, span.corrections
+    forging.first_id, forging.last_id = span.first_id, span.last_id
+    forging.save()
+
+
+def _left_behind(span: Span) -> Forging | None:
+    """Return the forging of a Eureka that this one replaced, as when a judge moves its end.
+
+    Taking it over keeps the engram from being doubled or, if it was deleted, from coming back.
+    """
+    first, last = span.positions
+    rows = live_rows(span.conversation)
+    return Forging.objects.filter(
+        conversation=span.conversation,
+        span=None,
+        first_id__in=rows.filter(position__lte=last).values("id"),
+        last_id__in=rows.filter(position__gte=first).values("id"),
+    ).first()
 
 
 def _update_from_eureka(engram: Engram, content: Content) -> None:

@@ -298,7 +298,8 @@ class Tag(models.Model):
 class Forging(models.Model):
     """A link from an engram to a Eureka that it came from. Forks and merges give it several."""
 
-    engram = models.ForeignKey(Engram, models.CASCADE, related_name="forgings")
+    # None if the chat does not say what fixed it.
+    engram = models.ForeignKey(Engram, models.CASCADE, null=True, related_name="forgings")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
     # None once the detectors no longer find it.
     span = models.OneToOneField(Span, models.SET_NULL, null=True, related_name="forging")

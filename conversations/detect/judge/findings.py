@@ -200,8 +200,8 @@ def _finding(timeline: Timeline, episode: Episode, stating_facts: set[int]) -> F
         staying = {problem, *stating_facts}
         ends = episode.first, episode.last
         plan = plan_eureka(timeline, *ends, episode.topic, episode.keep, stated, staying)
-    # The cues' commonest error may be of another matter, so only the judge's is used.
-    fix = replace(fix_of(timeline, episode.first, episode.last), error=episode.error)
+    other_work = set(episode.keep) - {episode.last}
+    fix = fix_of(timeline, episode.first, episode.last, other_work, episode.error)
     return replace(finding, plan=plan, solution=stated, fix=fix, problem=problem)
 
 

@@ -10,7 +10,8 @@ from django.db import migrations
 
 from conversations.errors import Refusal
 from conversations.redaction import secrets_in
-from pipeline.engrams.content import LONGEST_TEXT, Content, shortened
+from conversations.text import shortened
+from pipeline.engrams.content import LONGEST_TEXT, Content
 from pipeline.engrams.index_terms import clues_of, weights_of
 from pipeline.engrams.records import as_name
 from pipeline.engrams.store import redacted

@@ -25,11 +25,6 @@ def test_without_a_pasted_error_the_failed_check_gives_it():
     assert found == Fix("E   AssertionError: total is 11, not 12", ("cart.py",), "pytest")
 
 
-def test_the_error_is_the_problems_however_often_another_was_pasted():
-    other = "Still broken\nOSError: the disk is full"
-    assert fix_of(timeline_of(PROBLEM, other, other), 0, 2).error == PROBLEM
-
-
 def test_errors_of_other_work_in_between_are_not_the_problems():
     other = Exchange("Add a cart\nOSError: the disk is full", tools=[shell("pytest", RED, True)])
     assert fix_of(timeline_of("The page looks odd", other, "still odd"), 0, 2, live={1}) == Fix()

@@ -125,7 +125,7 @@ def test_the_error_is_stored_as_the_chat_has_it(chat):
 
 def test_an_error_is_stored_without_its_terminal_colours(bring):
     failure = shell("make test", "Error: \x1b[31mthe total\x1b[39m is wrong", True)
-    chat = bring(claude_code([Exchange("Ship it", FIX, [failure])])).conversation
+    chat = bring(claude_code([Exchange("Fix the total", FIX, [failure])])).conversation
     assert marked(chat, "eureka", 0, 0).fix["error"] == "Error: the total is wrong"
 
 

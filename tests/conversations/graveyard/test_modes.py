@@ -231,9 +231,9 @@ def test_a_moved_conversation_follows_its_new_projects_mode(mode, grow):
 
 
 def test_a_fix_is_stored_in_excerpts_and_follows_an_adjustment(grow, detectors):
-    detectors(lambda finding, timeline: replace(finding, fix=Fix("E" * 999, ("a.py",), "make")))
+    detectors(lambda finding, timeline: replace(finding, fix=Fix("Oh " * 999, ("a.py",), "make")))
     span = span_of(grow(OPENING + EUREKA), "eureka")
-    assert span.fix == {"error": "E" * 299 + "…", "files": ["a.py"], "check": "make"}
+    assert span.fix == {"error": "Oh " * 99 + "Oh…", "files": ["a.py"], "check": "make"}
     adjust(span, 0, span.anchor.position)
     assert span.fix["files"] == ["export.py"] and "KeyError" in span.fix["error"]
 

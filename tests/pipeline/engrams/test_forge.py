@@ -144,7 +144,7 @@ def test_adjusting_the_span_revises_only_an_untouched_engram(chat, owner, is_edi
     engram = Engram.objects.get()
     if is_edited:
         editing.edit(owner, engram, replace(engram.content, title="Mine"))
-    review.adjust(span, 0, span.anchor.position, keep_prompts=False)
+    review.adjust(span, 0, span.anchor.position, problem=0)
     forge.catch_up(owner)
     assert Engram.objects.get().content.problem == (PROBLEM if is_edited else OPENING[0].prompt)
 
@@ -229,16 +229,14 @@ def test_the_error_is_what_the_program_printed_not_the_clients_wrapping(chat, pr
 
 
 @pytest.mark.parametrize("prompt", ["yes, do it", "yeah 1 and 3", "/review", "Continue"])
-@pytest.mark.parametrize(
-    ("before", "problem"), [(PROBLEM, PROBLEM), ("Plan a coupon page", "KeyError: 'region'")]
-)
+@pytest.mark.parametrize(("before", "problem"), [(PROBLEM, PROBLEM), ("Plan a coupon page", "")])
 def test_a_prompt_that_says_nothing_is_not_the_problem(chat, prompt, before, problem):
     untagged = replace(recovery(prompt), reply="It was a byte order mark.")
     conversation = chat(story((before, "Shall I begin?"), untagged))
     review.accept(span_of(conversation, "eureka"))
     forge.catch_up()
     content = Engram.objects.get().content
-    assert (content.title, content.problem) == (problem, problem)
+    assert (content.title, content.problem) == ("KeyError: 'region'", problem)
 
 
 @pytest.mark.parametrize("prompt", ["lint fails", "Fix the tests", "/fix the coupon rounding"])
@@ -256,3 +254,13 @@ def test_a_password_that_only_the_conversation_names_is_not_shared(chat, owner):
     assert engram.content.solution == "[secret] had expired. <EUREKA>"
     editing.edit(owner, engram, replace(private, title="From the first version"))
     assert "Numbat" not in engram.text
+
+
+@pytest.mark.parametrize("part", ["problem", "error"])
+def test_correcting_only_the_problem_or_the_error_revises_the_engram(chat, owner, part):
+    span = span_of(chat(TAGGED), "eureka")
+    chosen = {"problem": span.anchor.position} if part == "problem" else {"error": "KeyError"}
+    review.adjust(span, None, None, **chosen)
+    forge.catch_up(owner)
+    expected = {"problem": "Same error", "error": "KeyError"}
+    assert getattr(Engram.objects.get().content, part) == expected[part]

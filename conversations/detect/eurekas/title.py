@@ -1,0 +1,105 @@
+"""Say on one line what was wrong, in a whole error, sentence or clause of the chat."""
+
+import re
+from collections.abc import Iterator
+
+from conversations.detect import cues, trouble
+from conversations.detect.failures import without_colour
+from conversations.detect.lexicon import Cue
+from conversations.detect.prose import keywords, sentences, without_pasted
+from conversations.text import one_line
+
+CAUSE = Cue("fixes", "cause")
+_BROKEN = Cue("trouble", "broken")
+_AGREES = Cue("fixes", "agrees")
+_NEXT_LOOK = Cue("fixes", "next_look")
+
+_LONGEST_TITLE = 130
+_FEWEST_WORDS = 3
+_MOST_READ = 4000
+# A log line's source, level, time and location, which say nothing about the error.
+_LOG_PREFIX = re.compile(
+    r"^(?:\[[^\]]*\]:?|ERROR:[\w.]+:|\S+\.\w+(?::\d+)+:|[\d/T-]*\d:\d\d[\d:.,Z]*|\d{4}-\d\d-\d\d|[^\w(\['\"`]|(?!))*+"
+)
+_ERROR_NAME = re.compile(r"\(?\b(?:\w+\.)*[A-Z][A-Za-z]{1,60}(?:Error|Exception)\b[:)]")
+# Where an error's message ends and its details begin.
+_DETAILS = re.compile(r"[:;,.] | - | \(| \[| \{")
+# A terminal or a stored excerpt cut the line short.
+_BREAKS_OFF = re.compile(r"(?:[…:]| (?:an?|the|of|to|in|at|with|for|from|and))$")
+_CLAUSE_END = re.compile(r"[,;] | - | — |, ?(?=but\b)")
+_MARKUP = re.compile(r"^[^\w`'\"(@/]+|\*\*| ?</?EUREKA ?/?>")
+_PAIRS = {"(": ")", "[": "]", "{": "}"}
+
+
+def title_of(problem: str, error: str, solution: str, check: str) -> str:
+    """Return the first of these that is short enough, whole, and says what was wrong."""
+    said = telling_sentences(problem)
+    complaints = [cues.opening(each) for each in said if _describes_fault(each)]
+    explained = telling_sentences(solution)
+    causes = [
+        each for each in explained if CAUSE.search(each) and _is_specific(CAUSE.without(each))
+    ]
+    candidates = [
+        *_error_lines(error),
+        *_whole_parts(complaints, must_describe=True),
+        *_whole_parts(causes),
+        *([f"`{one_line(check)}` failed"] if error and check else []),
+        *_whole_parts(sorted(said, key=trouble.reports_trouble, reverse=True)),
+        *_whole_parts(explained),
+    ]
+    fitting = (each for each in candidates if len(each) <= _LONGEST_TITLE and _is_closed(each))
+    return next(fitting, "A solved problem")
+
+
+def telling_sentences(text: str) -> list[str]:
+    """Return the sentences that say more than "still broken" or "now let me run the tests"."""
+    plain = (_MARKUP.sub("", each) for each in sentences(without_pasted(text[:_MOST_READ])))
+    return [
+        one_line(each).rstrip(" :")
+        for each in plain
+        if len(keywords(_AGREES.without(each))) >= _FEWEST_WORDS and not _NEXT_LOOK.search(each)
+    ]
+
+
+def is_telling(text: str) -> bool:
+    """Return whether an agent's words say something, or show code."""
+    return "```" in text or bool(telling_sentences(text))
+
+
+def _error_lines(error: str) -> Iterator[str]:
+    """Yield the error without its log prefix, then with less and less of its details."""
+    line = one_line(without_colour(error))
+    line = _LOG_PREFIX.sub("", line)
+    if len(line) > _LONGEST_TITLE // 2 and (name := _ERROR_NAME.search(line)):
+        line = line[name.start() :]
+    if line and not _BREAKS_OFF.search(line):
+        yield line
+    for end in reversed(list(_DETAILS.finditer(line))):
+        head = line[: end.start()]
+        if len(head.split()) > _FEWEST_WORDS and not _BREAKS_OFF.search(head):
+            yield head
+
+
+def _whole_parts(said: list[str], must_describe: bool = False) -> Iterator[str]:
+    """Yield each sentence, then its clauses, if they can be understood alone."""
+    for sentence in said:
+        for part in (sentence, *_CLAUSE_END.split(sentence)):
+            if _is_specific(part) and (not must_describe or _describes_fault(part)):
+                yield part.strip()
+
+
+def _describes_fault(words: str) -> bool:
+    """Return whether the words say what goes wrong, unlike "let's debug this"."""
+    if _BROKEN.search(words):
+        return trouble.reports_trouble(words)
+    return trouble.persistence_in(words) is not None
+
+
+def _is_specific(words: str) -> bool:
+    return len(trouble.subject_of(cues.opening(words))) >= 2
+
+
+def _is_closed(text: str) -> bool:
+    """Return whether every bracket and quotation that the text opens also ends in it."""
+    is_even = all(text.count(mark) % 2 == 0 for mark in '`"')
+    return is_even and all(text.count(left) <= text.count(right) for left, right in _PAIRS.items())

@@ -39,8 +39,13 @@ class ConfigurationAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             messages.error(request, str(refusal))
             return self.changelist_view(request)
 
+    def formfield_for_dbfield(self, *args: Any, **kwargs: Any) -> Any:
+        """Send back what each field first showed, as the file may change while the form is open."""
+        return super().formfield_for_dbfield(*args, show_hidden_initial=True, **kwargs)
+
     def save_model(self, request: HttpRequest, obj: Configuration, form: Any, change: bool) -> None:
-        config.save(obj.values)
+        if form.changed_data:
+            config.save({name: obj.values[name] for name in form.changed_data})
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

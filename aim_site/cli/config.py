@@ -23,7 +23,7 @@ def configure(key: str | None, value: str | None, as_json: bool) -> None:
     A key is given in full, as memory_pipeline.intervals.tier1, or by its end, as tier1.
     """
     lookup.owner()
-    from pipeline.distil.config_file import KEYS
+    from pipeline.distil.config_file import KEYS, no_such_key
     from pipeline.memory.files import write_files
     from pipeline.models import Waterfall
     from pipeline.waterfall import config
@@ -34,7 +34,7 @@ def configure(key: str | None, value: str | None, as_json: bool) -> None:
         wanted = f"tier{tier}" if tier else key
         names = [name for name in KEYS if f".{KEYS[name]}".endswith(f".{wanted}")]
         if not names:
-            raise Refusal(f"There is no setting called {key}. `aim config` lists them.")
+            raise Refusal(f"{no_such_key(tuple(key.split('.')))} `aim config` lists them.")
     if value is not None:
         config.save({names[0]: value})
         for each in Waterfall.objects.filter(files_due=True):

@@ -1,6 +1,6 @@
 """Keep the settings in the database and `core/CONFIG.json` in sync.
 
-The file is read at each use and wins as long as it is valid, so an edit needs no restart.
+The file is read at each use and each valid setting in it wins, so an edit needs no restart.
 """
 
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _MAX_FILE_BYTES = 1 << 20
 @dataclass(frozen=True, slots=True)
 class Config:
     values: Mapping[str, Any]
-    # An error message for each file that could not be used.
+    # An error message for each file that has mistakes.
     problems: list[str] = field(default_factory=list)
 
     def interval(self, stage: Stage) -> timedelta:
@@ -47,15 +47,16 @@ def current() -> Config:
         content = _read(config_path())
         if content is None:
             return _create_file_from(stored)
-        values = DEFAULTS | values_in(parse(content))
+        found, problems = values_in(parse(content), stored.values)
     except BadSettings as problem:
-        return Config(stored.values, [_problem_message(config_path(), problem)])
+        found, problems = stored.values, [str(problem)]
+    values = DEFAULTS | found
     if values != stored.values:
         Configuration.objects.update(**values)
     if values["memory_budget"] != stored.memory_budget:
         # Deferred, because the caller may hold one waterfall's lock and must not wait for others.
         transaction.on_commit(lambda: Waterfall.objects.update(files_due=True))
-    return Config(values)
+    return Config(values, _messages(config_path(), problems))
 
 
 def config_of(waterfall: Waterfall, common: Config | None = None) -> Config:
@@ -64,28 +65,36 @@ def config_of(waterfall: Waterfall, common: Config | None = None) -> Config:
     linked = Workspace.objects.filter(project_id=waterfall.project_id, owner_id=waterfall.owner_id)
     repository = linked.values_list("repository", flat=True).first()
     path = Path(repository or "") / FILE
-    problems = []
     try:
         content = _read(path) if repository else None
-        overrides = {} if content is None else values_in(parse(content))
+        document = {} if content is None else parse(content)
+        overrides, problems = values_in(document, waterfall.overrides)
     except BadSettings as problem:
-        overrides = waterfall.overrides
-        problems = [_problem_message(path, problem)]
+        overrides, problems = waterfall.overrides, [str(problem)]
     if overrides.get("memory_budget") != waterfall.overrides.get("memory_budget"):
         waterfall.files_due = True
         Waterfall.objects.filter(pk=waterfall.pk).update(files_due=True)
     if overrides != waterfall.overrides:
         waterfall.overrides = overrides
         Waterfall.objects.filter(pk=waterfall.pk).update(overrides=overrides)
-    return Config({**common.values, **overrides}, [*common.problems, *problems])
+    return Config({**common.values, **overrides}, [*common.problems, *_messages(path, problems)])
 
 
 def save(changes: Mapping[str, Any]) -> None:
-    """Save changed settings. The file is written first, because it wins after a crash."""
+    """Save these settings, and leave the others in the file as they are, mistakes included.
+
+    The file is written first, because it wins after a crash.
+    """
     with transaction.atomic():
         Configuration.objects.select_for_update().get(pk=_stored().pk)
-        content = with_values(_document_to_keep(), {**current().values, **changes})
-        replace_file(config_path(), [content])
+        before = current().values
+        document = parse(with_values(_document_to_keep(before), changes))
+        # Making room for a setting can replace a section that was no JSON object.
+        after = DEFAULTS | values_in(document, before)[0]
+        lost = {
+            name: before[name] for name in after.keys() - changes if after[name] != before[name]
+        }
+        replace_file(config_path(), [with_values(document, lost)])
         current()
 
 
@@ -99,18 +108,16 @@ def _create_file_from(stored: Configuration) -> Config:
     return Config(stored.values)
 
 
-def _document_to_keep() -> dict[str, Any]:
-    """Return the file's JSON, so that saving keeps its other keys. Back up an invalid file."""
+def _document_to_keep(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the file's JSON, so that saving keeps its other keys, or else one with `values`."""
     path = config_path()
-    content = _read(path)
-    if content is None:
-        return {}
-    try:
-        return parse(content)
-    except BadSettings:
-        # The invalid file's other keys cannot be carried over, so keep a copy of it.
-        replace_file(path.with_name(f"{path.name}.bad"), [content])
-        return {}
+    if (content := _read(path)) is not None:
+        try:
+            return parse(content)
+        except BadSettings:
+            # The invalid file's other keys cannot be carried over, so keep a copy of it.
+            replace_file(path.with_name(f"{path.name}.bad"), [content])
+    return parse(with_values({}, values))
 
 
 def _read(path: Path) -> bytes | None:
@@ -124,5 +131,5 @@ def _read(path: Path) -> bytes | None:
         raise BadSettings(f"It cannot be read: {error.strerror}.") from error
 
 
-def _problem_message(path: Path, problem: BadSettings) -> str:
-    return f"{path}: {problem} The last good settings stay."
+def _messages(path: Path, problems: list[str]) -> list[str]:
+    return [f"{path}: {' '.join(problems)} The last good settings stay."] if problems else []

@@ -1,8 +1,11 @@
 import json
+import re
 
 import pytest
+from click.testing import CliRunner
 from django.urls import reverse
 
+from aim_site.cli import main
 from conversations.models import Workspace
 from pipeline.distil.config_file import DEFAULTS
 from pipeline.models import Configuration
@@ -74,16 +77,78 @@ def test_the_admin_page_refuses_a_bad_value_at_its_field(page):
             for bad in (1e400, 10**400, [], "nan")
         ),
         ({"intervals": [1]}, "memory_pipeline.intervals must"),
-        ({"cleanup_mode": "shred", "intervals": {"tier1": 5}}, "memory_pipeline.cleanup_mode"),
+        ({"cleanup_mode": "shred"}, "memory_pipeline.cleanup_mode"),
         ({"memory_budget": 3}, "memory_pipeline.memory_budget"),
         ("on", "memory_pipeline must"),
     ],
 )
 def test_a_bad_edit_is_reported_by_key_and_the_last_good_settings_stay(db, section, named):
-    config.save({"tier1": 3})
-    write({"memory_pipeline": section})
+    last_good = {"tier1": 3, "tier2": 4, "tier5": 5, "cleanup_mode": "delete", "memory_budget": 300}
+    config.save(last_good)
+    write({"memory_pipeline": merged(written()["memory_pipeline"], section)})
     current = config.current()
-    assert named in current.problems[0] and current.values == DEFAULTS | {"tier1": 3}
+    assert named in current.problems[0] and current.values == DEFAULTS | last_good
+    config.save({"tier3": 6})
+    assert config.current().values == DEFAULTS | last_good | {"tier3": 6}
+
+
+def merged(old, new):
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {key: merged(old.get(key), value) for key, value in new.items()}
+
+
+MINE = {"tier2": 5, "cleanup_mode": "delete", "memory_budget": 300}
+MISSPELT = [
+    ("cleanup_mode", "cleanup_mod", "memory_pipeline.cleanup_mode"),
+    ("cleanup_mode", "Cleanup-Mode", "memory_pipeline.cleanup_mode"),
+    ("cleanup_mode", "purge", ""),
+    ("memory_budget", "budget", "memory_pipeline.memory_budget"),
+    ("tier2", "teir2", "memory_pipeline.intervals.tier2"),
+    ("tier2", "tier22", ""),
+    ("intervals", "interval", "memory_pipeline.intervals"),
+    ("memory_pipeline", "memory_pipline", "memory_pipeline"),
+]
+
+
+@pytest.mark.parametrize(("right", "wrong", "meant"), MISSPELT)
+def test_a_misspelt_key_is_named_and_keeps_its_value_while_other_edits_apply(
+    db, right, wrong, meant
+):
+    config.save(MINE)
+    edited = config.config_path().read_text().replace(f'"{right}"', f'"{wrong}"')
+    write(edited.encode())
+    config.save({"tier4": 7})
+    current = config.current()
+    assert current.values == DEFAULTS | MINE | {"tier4": 7}
+    advice = f"Did you mean {meant}?" if meant else "The last good"
+    assert f"{wrong}. {advice}" in current.problems[0]
+    assert wrong in config.config_path().read_text()
+
+
+def test_a_key_in_the_wrong_section_is_named_and_one_that_is_removed_has_its_default(db):
+    config.save(MINE)
+    write({"memory_pipeline": {"intervals": {"cleanup_mode": "archive"}}, "models": {}})
+    current = config.current()
+    assert current.values == DEFAULTS | {"cleanup_mode": "delete"}
+    assert "Did you mean memory_pipeline.cleanup_mode?" in current.problems[0]
+
+
+def test_an_open_admin_form_saves_only_what_was_changed_in_it(page):
+    config.save(MINE)
+    form = page.get(ADMIN)
+    shown = form.context["adminform"].form.initial
+    hidden = dict(re.findall(r'name="(initial-\w+)" value="([^"]*)"', form.text))
+    write({"memory_pipeline": {"cleanup_mode": "archive", "intervals": {"tier1": "soon"}}})
+    assert page.post(ADMIN, shown | hidden | {"tier3": 6}).status_code == 302
+    intervals = {"tier1": "soon", "tier3": 6}
+    assert written() == {"memory_pipeline": {"cleanup_mode": "archive", "intervals": intervals}}
+    assert config.current().values == DEFAULTS | {"tier3": 6}
+
+
+def test_the_command_names_the_nearest_setting(owner):
+    refused = CliRunner().invoke(main, ["config", "cleanup_mod", "archive"])
+    assert refused.exit_code and "Did you mean memory_pipeline.cleanup_mode?" in refused.stderr
 
 
 @pytest.mark.parametrize("content", [b'{"paths":\n 1,}', b"", b"[]", b"\xff\xfe\xfd", b"[" * 9000])
@@ -106,6 +171,7 @@ def test_a_linked_repository_overrides_its_own_project(shop, tmp_path):
     wanted = DEFAULTS | {"tier1": 2, "tier2": 5, "cleanup_mode": "delete"}
     assert config.config_of(shop.waterfall).values == wanted
     assert config.current().values["tier1"] == 1
-    write({"memory_pipeline": {"intervals": {"tier1": "x"}}}, tmp_path / config.FILE)
+    mistakes = {"intervals": {"tier1": "x"}, "cleanupmode": "archive"}
+    write({"memory_pipeline": mistakes}, tmp_path / config.FILE)
     broken = config.config_of(shop.waterfall)
     assert broken.values == wanted and str(tmp_path / config.FILE) in broken.problems[0]

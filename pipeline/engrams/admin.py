@@ -25,7 +25,7 @@ class TagFilter(admin.SimpleListFilter):
 
 @admin.register(Engram)
 class EngramAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    list_display = ["title", "kind", "project", "author", "visibility", "outdated", "changed_at"]
+    list_display = ["title", "kind", "project", "author", "visibility", "state", "changed_at"]
     list_filter = [
         "kind",
         "visibility",
@@ -49,6 +49,10 @@ class EngramAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         "uid",
     ]
     view_on_site = False
+
+    @admin.display(ordering="withdrawn")
+    def state(self, engram: Engram) -> str:
+        return "Withdrawn" if engram.withdrawn else "Outdated" if engram.outdated else "Current"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Engram]:
         return Engram.objects.visible_to(cast(User, request.user))

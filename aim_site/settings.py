@@ -1,5 +1,6 @@
 """One settings module, driven by the environment variables in docs/deployment.md."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,8 @@ MIDDLEWARE = [
 ROOT_URLCONF = "aim_site.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
+# For the local times in some transcripts. Django overwrites TZ, for child processes too.
+AIM_LOCAL_ZONE = os.environ.setdefault("AIM_LOCAL_ZONE", os.environ.get("TZ", ""))
 USE_I18N = False
 
 DATABASES = {"default": database_settings(AIM_HOME)}

@@ -13,6 +13,8 @@ from django.dispatch import Signal
 conversation_imported = Signal()
 # An upgrade read `conversation` from its source again.
 conversation_reread = Signal()
+# Messages of `conversation` were given better dates.
+conversation_redated = Signal()
 # Detection ran again over `conversation`, apart from an import.
 spans_detected = Signal()
 # Spans of `conversation` went into the graveyard, or came back from it.

@@ -129,7 +129,10 @@ class Message:
     blocks: list[Block]
     # The client's own id, where it gives one.
     uid: str = ""
+    # The time that the transcript records or, where it has none, an estimate. A reader may give a
+    # local time with no zone, which the importer converts.
     at: datetime | None = None
+    estimated_at: datetime | None = None
     # True for a compaction: the model's context starts again with this message.
     compacts: bool = False
     # `start` and `end` are the byte offsets of the message's record in the UTF-8 form of its
@@ -147,6 +150,11 @@ class Message:
     # Set once the message is stored.
     id: int | None = None
     source_id: int | None = None
+
+    @property
+    def date(self) -> datetime | None:
+        """Return when it was said, as far as is known. Every live, stored message has a date."""
+        return self.at or self.estimated_at
 
     @property
     def is_prompt(self) -> bool:
@@ -195,6 +203,11 @@ class Transcript:
     rewound: list[Message] = field(default_factory=list)
     # When the chat last changed, a new title included, if the file says so.
     changed_at: datetime | None = None
+    # A time by which all of it had been said, if the file states one, such as that of its export.
+    ended_by: datetime | None = None
+    # The importer adds the date in the file's name, and when the file was last written.
+    named_at: datetime | None = None
+    written_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

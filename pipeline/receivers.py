@@ -16,6 +16,7 @@ from pipeline.engrams.content import EngramKind
 from pipeline.engrams.models import Engram, Visibility
 from pipeline.engrams.share import engram_handed_over
 from pipeline.engrams.store import engram_changed
+from pipeline.memory.dates import redate
 from pipeline.memory.facts import review_citations
 from pipeline.memory.files import queue_files, remove_files
 from pipeline.memory.transfer import copy_facts, merge_facts, remove_conversation
@@ -41,6 +42,12 @@ def _review_after_import(conversation: Conversation, is_new: bool, **_: Any) -> 
 def _review_after_span_change(conversation: Conversation, **_: Any) -> None:
     """Withdraw or bring back facts, since the dead ends that they came from may have changed."""
     review_citations(conversation)
+
+
+@receiver(signals.conversation_redated)
+def _follow_dates(conversation: Conversation, **_: Any) -> None:
+    for waterfall in _waterfall_of(conversation):
+        redate(waterfall, conversation)
 
 
 @receiver(signals.conversation_deleting)

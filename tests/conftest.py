@@ -1,5 +1,6 @@
 import gc
 import os
+import time
 from itertools import count
 from pathlib import Path
 
@@ -145,6 +146,7 @@ def bring(owner, tmp_path):
     def bring(content, name="chat", user=owner, project=""):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.utime(path, (time.time(), time.time()))  # by the test's clock, if it has one
         (arrival,) = import_file(user, next(files_at(path)), project)
         return arrival
 

@@ -13,7 +13,14 @@ from aim_site.api import schemas
 from aim_site.api.schemas import ApiRequest, limit_body, responses
 from conversations.storage.sources import original
 from conversations.views.conversation import attachment
-from pipeline.exchange.originals import LARGEST, label, originals_of, take_original, with_places
+from pipeline.exchange.originals import (
+    LARGEST,
+    label,
+    last_said,
+    originals_of,
+    take_original,
+    with_places,
+)
 from pipeline.exchange.parcels import Place
 
 router = Router(tags=["Conversations"])
@@ -27,7 +34,13 @@ def list_originals(request: ApiRequest, paging: Query[schemas.Paging]) -> dict[s
     """Your own conversations' files, oldest first. Each holds one chat."""
     found = with_places(paging.of(originals_of(request.auth)))
     items = [
-        {"digest": each.digest, "name": label(each.path), "size": each.size, "project": place}
+        {
+            "digest": each.digest,
+            "name": label(each.path),
+            "size": each.size,
+            "project": place,
+            "modified": last_said(each),
+        }
         for each, place in found
     ]
     return {"items": items, "next": paging.next([each.pk for each, _ in found])}
@@ -57,5 +70,5 @@ def put_original(request: ApiRequest, digest: Digest, to: Query[schemas.Destinat
     with TemporaryFile() as stream:
         shutil.copyfileobj(request, stream)
         place = Place(to.project, tuple(to.remote))
-        chats = take_original(request.auth, stream, to.name, digest, place)
+        chats = take_original(request.auth, stream, to.name, digest, place, to.modified)
     return {"conversations": [{"id": c.conversation.pk, "status": c.status} for c in chats]}

@@ -138,6 +138,7 @@ class Original(Schema):
     name: str
     size: int
     project: Project
+    modified: datetime | None = Field(description="The date of its last message.")
 
 
 class Originals(Schema):
@@ -149,6 +150,7 @@ class Destination(Schema):
     name: str = Field(max_length=2000, description="A label. Nothing is written under this name.")
     project: str = Field("default", max_length=200)
     remote: list[str] = Field([], max_length=MOST_REMOTES)
+    modified: datetime | None = Field(None, description="Dates a chat that has no timestamps.")
 
 
 class Imported(Schema):

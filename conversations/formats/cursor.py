@@ -7,6 +7,7 @@ from conversations.formats import blocks, plaintext
 from conversations.formats.base import Draft, Format, located
 from conversations.formats.document import Document
 from conversations.formats.headings import decode, sections, title_in, write_sections
+from conversations.formats.written_times import time_in
 from conversations.transcript import Message, Role, Transcript
 
 # Replies hold rules too, so only a rule with a speaker below it begins a turn. A trimmed export
@@ -38,7 +39,10 @@ def read(document: Document) -> Iterator[Transcript]:
         line = section.line + data.count(b"\n", section.start, heading.start(1))
         record = data[section.start : section.end]
         messages += located(read_record(record), section.start, section.end, line)
-    yield Transcript(messages, title=title_in(data[: headings[0].start()]) if headings else "")
+    header = data[: headings[0].start()] if headings else b""
+    byline = _BYLINE.search(header)
+    exported_at = time_in(decode(byline[0])) if byline else None
+    yield Transcript(messages, title=title_in(header), ended_by=exported_at)
 
 
 def read_record(raw: bytes) -> list[Message]:

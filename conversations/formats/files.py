@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from io import BufferedReader, BytesIO
 from pathlib import Path, PurePosixPath
@@ -23,6 +24,7 @@ from conversations.errors import NotATranscript, Refusal
 from conversations.formats import FORMATS, limits
 from conversations.formats.document import open_document
 from conversations.formats.encoding import detect_encoding
+from conversations.formats.jsontext import as_time
 
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".venv", "node_modules", "__pycache__", "__MACOSX"}
@@ -67,16 +69,21 @@ class File:
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     # True if it was found in a folder or zip, where files that are not chats are expected.
     incidental: bool = False
+    # When it was last written. For a zip's member this is a local time, with no zone.
+    modified_at: datetime | None = None
 
 
-def files_at(path: Path, name: str = "", incidental: bool = False) -> Iterator[File]:
+def files_at(
+    path: Path, name: str = "", incidental: bool = False, modified_at: datetime | None = None
+) -> Iterator[File]:
     """Yield the file at `path`, or every file in the folder or zip there.
 
-    `name` is shown and stored instead of the path, for a temporary file such as an upload.
+    `name` and `modified_at` stand in for those of a temporary file, such as an upload.
     """
     full = without_controls(name or str(path.absolute()))
     file = File(name or str(path), full, partial(_open_file, path, incidental), incidental)
     try:
+        file = replace(file, modified_at=modified_at or as_time(path.stat().st_mtime))
         if path.is_dir():
             for found in sorted(entry.path for entry in walk(str(path))):
                 yield from files_at(Path(found), incidental=True)
@@ -232,7 +239,7 @@ def _members(
                 name = f"{whole.name}/{member.filename}"
                 path = f"{whole.path}/{without_controls(member.filename)}"
                 opener = partial(_open_member, archive, member, outer)
-                file = File(name, path, opener, incidental=True)
+                file = File(name, path, opener, True, _member_time(member) or whole.modified_at)
                 if member.filename.lower().endswith(".zip"):
                     yield from _inner_members(archive, member, file, outer, depth + 1)
                 else:
@@ -241,6 +248,14 @@ def _members(
         yield replace(whole, open=partial(_refuse, refusal))
     except _ZIP_ERRORS as error:
         yield replace(whole, open=partial(_refuse, NotATranscript(f"The zip is damaged: {error}.")))
+
+
+def _member_time(member: zipfile.ZipInfo) -> datetime | None:
+    """Return a member's time, unless it is impossible or the 1980 that stands for none."""
+    try:
+        return datetime(*member.date_time) if member.date_time[0] > 1980 else None
+    except ValueError:
+        return None
 
 
 def _inner_members(

@@ -6,6 +6,7 @@ file, whenever the new lines do more than continue the stored conversation.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from io import SEEK_END, BytesIO
 from typing import IO
 
@@ -17,6 +18,7 @@ from conversations.graveyard.decisions import extend_decisions
 from conversations.graveyard.detection import EarlyFindings, Scope, find_early
 from conversations.importer.finish import finish_import
 from conversations.importer.save import ImportedChat, ImportStatus
+from conversations.matching.dates import estimate_dates
 from conversations.matching.match import adopt_ids
 from conversations.models import Conversation, Source
 from conversations.runtime.transactions import writing_for
@@ -42,7 +44,7 @@ class _Growth:
         return len(self.after) > len(self.before)
 
 
-def append_to(source: Source, stream: IO[bytes]) -> ImportedChat | None:
+def append_to(source: Source, stream: IO[bytes], written_at: datetime) -> ImportedChat | None:
     """Store what the stream holds beyond the source. Return None if all of it has to be read."""
     if not FORMATS[source.format].reads_tail or source.encoding != UTF8:
         return None
@@ -65,6 +67,7 @@ def append_to(source: Source, stream: IO[bytes]) -> ImportedChat | None:
             growth = _read_growth(conversation, source, added)
         if growth is None or not _extend_source(source, added):
             return None
+        estimate_dates(growth.after, growth.before, written_at)
         return _save_growth(conversation, source, growth, early)
 
 

@@ -83,8 +83,8 @@ def finish_import(
 
 def measure(conversation: Conversation, scope: Scope) -> None:
     """Set the fields that follow from the messages alone, without saving them."""
-    times = (message.at for message in reversed(scope.timeline.messages) if message.at)
-    conversation.active_at = next(times, None) or timezone.now()
+    dates = (message.date for message in reversed(scope.timeline.messages) if message.date)
+    conversation.active_at = next(dates, None) or timezone.now()
     count_messages(conversation, scope.timeline, scope.offset, scope.before)
 
 

@@ -26,15 +26,18 @@ from conversations.importer.chat_source import (
     replace_earlier_states,
     source_grown_from,
 )
+from conversations.importer.dates import dates_of, file_time, save_dates
 from conversations.importer.decide import Incoming, decide
 from conversations.importer.finish import NO_HEAD_START, HeadStart, finish_import, get_head_start
-from conversations.importer.read import Chat, ChatFile, read_file
+from conversations.importer.read import Chat, ChatFile, read_file, stored_transcript
 from conversations.importer.save import ImportedChat, ImportStatus, save_decision
 from conversations.importer.segments import whole_chat
+from conversations.matching.dates import backdate
 from conversations.models import Source
 from conversations.projects.projects import checked_name, move_conversation, project_named
 from conversations.runtime.transactions import paced, writing_for
 from conversations.storage import sources
+from conversations.storage.messages import live_rows, load
 from conversations.storage.tombstones import check_deletions
 from conversations.transcript import Transcript
 
@@ -50,6 +53,7 @@ class _Job:
     project: str
     # When a person asked for this file. None if nobody did, as for a watched folder.
     asked_at: datetime | None
+    written_at: datetime
     progress: Progress = lambda done: None
     wait_for_turn: Callable[[], None] = lambda: None
 
@@ -63,6 +67,7 @@ def import_file(
     move: bool = True,
     asked: bool = True,
     asked_at: datetime | None = None,
+    zone: str = "",
     wait_for_turn: Callable[[], None] = lambda: None,
 ) -> list[ImportedChat]:
     """Import a file, and return the result for each conversation in it.
@@ -75,18 +80,21 @@ def import_file(
     A deleted chat comes back only if a person `asked` for this file after deleting it. Give
     `asked_at` if they asked earlier than now, as for an upload that has waited.
 
+    `zone` names the time zone of the file's local times, if it is not this machine's.
+
     `wait_for_turn` is called before anything is stored. Where files are read side by side, it
     waits until the earlier ones are done.
     """
     project = project and checked_name(project)
     asked_at = (asked_at or timezone.now()) if asked else None
-    job = _Job(owner, project, asked_at, progress, wait_for_turn)
+    job = _Job(owner, project, asked_at, file_time(file.modified_at, zone), progress, wait_for_turn)
 
     with file.open() as stream:
         digest = sources.digest_stream(stream)
         imported_chats = _import_known_file(job, stream, file.path, digest)
         if not imported_chats:
-            imported_chats = _store_file(job, read_file(stream, file.path, digest))
+            read = read_file(stream, file.path, digest, job.written_at, zone)
+            imported_chats = _store_file(job, read)
 
     for imported in paced(imported_chats):
         after_arrival(imported, project if move else "")
@@ -96,8 +104,9 @@ def import_file(
 def import_bytes(owner: User, name: str, data: bytes, format: Format, project: str) -> ImportedChat:
     """Import one chat of a known format. It is always read, so the result has its messages."""
     stream = BytesIO(data)
-    file = read_file(stream, name, sources.digest_stream(stream), format)
-    (imported,) = _store_file(_Job(owner, project, asked_at=timezone.now()), file)
+    now = timezone.now()
+    file = read_file(stream, name, sources.digest_stream(stream), now, preferred=format)
+    (imported,) = _store_file(_Job(owner, project, asked_at=now, written_at=now), file)
     after_arrival(imported, project)
     return imported
 
@@ -118,7 +127,7 @@ def _import_known_file(
     if source is None:
         return []
     job.wait_for_turn()
-    imported = append_to(source, stream)
+    imported = append_to(source, stream, job.written_at)
     return [imported] if imported else []
 
 
@@ -127,10 +136,24 @@ def _already_stored(job: _Job, digest: sources.Digest) -> list[ImportedChat]:
     if source is None:
         return []
     job.wait_for_turn()
+    _backdate(source, job.written_at)
     return [
         ImportedChat(each, source, ImportStatus.UNCHANGED)
         for each in source.conversations.order_by("id")
     ]
+
+
+def _backdate(source: Source, written_at: datetime) -> None:
+    """Correct the dates of a source's messages, if this copy of it proves them older."""
+    if not source.messages.filter(estimated_at__gt=written_at).exists():
+        return
+    transcript = stored_transcript(source, written_at)
+    if transcript is None or dates_of(transcript).said_by != written_at:
+        return
+    with writing_for(source.owner_id):
+        for conversation in source.conversations.all():
+            messages = load(live_rows(conversation).filter(source=source))
+            save_dates(conversation, backdate(messages, written_at))
 
 
 def _store_file(job: _Job, file: ChatFile) -> list[ImportedChat]:

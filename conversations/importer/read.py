@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from io import BytesIO
 from typing import IO
 
-from conversations.formats import read_document
+from conversations.formats import FORMATS, read_document
 from conversations.formats.base import Format
-from conversations.formats.document import open_document
+from conversations.formats.document import Document, open_document
 from conversations.formats.encoding import UTF8
 from conversations.formats.parts import part_of
+from conversations.importer.dates import note_file
+from conversations.models import Source
 from conversations.runtime.git import repository_holding
-from conversations.storage.sources import Digest, digest_stream
+from conversations.storage.sources import Digest, digest_stream, raw_stretches
 from conversations.transcript import Transcript
 
 
@@ -65,7 +68,12 @@ class ChatFile:
 
 
 def read_file(
-    stream: IO[bytes], path: str, digest: Digest, preferred: Format | None = None
+    stream: IO[bytes],
+    path: str,
+    digest: Digest,
+    written_at: datetime,
+    zone: str = "",
+    preferred: Format | None = None,
 ) -> ChatFile:
     """Parse a file, or raise a Refusal. The `preferred` format reads it if it can."""
     with open_document(stream, path) as document:
@@ -75,9 +83,24 @@ def read_file(
         data = document.data if len(transcripts) > 1 else b""
     for transcript in transcripts:
         transcript.folder = transcript.folder or repository_holding(path)
+        note_file(transcript, path, written_at, zone)
 
     whole = Chat(transcripts[0], parsed.format, path, stream, digest, document.encoding)
     if len(transcripts) > 1:
         return ChatFile(whole, transcripts, parsed.warnings, data)
     whole.transcript.warnings += parsed.warnings
     return ChatFile(whole, transcripts, [], data)
+
+
+def stored_transcript(source: Source, written_at: datetime) -> Transcript | None:
+    """Read a source again, unless it holds several chats."""
+    (data,) = raw_stretches([(source.pk, 0, None)])
+    parsed = read_document(Document.of(data, source.path), FORMATS[source.format])
+    transcript, *others = parsed.transcripts
+    if others or parsed.format.name != source.format:
+        return None
+    transcript.warnings += parsed.warnings
+    for message in (*transcript.messages, *transcript.rewound):
+        message.source_id = source.pk
+    note_file(transcript, source.path, written_at)
+    return transcript

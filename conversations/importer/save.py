@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from conversations.formats.files import without_controls
 from conversations.graveyard.decisions import inherit_decisions
 from conversations.graveyard.detection import Scope
+from conversations.importer.dates import date_decision
 from conversations.importer.decide import Decision, Kinship
 from conversations.importer.finish import HeadStart, measure
 from conversations.importer.update import update
@@ -53,6 +54,7 @@ def save_decision(
     decision: Decision, source: Source, transcript: Transcript, project: str, head_start: HeadStart
 ) -> tuple[ImportedChat, Scope | None]:
     """Store the decided messages. Return the result, and what to detect in if they changed."""
+    date_decision(decision, source, transcript)
     if decision.candidate is None or decision.kinship is Kinship.FORK:
         return _save_new(decision, source, transcript, project, head_start)
 

@@ -1,8 +1,9 @@
 """Import files uploaded in the browser: small ones at once, the rest in the worker."""
 
 import logging
-from collections.abc import Iterable
-from datetime import timedelta
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from itertools import chain, repeat
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -28,15 +29,26 @@ INLINE_BYTES = 3 * 1024**2
 _MOST_ATTEMPTS = 2
 
 
-def receive(owner: User, files: Iterable[UploadedFile], project: str = "") -> list[Upload]:
-    """Save uploaded files to disk, and import each now or queue it for the worker."""
+def receive(
+    owner: User,
+    files: Iterable[UploadedFile],
+    project: str = "",
+    times: Sequence[datetime | None] = (),
+    zone: str = "",
+) -> list[Upload]:
+    """Save uploaded files to disk, and import each now or queue it for the worker.
+
+    `times` has each file's time, and `zone` names the person's time zone, if the browser told them.
+    """
     old = timezone.now() - timedelta(days=1)
     Upload.objects.filter(owner=owner, state=Upload.State.DONE, created_at__lt=old).delete()
     uploads, allowance = [], INLINE_BYTES
-    for file in files:
+    for file, modified_at in zip(files, chain(times, repeat(None)), strict=False):
         name = without_controls(file.name or "upload")[-255:]
         upload = Upload(owner=owner, name=name, size=file.size or 0)
         upload.project_name = project[:NAME_LENGTH]
+        upload.modified_at = modified_at
+        upload.zone = without_controls(zone)[:64]
         uploads.append(upload)
         is_zip = file.read(2) == b"PK"
         # Hold the lock while staging, or a worker that starts now would think it interrupted.
@@ -92,7 +104,8 @@ def _outcomes(upload: Upload) -> list[Json]:
 
     try:
         total = sum(1 for _ in files_at(upload.staged))
-        for done, file in enumerate(files_at(upload.staged, upload.name)):
+        modified_at = upload.modified_at or upload.created_at
+        for done, file in enumerate(files_at(upload.staged, upload.name, modified_at=modified_at)):
 
             def progress(part: float, done: int = done) -> None:
                 advance(int(100 * (done + part) / total))
@@ -114,7 +127,12 @@ def resume_uploads() -> None:
 def _import(upload: Upload, file: File, progress: Progress) -> list[Json]:
     try:
         imported_chats = import_file(
-            upload.owner, file, upload.project_name, progress, asked_at=upload.created_at
+            upload.owner,
+            file,
+            upload.project_name,
+            progress,
+            asked_at=upload.created_at,
+            zone=upload.zone,
         )
     except Refusal as refusal:
         expected = file.incidental and isinstance(refusal, NotATranscript)

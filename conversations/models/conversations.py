@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -25,7 +27,7 @@ class Conversation(models.Model):
     folder = models.CharField(max_length=1000, blank=True)
     warnings = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
-    # The time of its last message or, where the format has none, when it last grew.
+    # The date of its last message.
     active_at = models.DateTimeField()
     # Since when its project's members may read it, redacted.
     shared_at = models.DateTimeField(null=True, blank=True)
@@ -101,7 +103,9 @@ class MessageRow(models.Model):
     # Only a prompt has one. It finds the conversation that a re-export belongs to.
     fingerprint = models.BigIntegerField(null=True)
     compacts = models.BooleanField(default=False)
+    # The time that the transcript records or, where it has none, an estimate.
     at = models.DateTimeField(null=True)
+    estimated_at = models.DateTimeField(null=True)
     tokens = models.PositiveIntegerField()
     # One for each block, empty unless it is a call or a result. They are stored because some
     # formats pair calls with results by order, which one record alone does not show.
@@ -124,6 +128,10 @@ class MessageRow(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{reverse('conversation', args=[self.conversation_id])}?at={self.pk}#m{self.pk}"
+
+    @property
+    def date(self) -> datetime | None:
+        return self.at or self.estimated_at
 
 
 class Pulse(models.Model):

@@ -77,6 +77,9 @@ class Upload(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     name = models.CharField(max_length=255)
     size = models.BigIntegerField()
+    # What the browser told of the file's time, and of the person's time zone.
+    modified_at = models.DateTimeField(null=True)
+    zone = models.CharField(max_length=64, blank=True)
     project_name = models.CharField(max_length=100, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
     percent = models.PositiveSmallIntegerField(default=0)

@@ -56,7 +56,7 @@ def search(
         "when__date__lte": until,
     }
     scope: QuerySet[MessageRow] = MessageRow.objects.alias(
-        when=Coalesce("at", "conversation__active_at")
+        when=Coalesce("at", "estimated_at", "conversation__active_at")
     ).filter(
         conversation__owner=owner,
         position__isnull=False,

@@ -64,6 +64,7 @@ def _message(row: MessageRow, read: transcript.Message) -> transcript.Message:
         read,
         role=transcript.Role(row.role),
         at=row.at,
+        estimated_at=row.estimated_at,
         compacts=row.compacts,
         start=row.start,
         end=row.end,
@@ -191,10 +192,12 @@ def _insert(conversation: Conversation, fresh: Sequence[tuple[transcript.Message
             message.role.value,
             fingerprint(message) if place.turn % 2 else None,
             as_time(message.at),
+            as_time(message.estimated_at),
         )
         for message, place in fresh
     )
-    insert_rows(MessageRow, [*_Place._fields, "conversation_id", "role", "fingerprint", "at"], rows)
+    fixed = "conversation_id", "role", "fingerprint", "at", "estimated_at"
+    insert_rows(MessageRow, [*_Place._fields, *fixed], rows)
     added = live_rows(conversation).filter(position__gte=fresh[0][1].position)
     ids = dict(added.values_list("position", "id"))
     for message, place in fresh:

@@ -11,16 +11,17 @@ from django.db import DatabaseError, transaction
 from django.db.models import ManyToOneRel
 
 from conversations.errors import Refusal
-from conversations.formats import FORMATS, codex, read_document
-from conversations.formats.document import Document
+from conversations.formats import codex
 from conversations.graveyard.detection import Scope
 from conversations.graveyard.mirror import mark_for_rebuild
 from conversations.graveyard.suggestions import drop_suggestions
 from conversations.importer.finish import finish_import
 from conversations.importer.import_file import after_arrival, save_transcript
+from conversations.importer.read import stored_transcript
 from conversations.importer.save import ImportedChat, ImportStatus
 from conversations.importer.segments import conversations_of
 from conversations.importer.update import update
+from conversations.matching.dates import estimate_dates
 from conversations.matching.match import adopt_ids, content_of
 from conversations.models import Conversation, Pulse, Source, Span
 from conversations.projects.projects import move_conversation
@@ -29,10 +30,10 @@ from conversations.sharing.share import unshare
 from conversations.signals import conversation_reread
 from conversations.storage.messages import live_rows, load_all
 from conversations.storage.segments import stored_segment
-from conversations.storage.sources import raw_stretches
 from conversations.stubs import has_stub
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
+from conversations.upkeep.undated import date_undated
 from conversations.workspaces.files import workspace_of
 
 logger = logging.getLogger(__name__)
@@ -63,8 +64,9 @@ def reread_due() -> None:
 
 def _reread(conversation: Conversation) -> ImportedChat | None:
     """Read the source of the conversation's last message again, and store what differs."""
+    date_undated(conversation)
     source = Source.objects.get(pk=live_rows(conversation).reverse().values("source_id")[:1])
-    transcript = _transcript_in(source)
+    transcript = stored_transcript(source, conversation.active_at)
     if transcript is None:
         return None
     stored = load_all(conversation)
@@ -80,6 +82,7 @@ def _reread(conversation: Conversation) -> ImportedChat | None:
         imported = ImportedChat(conversation, source, ImportStatus.UNCHANGED)
         if all(message.source_id == source.pk for message in stored):
             adopt_ids(stored, transcript.messages)
+            estimate_dates(transcript.messages, stored, stored[-1].date or conversation.active_at)
             changed = update(conversation, source, transcript, stored, transcript.messages)
             if changed:
                 finish_import(conversation, changed)
@@ -94,19 +97,6 @@ def _reread(conversation: Conversation) -> ImportedChat | None:
     # Memory may still hold a rule from a turn that was rewound before the upgrade.
     conversation_reread.send(Conversation, conversation=imported.conversation)
     return imported
-
-
-def _transcript_in(source: Source) -> Transcript | None:
-    """Read a source, unless it holds several chats."""
-    (data,) = raw_stretches([(source.pk, 0, None)])
-    parsed = read_document(Document.of(data, source.path), FORMATS[source.format])
-    transcript, *others = parsed.transcripts
-    if others or parsed.format.name != source.format:
-        return None
-    transcript.warnings += parsed.warnings
-    for message in (*transcript.messages, *transcript.rewound):
-        message.source_id = source.pk
-    return transcript
 
 
 def _unite(conversation: Conversation, session: str) -> None:

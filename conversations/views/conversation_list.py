@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from conversations.display.context_map import bars_of
+from conversations.formats.jsontext import as_time
 from conversations.forms import ConversationFilter
 from conversations.importer.demo import load_demo
 from conversations.importer.uploads import receive
@@ -58,7 +59,9 @@ def conversations(request: Request) -> HttpResponse:
 
 @require_POST
 def upload(request: Request) -> HttpResponse:
-    uploads = receive(request.user, request.FILES.getlist("files"), request.POST.get("project", ""))
+    files, form = request.FILES.getlist("files"), request.POST
+    times = [as_time(time) for time in form.getlist("modified")]
+    uploads = receive(request.user, files, form.get("project", ""), times, form.get("zone", ""))
     if request.htmx:
         return _results(request, uploads)
     if not uploads:

@@ -165,7 +165,7 @@ def _result(hit: SharedHit) -> Result:
         f"{page}?at={id}#m{id}",
         hit.snippet,
         [*labels, "In the graveyard"] if hit.cut else labels,
-        hit.message.at or shown.active_at,
+        hit.message.date or shown.active_at,
     )
 
 

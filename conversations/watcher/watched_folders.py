@@ -11,7 +11,9 @@ from django.db import OperationalError
 
 from conversations.errors import NotATranscript, Refusal, WasDeleted
 from conversations.formats.files import files_at, without_controls
+from conversations.formats.jsontext import as_time
 from conversations.importer.append import append_to
+from conversations.importer.dates import file_time
 from conversations.importer.import_file import after_arrival, import_file
 from conversations.models import Source, WatchedFile, WatchedFolder
 from conversations.projects.members import owns_this_machine
@@ -126,7 +128,7 @@ def _take(watched: WatchedFolder, path: Path, source: Source | None) -> tuple[So
 def _appended(source: Source, path: Path) -> bool:
     try:
         with path.open("rb") as stream:
-            chat = append_to(source, stream)
+            chat = append_to(source, stream, file_time(as_time(path.stat().st_mtime)))
     except OSError:
         return False
     if chat:

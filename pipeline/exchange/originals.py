@@ -1,10 +1,12 @@
 """Conversations travel as their sources, one chat to a file, and only to the same person."""
 
 from contextlib import nullcontext
+from datetime import datetime
 from typing import IO
 
 from django.contrib.auth.models import User
 from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from conversations.errors import Refusal, WasDeleted
 from conversations.formats.files import File, without_controls
@@ -12,7 +14,7 @@ from conversations.formats.identity import path_parts
 from conversations.formats.limits import MIB
 from conversations.importer.import_file import import_file
 from conversations.importer.save import ImportedChat
-from conversations.models import Conversation, Project, Source
+from conversations.models import Conversation, MessageRow, Project, Source
 from conversations.projects.members import projects_of
 from conversations.storage import sources
 from pipeline.exchange.parcels import Place
@@ -37,6 +39,13 @@ def with_places(originals: QuerySet[Source]) -> list[tuple[Source, Place]]:
     return [(source, place_of(projects[id])) for source, id in pairs]
 
 
+def last_said(source: Source) -> datetime | None:
+    """Return the date of a source's last message, which travels with it as its file's time."""
+    dates = MessageRow.objects.filter(source=source).values_list(Coalesce("at", "estimated_at"))
+    last: tuple[datetime | None] | None = dates.order_by("id").last()
+    return last[0] if last else None
+
+
 def label(path: str) -> str:
     """Return the end of a path. It is never absolute, so it names no file on this machine."""
     parts = [without_controls(part).replace(":", "")[-255:] for part in path_parts(path)]
@@ -44,7 +53,12 @@ def label(path: str) -> str:
 
 
 def take_original(
-    owner: User, stream: IO[bytes], name: str, digest: str, place: Place
+    owner: User,
+    stream: IO[bytes],
+    name: str,
+    digest: str,
+    place: Place,
+    modified_at: datetime | None,
 ) -> list[ImportedChat]:
     """Import a source from another installation.
 
@@ -59,7 +73,7 @@ def take_original(
         longer = longer.filter(opening__in=sources.possible_openings(stream))
     if any(sources.begins_with(source, given) for source in longer):
         return []
-    file = File(name, name, lambda: nullcontext(stream))
+    file = File(name, name, lambda: nullcontext(stream), modified_at=modified_at)
     # A new project is made only once a conversation goes into it.
     known = find_project(owner, place)
     project = known.name if known else free_name(owner, place)

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 
 from conversations.errors import Refusal
-from conversations.formats.jsontext import Json
+from conversations.formats.jsontext import Json, as_time
 from conversations.models import Source
 from pipeline.engrams import incoming, store
 from pipeline.engrams.models import Engram, Via
@@ -101,7 +101,10 @@ def _download(owner: User, client: ServerClient, item: Json) -> bool:
     try:
         with TemporaryFile() as stream:
             client.download(f"originals/{quote(digest, safe='')}", stream)
-            imported_chats = originals.take_original(owner, stream, item["name"], digest, place)
+            name, modified_at = item["name"], as_time(item.get("modified"))
+            imported_chats = originals.take_original(
+                owner, stream, name, digest, place, modified_at
+            )
     except OSError as error:
         raise Refusal(f"It could not be written: {error.strerror or error}.") from error
     Transfer.note(client.login, digest)

@@ -104,11 +104,13 @@ def _upload(client: ServerClient, source: Source, place: Place) -> bool:
     """Upload one conversation file. Return whether the server imported anything from it."""
     if source.size > originals.LARGEST:
         raise Declined(f"It is larger than the limit of {originals.LARGEST // MIB} MiB.")
+    params = {"name": originals.label(source.path), "project": place.name}
+    if modified_at := originals.last_said(source):
+        params["modified"] = modified_at.isoformat()
     answer = client.call(
         "PUT",
         f"originals/{source.digest}",
-        params={"name": originals.label(source.path), "project": place.name}
-        | {"remote": list(place.remotes)},
+        params=params | {"remote": list(place.remotes)},
         content=original(source),
         headers={"Content-Length": str(source.size), "Content-Type": "application/octet-stream"},
     )

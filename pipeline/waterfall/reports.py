@@ -163,7 +163,7 @@ class ConversationReader:
             message=said.id,
             conversation=self.conversation.pk,
             chat=self.progress.chat or self.conversation.pk,
-            at=said.at or self.conversation.active_at,
+            at=said.date or self.conversation.active_at,
             rests_on=tuple(other.id for other in others if other.id),
             needs=0 if SECRET in text else note.needs,  # a redacted fact would mislead
             is_rule=note.kind in (NoteKind.RULE, NoteKind.FORGET),

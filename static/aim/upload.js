@@ -24,6 +24,11 @@ document.addEventListener("drop", (event) => {
   }
 });
 
+// A chat without timestamps is dated by its file's time, which an upload alone does not carry.
+drop.addEventListener("htmx:configRequest", ({ detail: { formData } }) => {
+  for (const file of formData.getAll("files")) formData.append("modified", new Date(file.lastModified).toJSON());
+  formData.set("zone", Intl.DateTimeFormat().resolvedOptions().timeZone ?? "");
+});
 drop.addEventListener("htmx:beforeSend", () => {
   sending.hidden = false;
   // Clear the choice, so that choosing the same file again counts as a change.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from hashlib import sha256
 from itertools import pairwise
 
@@ -17,7 +18,7 @@ from conversations.formats.aider.inputs import (
 )
 from conversations.formats.document import Document
 from conversations.formats.headings import Section, decode
-from conversations.formats.jsontext import as_time
+from conversations.formats.written_times import time_in
 from conversations.transcript import Message, Role, Transcript
 
 _STARTED = rb"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)".replace(b" ", SPACE)
@@ -65,11 +66,17 @@ def read(document: Document) -> Iterator[Transcript]:
         if ambiguous:
             transcript.warnings.append(_ambiguity_warning(data, session, ambiguous))
         if header := _SESSION.match(data, start):
-            messages[0].at = as_time(" ".join(decode(header[1]).split()))
+            messages[0].at = _started_at(header)
             # Sessions have no id, and two may start within one second.
             digest = sha256(header[1] + first.typed.encode()).hexdigest()
             transcript.session = f"aider-{digest[:32]}"
+        if following := _SESSION.match(data, end):
+            transcript.ended_by = _started_at(following)
         yield transcript
+
+
+def _started_at(header: re.Match[bytes]) -> datetime | None:
+    return time_in(" ".join(decode(header[1]).split()))
 
 
 def _ambiguity_warning(data: bytes, session: Section, offsets: list[int]) -> str:

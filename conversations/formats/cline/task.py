@@ -5,6 +5,7 @@ import re
 from conversations.formats import blocks, injected
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.cline.user import ENVIRONMENT
+from conversations.formats.written_times import time_in
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
 _INTERRUPTION = re.compile(r"^\[Response interrupted by [^\n]*\]\Z", re.M)
@@ -13,6 +14,7 @@ _RESTART = re.compile(
     r"|(?:\[Tool\]\s*+)?(?:\[summarize_task\] Result:\s*+)?This session is being continued from a"
 )
 _FOLDER = re.compile(r"^# Current Work(?:ing|space) Directory \((.+)\) Files", re.M)
+_TIME = re.compile(r"^# Current Time\r?\n(.+)", re.M)
 _REMOTE = re.compile(r'^ *+"origin: ([^"\s]+)"', re.M)
 
 
@@ -43,8 +45,10 @@ def assistant_messages(found: list[Block]) -> list[Message]:
 
 
 def task(messages: list[Message]) -> Transcript:
-    """Build a task's transcript, with the folder and remote from its environment details."""
+    """Build a task's transcript, with the folder, remote and times from its environment details."""
     pair_calls(messages)
+    for message in messages:
+        message.at = message.at or time_in(injected.fact_in([message], ENVIRONMENT, _TIME))
     folder = injected.fact_in(messages, ENVIRONMENT, _FOLDER)
     remote = injected.fact_in(messages, ENVIRONMENT, _REMOTE)
     return Transcript(messages, folder=folder, remote=remote)

@@ -19,7 +19,7 @@ from conversations.formats.codex.tools import is_script_output
 from conversations.formats.document import Document
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
 from conversations.formats.json_records import Record
-from conversations.formats.jsontext import Json, as_dict, as_str, loads
+from conversations.formats.jsontext import Json, as_dict, as_str, as_time, loads
 from conversations.formats.rewinds import placed_by_file_order
 from conversations.transcript import BlockKind, Message, Role, Transcript
 
@@ -119,6 +119,8 @@ def read(document: Document) -> Iterator[Transcript]:
     if first and not messages and is_revert(header, document.name):
         messages += located([_revert_point()], first.start, first.end, first.line)
     pair_calls(messages)
+    if messages and messages[0].at is None:  # Early versions date only the header.
+        messages[0].estimated_at = as_time(header.get("timestamp"))
     transcript = Transcript(
         messages,
         title=rollout.title,

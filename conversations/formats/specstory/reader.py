@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from conversations.formats import blocks, injected, plaintext
@@ -9,6 +10,7 @@ from conversations.formats.document import Document
 from conversations.formats.headings import Section, decode, sections
 from conversations.formats.jsontext import as_time
 from conversations.formats.specstory.tools import tool_blocks
+from conversations.formats.written_times import time_in, time_in_name
 from conversations.transcript import Block, Message, Role, Transcript
 
 Heading = re.Match[bytes]
@@ -60,7 +62,7 @@ def read(document: Document) -> Iterator[Transcript]:
     line = 0
     for start, end in pairwise([0, *_joins(data), len(data)]):
         chat = data[start:end]
-        transcript = _transcript(chat)
+        transcript = _transcript(chat, document.name)
         for message in transcript.messages:
             message.start, message.end = message.start + start, message.end + start
             message.line = (message.line or 1) + line
@@ -81,7 +83,7 @@ def _joins(data: bytes) -> Iterator[int]:
             yield banner.start()
 
 
-def _transcript(chat: bytes) -> Transcript:
+def _transcript(chat: bytes, name: str) -> Transcript:
     headings = list(_HEADING.finditer(chat))
     header = decode(chat[: headings[0].start()]) if headings else ""
     # The main agent never sees a subagent's turns, but a subagent may have a file to itself.
@@ -96,11 +98,31 @@ def _transcript(chat: bytes) -> Transcript:
     title, session = _TITLE.search(header), _SESSION.search(header)
     transcript = Transcript(plaintext.read_sections(chat, records, read_record))
     transcript.title = _TITLE_TIME.sub("", title[1].strip()).strip() if title else ""
+    # Early versions date only the chat.
+    if transcript.messages and not any(message.at for message in transcript.messages):
+        stamp = _TITLE_TIME.search(title[1].strip()) if title else None
+        began_at = _began_at(time_in(stamp[0]) if stamp else None, time_in_name(name))
+        next((m for m in transcript.messages if m.is_prompt), transcript.messages[0]).at = began_at
     if session and subagent:
         transcript.parent_session = session[1]
     elif session:
         transcript.session = session[1]
     return transcript
+
+
+def _began_at(in_title: datetime | None, in_name: datetime | None) -> datetime | None:
+    """Return when a chat began, from the times in its title and in its file's name.
+
+    The title usually has local time, and most versions name the file after the same moment in
+    UTC. If the two differ as time zones do, the name is therefore exact.
+    """
+    if in_title is None or in_title.tzinfo or in_name is None:
+        return in_title
+    in_name = in_name.replace(second=in_title.second)
+    apart = abs(in_name.replace(tzinfo=None) - in_title)
+    is_offset = apart <= timedelta(hours=14) and not apart % timedelta(minutes=15)
+    is_utc = is_offset and bool(apart or in_name.tzinfo)
+    return in_name.replace(tzinfo=UTC) if is_utc else in_title
 
 
 def _is_sidechain(heading: Heading) -> bool:

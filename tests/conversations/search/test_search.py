@@ -144,7 +144,8 @@ def test_filters(bring, owner, outsider):
         == {dated}
     )
     assert conversations(formats=["cursor"]) == {undated}
-    assert conversations(since=date(2026, 3, 1), until=date(2026, 3, 1)) == {dated}
+    assert conversations(since=date(2026, 3, 1), until=date(2026, 3, 1)) == {dated, undated}
+    assert conversations(since=date(2026, 3, 2)) == set()
 
 
 def test_a_message_is_found_once_after_growth_and_after_a_rebuild(bring, found):

@@ -1,5 +1,8 @@
 """The chats of one export travel one by one."""
 
+import os
+from datetime import UTC, datetime
+
 import pytest
 
 from conversations.models import Conversation
@@ -7,7 +10,7 @@ from conversations.projects.projects import move_conversation, project_named
 from conversations.upkeep.delete import delete_conversation
 from tests.exports import EXPORTS
 from tests.stored import every_blob
-from tests.stories import story
+from tests.stories import antigravity, story
 
 CHATS = {name: story(f"Feed the {name}") for name in ("aardvark", "quokka", "wombat")}
 SENT = "sent", "conversations.json"
@@ -57,3 +60,17 @@ def test_push_says_that_it_skipped_a_chat_that_was_deleted_on_the_server(ada, la
     second.aim("import", export)
     result = second.aim("push", "--conversations")
     assert result.stdout == "1 skipped.\n" and "deleted it on the server" in result.stderr
+
+
+def test_a_chat_without_timestamps_travels_with_its_date(laptop, tmp_path):
+    path, written_at = tmp_path / "chat.md", datetime(2025, 10, 3, 9, tzinfo=UTC)
+    path.write_text(antigravity(CHATS["quokka"]))
+    os.utime(path, (written_at.timestamp(), written_at.timestamp()))
+    first = laptop("ada")
+    first.aim("import", path)
+    first.aim("push", "--conversations")
+    second = laptop("second", user=first.user)
+    second.aim("pull", "--conversations")
+    assert Conversation.objects.get().active_at == written_at
+    with second.active():
+        assert Conversation.objects.get().active_at == written_at

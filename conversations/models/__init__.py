@@ -8,6 +8,7 @@ from conversations.models.projects import Phrase, Project, ProjectAlias, Rewrite
 from conversations.models.shares import Share, ShareChoices, SharedBlock
 from conversations.models.sources import Blob, Chunk, Source, Upload
 from conversations.models.spans import Cover, Cut, Span, StaleScan
+from conversations.models.submissions import Submission
 from conversations.models.watched_folders import WatchedFile, WatchedFolder
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "Source",
     "Span",
     "StaleScan",
+    "Submission",
     "Upload",
     "WatchedFile",
     "WatchedFolder",

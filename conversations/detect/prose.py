@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from conversations.detect.lexicon import fold, table
+from conversations.formats.injected import with_pastes_fenced
 
 # Only this many characters at the start and end of a prompt are read; the middle is usually pasted.
 _HEAD, _TAIL = 1200, 400
@@ -35,7 +36,7 @@ def outside_code(text: str) -> str:
     kept: list[str] = []
     fence = ""
     indented = False
-    for line in _HTML_CODE.sub(" code ", text).split("\n"):
+    for line in _HTML_CODE.sub(" code ", with_pastes_fenced(text)).split("\n"):
         match = _FENCE.match(line)
         if fence:
             closes = match and match[1].startswith(fence) and not match[2].strip()

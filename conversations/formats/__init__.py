@@ -28,6 +28,7 @@ from conversations.formats import (
 )
 from conversations.formats.base import Format
 from conversations.formats.document import Document
+from conversations.formats.injected import around_pastes
 from conversations.transcript import Role, Transcript
 
 TITLE_LENGTH = 120
@@ -135,7 +136,7 @@ def _is_descriptive(prompt: str) -> bool:
 
 def title_of(transcript: Transcript, name: str) -> str:
     """Return the transcript's own title, or make one from its first prompts or its file name."""
-    prompts = [message.typed for message in transcript.messages if message.is_prompt]
+    prompts = [around_pastes(each.typed) for each in transcript.messages if each.is_prompt]
     user_texts = (m.blocks[0].text for m in transcript.messages if m.role is Role.USER and m.blocks)
     # Some clients name an export after the chat. Ids and generated names have no spaces.
     stem = PurePath(name).stem

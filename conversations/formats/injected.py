@@ -25,6 +25,10 @@ _CLAUDE_CODE_ELEMENT = re.compile(
     r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>(?:(?!<\1>).)*?</\1>",
     re.DOTALL,
 )
+# Claude Code's wrapper for a long paste. The closing tag repeats the id.
+_PASTE = re.compile(
+    r"<pasted_content\b[^>\n]{0,80}>(.*?)(?:</pasted_content\b[^>\n]{0,80}>|\Z)", re.DOTALL
+)
 
 GEMINI_FILES = "--- Content from referenced files ---"
 GEMINI_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
@@ -58,6 +62,16 @@ _COPILOT_BUTTON = re.compile(r"@\w+ (?:Continue|Try Again|Pause)(?:: [^\n]*)?")
 def without_reminders(content: str) -> str:
     """Return the text without the elements that Claude Code adds to a prompt."""
     return _CLAUDE_CODE_ELEMENT.sub("", content).strip()
+
+
+def with_pastes_fenced(prompt: str) -> str:
+    """Return the prompt with an empty code block in place of each paste that a client wrapped."""
+    return _PASTE.sub("\n```\n```\n", prompt)
+
+
+def around_pastes(prompt: str) -> str:
+    """Return the words around a prompt's wrapped pastes or, if there are none, the pastes."""
+    return _PASTE.sub(" ", prompt).strip() or _PASTE.sub(r"\1", prompt).strip()
 
 
 def is_gemini_summary(content: str) -> bool:

@@ -1,5 +1,6 @@
 """The values that pass from stage to stage: sayings, report lines, deltas and batches."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -41,6 +42,8 @@ class Saying:
     exchange: int | None = None
     # The person's own words, where the fact is worded otherwise.
     quote: str = ""
+    # A checksum of the words around it, if there are many.
+    passage: str = ""
 
     @property
     def moment(self) -> Moment:
@@ -71,10 +74,15 @@ def without_repeats(sayings: Iterable[Saying]) -> list[Saying]:
 
 
 def is_established(sayings: Iterable[Saying]) -> bool:
-    """Return whether enough different chats have said it to make it a fact."""
+    """Return whether enough different chats have said it to make it a fact.
+
+    A passage that several chats hold word for word is a stock prompt, and does not count.
+    """
     sayings = list(sayings)
-    chats = len({saying.chat for saying in sayings})
-    return any(saying.needs <= chats for saying in sayings)
+    chats_with = Counter(passage for passage, _ in {(each.passage, each.chat) for each in sayings})
+    own = [each for each in sayings if not each.passage or chats_with[each.passage] == 1]
+    chats = len({saying.chat for saying in own})
+    return any(saying.needs <= chats for saying in own)
 
 
 @dataclass(frozen=True, slots=True)

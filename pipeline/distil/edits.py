@@ -15,7 +15,7 @@ def changes_meaning(old: str, new: str) -> bool:
 
     A mended spelling, an addition, and a sentence that was written afresh are rewordings.
     """
-    if Relation.CONTRADICTS in (relation(new, old), relation(old, new)):
+    if relation(new, old) is Relation.CONTRADICTS:
         return True
     before, after = terms_in(old), terms_in(new)
     gained = after - before

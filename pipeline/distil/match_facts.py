@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from pipeline.distil.edits import changes_meaning
-from pipeline.harvest.claims import Relation, forgotten, is_command, relation
+from pipeline.harvest.claims import Relation, forgotten, relation
+from pipeline.harvest.parts import without_parts
 
 
 class Worded(Protocol):
@@ -38,16 +39,25 @@ class Known:
 
 
 def conflict(one: str, other: str) -> bool:
-    """Return whether two texts contradict each other.
-
-    Both orders are tried, because chats are imported in any order.
-    """
-    return Relation.CONTRADICTS in (relation(one, other), relation(other, one))
+    """Return whether an agent must not be given both: they contradict each other, or they may."""
+    return relation(one, other) in (Relation.CONTRADICTS, Relation.UNSURE)
 
 
 def is_unsure(one: str, other: str) -> bool:
     """Return whether two rivals may both hold, so that the person should be asked."""
-    return not conflict(one, other)
+    return relation(one, other) is not Relation.CONTRADICTS
+
+
+def remainder(earlier: str, later: str) -> str:
+    """Return the part of a replaced fact that the later one leaves standing, or ""."""
+    return without_parts(earlier, lambda part: conflict(part, later))
+
+
+def remainder_after_removal(text: str, about: str) -> str:
+    """Return the part of a fact that a request to forget does not name, or ""."""
+    if relation(text, about) is Relation.SAME:
+        return ""
+    return without_parts(text, lambda part: bool(forgotten(about, [part])))
 
 
 def find_duplicate(new: Worded, known: Sequence[W]) -> W | None:
@@ -63,8 +73,8 @@ def rivals(new: Worded, known: Sequence[W]) -> list[W]:
 
 
 def overruled_by(new: Worded, known: Sequence[W]) -> list[W]:
-    """Return the known statements that the new one replaces. A command replaces none."""
-    return [] if is_command(new.text) else rivals(new, known)
+    """Return the known statements that the new one replaces."""
+    return rivals(new, known)
 
 
 def named_for_removal(about: str, known: Sequence[W]) -> list[W]:

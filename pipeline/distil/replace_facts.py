@@ -6,7 +6,7 @@ needs no record of what it once changed.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -32,7 +32,8 @@ class Evidence:
     stated: Sequence[Saying] = ()
     forgotten: Sequence[Saying] = ()
     rivals: Sequence[int] = ()
-    is_command: bool = False
+    # Though doubtful, it counts if it follows a rival, as "We deploy to Render now" may.
+    can_change_a_rule: bool = False
     kept: bool = False
     pinned: bool = False
     rejected: bool = False
@@ -59,7 +60,21 @@ class FactStatus:
 
 def fact_statuses(facts: Mapping[int, Evidence]) -> dict[int, FactStatus]:
     """Return the status of each fact, keyed by its id."""
+    facts = {
+        id: replace(fact, kept=True) if _changes_a_rule(fact, facts) else fact
+        for id, fact in facts.items()
+    }
     return {id: _status_of(id, facts) for id in facts}
+
+
+def _changes_a_rule(fact: Evidence, facts: Mapping[int, Evidence]) -> bool:
+    """Return whether a candidate is the later word on a rule, which agents must then not get."""
+    said = fact.last_stated
+    if said is None or not fact.can_change_a_rule:
+        return False
+    rivals = (facts[id] for id in fact.rivals)
+    rules = (each for each in rivals if each.can_replace_others and not _is_retired(each))
+    return any(saying.moment < said for rule in rules for saying in rule.stated)
 
 
 def _status_of(id: int, facts: Mapping[int, Evidence]) -> FactStatus:
@@ -95,10 +110,7 @@ def _status_of_pinned(id: int, facts: Mapping[int, Evidence]) -> FactStatus:
 
 
 def _is_retired(fact: Evidence) -> bool:
-    """Return whether the fact was retired, and the person has not stated it as a rule since.
-
-    A command that merely ran again does not bring it back.
-    """
+    """Return whether the fact was retired, and the person has not stated it as a rule since."""
     retired_at = fact.retired_at
     if retired_at is None:
         return False
@@ -106,15 +118,9 @@ def _is_retired(fact: Evidence) -> bool:
 
 
 def _replaces(id: int, fact: Evidence, facts: Mapping[int, Evidence]) -> bool:
-    """Return whether the rival with this id replaces `fact`. Normally the later one wins.
-
-    A pinned rival always wins. A command was only seen to run and nobody stated it, so it replaces
-    nothing, and is itself replaced only while the rival is current.
-    """
+    """Return whether the rival with this id replaces `fact`: it is pinned, or else the later."""
     rival = facts[id]
-    if rival.pinned or rival.is_command:
-        return rival.pinned and rival.can_replace_others
-    if fact.is_command:
-        return _status_of(id, facts).state is State.CURRENT
+    if rival.pinned:
+        return rival.can_replace_others
     ours, theirs = fact.last_stated, rival.last_stated
     return rival.can_replace_others and ours is not None and theirs is not None and theirs > ours

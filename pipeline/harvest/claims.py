@@ -1,14 +1,18 @@
-"""Compare two facts by their texts: do they say the same, contradict, or neither?
+"""Compare two facts by their texts: do they say the same, conflict, or neither?
 
-A wrong SAME or CONTRADICTS loses a true fact, so their claims must match term for term.
+SAME and CONTRADICTS act without asking, so their claims must match term for term. Where two facts
+are on one subject and the wording does not settle it, the answer is UNSURE.
 """
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import lru_cache
+from itertools import product
 
 from pipeline.harvest.cues import cues_in
-from pipeline.harvest.parse_claims import ADDING, MOST_READ, Claim, ParsedFact, parse_fact
-from pipeline.harvest.terms import RIVALS, VAGUE, terms_in
+from pipeline.harvest.parse_claims import ADDING, MOST_READ, Choice, Claim, ParsedFact, parse_fact
+from pipeline.harvest.parts import parts_of
+from pipeline.harvest.terms import PLACING, RIVALS, VAGUE, terms_in
 
 _FORGETTING_ITSELF = cues_in("rules")("forgetting_itself")
 _NEGATION = cues_in("claims")("negation")
@@ -17,27 +21,30 @@ _NEGATION = cues_in("claims")("negation")
 class Relation(StrEnum):
     SAME = "same"
     CONTRADICTS = "contradicts"
+    UNSURE = "unsure"
     UNRELATED = "unrelated"
 
 
-def relation(later: str, earlier: str) -> Relation:
-    new = parse_fact(later)
-    old = parse_fact(earlier)
-    if new.normalised == old.normalised or (new.identity and new.identity == old.identity):
+def relation(one: str, other: str) -> Relation:
+    """Return how two facts relate. Their order does not matter, as chats arrive in any order."""
+    if parse_fact(one).normalised == parse_fact(other).normalised:
         return Relation.SAME
-    if _forbids_command(new, old) or _forbids_command(old, new):
-        return Relation.CONTRADICTS
-    if new.question and old.question:
-        if new.question != old.question:
-            return Relation.UNRELATED
-        return Relation.SAME if new.answer == old.answer else Relation.CONTRADICTS
-    if new.direction and old.direction and new.direction != old.direction:
-        return Relation.UNRELATED
-    if _overrules(new, old) or any(_clash(a, b) for a in new.claims for b in old.claims):
-        # "Never run migrations by hand" does not contradict "Always run migrations".
-        is_narrower = new.by_hand != old.by_hand and not new.permits
-        return Relation.UNRELATED if is_narrower else Relation.CONTRADICTS
-    return Relation.SAME if _agree(new.claims, old.claims) else Relation.UNRELATED
+    found = {_relation(a, b) for a, b in product(_parsed_parts(one), _parsed_parts(other))}
+    for conflict in (Relation.CONTRADICTS, Relation.UNSURE):
+        if conflict in found:
+            return conflict
+    a, b = parse_fact(one), parse_fact(other)
+    is_same = _agree(frozenset(a.claims), frozenset(b.claims)) and not _go_other_ways(a, b)
+    return Relation.SAME if is_same else Relation.UNRELATED
+
+
+def can_change_a_rule(text: str) -> bool:
+    """Return whether a doubtful statement must win over an earlier fact that it conflicts with.
+
+    "Use fetch for HTTP" and "You can push to main now" do. "Don't run the tests" may be for today.
+    """
+    fact = parse_fact(text)
+    return fact.replaces or any(each.choice and each.choice.topic for each in fact.claims)
 
 
 def forgotten(about: str, facts: Sequence[str]) -> list[int]:
@@ -52,8 +59,7 @@ def forgotten(about: str, facts: Sequence[str]) -> list[int]:
         implied = terms.union(*(each.purpose for each in RIVALS if each.names & terms))
         has_one_extra_term = len(terms) > 1 and len(named - terms) == 1 and terms < named
         if named and (named <= implied or has_one_extra_term):
-            is_command_or_lesson = bool(parse_fact(fact).identity)
-            distances[index] = is_command_or_lesson, not named <= terms, len(terms ^ named)
+            distances[index] = not named <= terms, len(terms ^ named)
     nearest = min(distances.values(), default=None)
     return [index for index, distance in distances.items() if distance == nearest]
 
@@ -70,23 +76,29 @@ def names_a_rival(text: str) -> bool:
     return any(terms & each.names for each in RIVALS if each.purpose for terms in short)
 
 
-def is_command(text: str) -> bool:
-    """Return whether the fact records a command that worked, such as how to run the tests."""
-    return bool(parse_fact(text).command)
+@lru_cache(maxsize=8192)
+def _parsed_parts(text: str) -> list[ParsedFact]:
+    return [parse_fact(part) for part in parts_of(text[:MOST_READ])]
 
 
-def _forbids_command(rule: ParsedFact, command: ParsedFact) -> bool:
-    """Return whether a rule excludes a command: "Never npm" or "We use pnpm" for `npm test`."""
-    if not command.programs or rule.by_hand:
-        return False
-    banned = (claim.terms for claim in rule.claims if not claim.is_for)
-    if any(terms & command.programs and terms <= command.command for terms in banned):
-        return True
-    # "Run the tests with bun" names the command's own task beside the program.
-    task = command.command - command.programs
-    wanted = (claim.terms - task for claim in rule.claims if claim.is_for)
-    chosen = {term for terms in wanted if len(terms) == 1 for term in terms}
-    return any(chosen & each.names and (command.programs & each.names) - chosen for each in RIVALS)
+def _relation(one: ParsedFact, other: ParsedFact) -> Relation:
+    """Return whether two single rules conflict."""
+    # "Never run migrations by hand" does not contradict "Always run migrations".
+    if one.by_hand != other.by_hand and not (one.permits or other.permits):
+        return Relation.UNRELATED
+    pairs = list(product(one.claims, other.claims))
+    if not _go_other_ways(one, other) and any(_clash(a, b) for a, b in pairs):
+        return Relation.CONTRADICTS
+    found = {_overrules(one, other), _overrules(other, one)}
+    if Relation.CONTRADICTS in found:
+        return Relation.CONTRADICTS
+    return Relation.UNSURE if Relation.UNSURE in found else Relation.UNRELATED
+
+
+def _go_other_ways(one: ParsedFact, other: ParsedFact) -> bool:
+    """Return whether they have the same terms in other roles, like "A into B" and "B into A"."""
+    is_directed = bool(one.direction and other.direction) and one.direction != other.direction
+    return is_directed and {a.terms for a in one.claims} == {b.terms for b in other.claims}
 
 
 def _agree(one: frozenset[Claim], other: frozenset[Claim]) -> bool:
@@ -110,14 +122,14 @@ def _displaces(wanted: frozenset[str], banned: frozenset[str]) -> bool:
     return is_its_purpose or _are_rivals(banned, wanted)
 
 
-def _clash(new: Claim, old: Claim) -> bool:
+def _clash(one: Claim, other: Claim) -> bool:
     """Return whether two claims cannot both hold."""
-    if new.is_for != old.is_for:
-        wanted, banned = (new.terms, old.terms) if new.is_for else (old.terms, new.terms)
+    if one.is_for != other.is_for:
+        wanted, banned = (one.terms, other.terms) if one.is_for else (other.terms, one.terms)
         # "Never squash" also contradicts "Squash before merging".
         whenever = {term for term in wanted if not term.startswith(("before ", "after "))}
         return banned in (wanted, whenever) or (len(wanted) > 1 and banned == wanted | ADDING)
-    return new.is_for and (_are_rivals(new.terms, old.terms) or _differ_in_amount(new, old))
+    return one.is_for and (_are_rivals(one.terms, other.terms) or _differ_in_amount(one, other))
 
 
 def _are_rivals(one: frozenset[str], other: frozenset[str]) -> bool:
@@ -127,19 +139,55 @@ def _are_rivals(one: frozenset[str], other: frozenset[str]) -> bool:
     return len(ours) == len(theirs) == 1 and any(ours | theirs <= each.names for each in RIVALS)
 
 
-def _differ_in_amount(new: Claim, old: Claim) -> bool:
+def _differ_in_amount(one: Claim, other: Claim) -> bool:
     """Return whether two claims differ only in one number."""
-    ours, theirs = new.terms - old.terms, old.terms - new.terms
-    is_one_each = len(ours) == len(theirs) == 1 and bool(new.terms & old.terms)
+    ours, theirs = one.terms - other.terms, other.terms - one.terms
+    is_one_each = len(ours) == len(theirs) == 1 and bool(one.terms & other.terms)
     return is_one_each and all(term[0].isdigit() for term in ours | theirs)
 
 
-def _overrules(new: ParsedFact, old: ParsedFact) -> bool:
-    """Return whether `new` ends "Use X for Y", as "Stop using X" or "Switch to Z for Y" do."""
-    # A plain "Never X" is not enough: "Use X for Y" may be the exception to it.
-    if not (old.tool and new.replaces):
+def _overrules(new: ParsedFact, old: ParsedFact) -> Relation:
+    """Return whether `new` ends, lifts or chooses anew what `old` says, in other words than its."""
+    bans = [claim for claim in new.claims if not claim.is_for]
+    if any(_rules_out(ban, claim) for ban in bans for claim in old.claims if claim.is_for):
+        # Without a word of change, "Use X for Y" may be the exception to "Never X".
+        return Relation.CONTRADICTS if new.replaces else Relation.UNSURE
+    # "A instead of B" names what it replaces, and that was not this.
+    names_another = bool(bans) and len(bans) < len(new.claims)
+    for ours, theirs in product(new.claims, old.claims):
+        if new.permits and ours.is_for and not theirs.is_for and _nearly_match(ours, theirs):
+            return Relation.UNSURE
+        if ours.choice and theirs.choice and not (names_another or new.permits or old.permits):
+            was_named = any(not claim.is_for for claim in old.claims)
+            if (new.replaces or not was_named) and _compete(ours.choice, theirs.choice, new):
+                is_plain = new.replaces and ours.choice.topic == theirs.choice.topic
+                return Relation.CONTRADICTS if is_plain else Relation.UNSURE
+    return Relation.UNRELATED
+
+
+def _rules_out(ban: Claim, wanted: Claim) -> bool:
+    """Return whether a ban covers what is wanted, as "No axios" does "Use axios for HTTP"."""
+    cores = [wanted.head, wanted.choice.value & wanted.terms if wanted.choice else None]
+    banned = ban.terms - PLACING or ban.terms
+    return banned <= wanted.terms and any(core and core <= ban.terms for core in cores)
+
+
+def _nearly_match(one: Claim, other: Claim) -> bool:
+    """Return whether one claim is the other with one more term."""
+    return len(one.terms & other.terms) > 1 and len(one.terms ^ other.terms) <= 1
+
+
+def _compete(new: Choice, old: Choice, fact: ParsedFact) -> bool:
+    """Return whether two choices pick different things for one topic. `fact` holds `new`."""
+    if new.value <= old.value or old.value <= new.value or not (new.topic and old.topic):
         return False
-    if Claim(False, old.tool) in new.claims:
-        return True
-    same_purpose = bool(new.purpose) and new.purpose == old.purpose
-    return same_purpose and bool(new.tool) and not new.tool & old.tool
+    if new.aspect and old.aspect and new.aspect != old.aspect:
+        return False
+    # With a word of change, the topic may be named more or less fully than before.
+    is_near = fact.replaces and (new.topic <= old.topic or old.topic <= new.topic)
+    return new.topic == old.topic or is_near
+
+
+def is_command(text: str) -> bool:
+    """Return whether the fact records a command that worked, such as how to run the tests."""
+    return text.startswith("Run the tests with `")

@@ -7,10 +7,9 @@ from conversations.detect.prose import masked
 from conversations.timeline import Timeline
 from pipeline.harvest.claims import named_by, names_a_rival
 from pipeline.harvest.cues import PAUSE, after, cues_in
-from pipeline.harvest.decisions import decisions_in
 from pipeline.harvest.notes import AT_ONCE, CONTEXT, Note, NoteKind
 from pipeline.harvest.own_words import ASIDE, HEARSAY, ONE_OFF, Sentence, own_sentences
-from pipeline.harvest.rules import rules_in
+from pipeline.harvest.rules import statements_in
 from pipeline.harvest.wording import as_sentence, plain
 
 _rules = cues_in("rules")
@@ -22,9 +21,8 @@ _REMINDER = re.compile(r"\b(?:rule|memory|convention|you (?:told|asked|said))\b"
 _MOST_READ = 2000
 
 
-def forgettings_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
-    cites = (timeline.exchanges[prompt].start,)
-    said = own_sentences(timeline.typed(prompt))
+def forgettings_in(timeline: Timeline, said: Sequence[Sentence], position: int) -> Iterator[Note]:
+    prompt, cites = timeline.prompt_at(position), (position,)
     for index, sentence in enumerate(said):
         if request := _request_in(sentence):
             about = (
@@ -36,7 +34,7 @@ def forgettings_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
         elif index == 0 and prompt and _RETRACTING.match(after(ASIDE, sentence.text)):
             # A bare "Scratch that" is about a rule only if the last prompt was nothing else.
             last = own_sentences(timeline.typed(prompt - 1))
-            rule = _last_rule(timeline, prompt - 1, last) if len(last) == 1 else ""
+            rule = _last_rule(last) if len(last) == 1 else ""
             if (
                 rule
                 and len(rule) >= len(after(ASIDE, last[0].text)) / 2
@@ -80,7 +78,7 @@ def _rule_referred_to(timeline: Timeline, prompt: int, before: Sequence[Sentence
 
     That is one earlier in this prompt, else one that the agent just quoted, else the last stated.
     """
-    if rule := _last_rule(timeline, prompt, before):
+    if rule := _last_rule(before):
         return rule
     for _, block in list(timeline.replies(prompt - 1))[-1:] if prompt else ():
         reply = block.text[-_MOST_READ:]
@@ -88,14 +86,12 @@ def _rule_referred_to(timeline: Timeline, prompt: int, before: Sequence[Sentence
         if len(quoted) == 1 and _REMINDER.search(reply):
             return as_sentence(quoted[0])
     for earlier in reversed(range(max(0, prompt - CONTEXT), prompt)):
-        if rule := _last_rule(timeline, earlier, own_sentences(timeline.typed(earlier))):
+        if rule := _last_rule(own_sentences(timeline.typed(earlier))):
             return rule
     return ""
 
 
-def _last_rule(timeline: Timeline, prompt: int, said: Sequence[Sentence]) -> str:
-    rules = [rule for rule in rules_in(still_meant(said), 0) if rule.needs == AT_ONCE]
-    if not rules:
-        return ""
-    whole = (each for each in decisions_in(timeline, prompt) if each.holds(rules[-1]))
-    return next(whole, rules[-1]).text
+def _last_rule(said: Sequence[Sentence]) -> str:
+    notes = statements_in(still_meant(said), 0)
+    rules = [note.text for note in notes if note.kind is NoteKind.RULE and note.needs == AT_ONCE]
+    return rules[-1] if rules else ""

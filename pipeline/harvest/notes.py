@@ -8,9 +8,10 @@ from conversations.transcript import SpanKind, Spot
 
 # How many exchanges before a prompt are read to understand it.
 CONTEXT = 8
-# Values of `Note.needs`.
+# Values of `Note.needs`. With either of the last two, one saying makes only a candidate.
 AT_ONCE = 1
 IF_REPEATED = 2
+IF_KEPT = 1_000_000
 
 
 class NoteKind(StrEnum):
@@ -28,7 +29,7 @@ class NoteKind(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Note:
     kind: NoteKind
-    # Written to be understood without the conversation.
+    # For a rule or decision, the person's own words.
     text: str
     # The positions of the messages that support it. The first is where it was said.
     cites: tuple[int, ...]
@@ -36,10 +37,8 @@ class Note:
     needs: int = 0
     # A word or two, by which facts and achievements are grouped.
     subject: str = ""
-
-    def holds(self, other: "Note") -> bool:
-        """Return whether this note's text contains the other's."""
-        return other.text.lower().rstrip(".") in self.text.lower()
+    # A checksum of the words around it, if there are many. See `own_words.passage_around`.
+    passage: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +56,5 @@ class DeadEnd:
     confirmed: bool = False
     solution: tuple[Spot, ...] = ()
     fix: Fix | None = None
-    # The position of the prompt that states the problem, if one was chosen.
     problem: int | None = None
-    # A judge or a person stands behind the solution and the error.
     is_chosen: bool = False

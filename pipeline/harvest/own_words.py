@@ -1,9 +1,10 @@
 """Extract the sentences that a person typed themselves, leaving out what they pasted or quoted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import sha256
 from itertools import islice, takewhile
 
 from conversations.cuts.injection import without_injected
@@ -11,7 +12,7 @@ from conversations.cuts.marker import OPENING
 from conversations.detect.cues import LIST_ITEM, clause_bounds
 from conversations.detect.failures import errors_in
 from conversations.detect.prose import is_pasted, masked, outside_code, sentences
-from conversations.formats.injected import CLAUDE_CODE, without_reminders
+from conversations.formats.injected import CLAUDE_CODE, with_pastes_fenced, without_reminders
 from pipeline.harvest.cues import after, cues_in
 
 _own_words = cues_in("own_words")
@@ -31,6 +32,7 @@ _LONGEST_SENTENCE = 500
 _MOST_CLAUSES = 12
 _MOST_PARTS = 60
 _SHORTEST_SPEC = 600
+_PASSAGE_WORDS = 15
 # People rarely type more than this. In a longer prompt, only the first and last paragraphs count as
 # their own.
 _MOST_TYPED = 2_000
@@ -39,7 +41,10 @@ _LONGEST_OPENING = 700
 _WRAPPED = 70
 _COMMAND = re.compile(r"!|/[\w:-]+(?:\s|$)|<command-|---\n")
 _ENCLOSED = re.compile(r'""".*?(?:"""|\Z)|^<([a-z][\w-]*)[^>\n]*>.*?(?:</\1>|\Z)', re.S | re.M)
+# What a client shows in place of a paste or an image.
+_PLACEHOLDER = re.compile(r"\[(?:Pasted|Image) [^\]\n]{1,40}\] ?")
 _QUOTED_LINES = re.compile(r'(?:^|(?<=: ))["“][^"”]{1,4000}["”]', re.MULTILINE)
+_RAISED = re.compile(r"[a-z]Warning: ")
 _HEADING = re.compile(r"#{1,6} \S|\*\*[^*]{1,60}\*\*:?$|={3,}|-{3,}")
 _COLON = re.compile(r"[:：](?:\s|$)|：")
 _ENCLOSING = ("```", "~~~", ">", '"', "“")
@@ -79,7 +84,7 @@ class Sentence:
 
 @lru_cache(maxsize=64)
 def own_sentences(prompt: str) -> tuple[Sentence, ...]:
-    text = without_reminders(without_injected(prompt))
+    text = _PLACEHOLDER.sub("", with_pastes_fenced(without_reminders(without_injected(prompt))))
     if _COMMAND.match(text) or text.startswith(CLAUDE_CODE):
         return ()
     # A single line starting with "#" is how people add to Claude Code's memory.
@@ -97,7 +102,22 @@ def own_sentences(prompt: str) -> tuple[Sentence, ...]:
     return tuple(_sentences("\n".join(paragraphs)))
 
 
-def split(line: str) -> list[str]:
+def passage_around(said: Sequence[Sentence], index: int) -> str:
+    """Return a checksum of the words that follow or precede a sentence, or "" if they are few.
+
+    People repeat a rule in new words. A long passage that returns word for word in another chat
+    comes from a client's button, a saved command or a script.
+    """
+    before, following = (
+        " ".join(each.text for each in side).split() for side in (said[:index], said[index + 1 :])
+    )
+    words = [*following, *reversed(before)][:_PASSAGE_WORDS]
+    if len(words) < _PASSAGE_WORDS:
+        return ""
+    return sha256(" ".join(words).encode(errors="replace")).hexdigest()[:12]
+
+
+def _split(line: str) -> list[str]:
     """Split a line into sentences, but never inside code or a quotation."""
     hidden = _ABBREVIATION.sub(lambda found: "_" * len(found[0]), masked(line))
     found, end = [], 0
@@ -108,7 +128,7 @@ def split(line: str) -> list[str]:
     return found
 
 
-def unwrapped(text: str) -> list[str]:
+def _unwrapped(text: str) -> list[str]:
     """Return the text's lines, joining those that a terminal wrapped."""
     lines: list[str] = []
     last = ""
@@ -152,15 +172,15 @@ def _before_pasted_lines(paragraph: str) -> str:
 
 
 def _is_output(line: str) -> bool:
-    is_error = any(line.strip() == error for error in errors_in(line))
-    return is_pasted(line[:_LONGEST_SENTENCE]) or (is_error and not line[:1].islower())
+    is_error = any(line.strip() == error for error in errors_in(line)) or _RAISED.search(line)
+    return is_pasted(line[:_LONGEST_SENTENCE]) or bool(is_error and not line[:1].islower())
 
 
 def _sentences(text: str) -> Iterator[Sentence]:
     in_rules = False
-    for line in unwrapped(text):
+    for line in _unwrapped(text):
         item = LIST_ITEM.match(line)
-        for sentence in split(line[item.end() :] if item else line):
+        for sentence in _split(line[item.end() :] if item else line):
             if len(sentence) <= _LONGEST_SENTENCE:
                 is_rule = in_rules and item is not None
                 is_in_spec = item is not None and not in_rules and len(text) > _SHORTEST_SPEC

@@ -13,11 +13,6 @@ _DATA = table(file_named("claims"))
 _TOKEN = re.compile(r"\d+(?:\.\d+)*|[^\W_]+(?:[_./:][^\W_]+)+|[^\W_]+(?:'[a-z]+)?[+#]*")
 _DOUBLED = re.compile(r"([b-df-hj-np-tv-z])\1$")
 _IDIOM = re.compile("|".join(rf"\b{idiom}s?\b" for idiom in _DATA["idioms"]))
-# Matches "make" the program, not the verb.
-_MAKE = re.compile(
-    r"(?:(?<=\buse )|(?<=\busing )|(?<=\brun )|(?<=`)|^)make"
-    r"(?=\W*$|[,;`]| (?:test|check|lint|build|fmt|format)\b)"
-)
 _SIGNIFICANT = frozenset(_DATA["words"]["significant"].split())
 
 
@@ -29,7 +24,6 @@ def _stems(word: str) -> set[str]:
 
 def _stems_in(text: str) -> list[str]:
     text = _IDIOM.sub(lambda idiom: _DATA["idioms"][idiom[0].removesuffix("s")], fold(text))
-    text = _MAKE.sub("makefile", text)
     return [stem for word in _TOKEN.findall(text) for stem in sorted(_stems(word))]
 
 
@@ -43,6 +37,7 @@ def terms_in(text: str) -> frozenset[str]:
     return terms - VAGUE if len(terms - VAGUE) > 1 else terms
 
 
+PLACING = terms_in(_DATA["words"]["placing"])
 _ABOUT_SECRETS = terms_in(
     "password passphrase passcode pin token key secret credential login api access admin"
     " database db set remember note"

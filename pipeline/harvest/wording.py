@@ -3,11 +3,10 @@
 import re
 
 from conversations.detect.prose import keywords, masked
+from conversations.text import one_line
 from pipeline.harvest.cues import cues_in
 
 LONGEST = 280
-# Between a question and the answer that was chosen.
-ARROW = " → "
 
 _own_words = cues_in("own_words")
 _PRONOUN, _POINTER, _COMMONPLACE = map(_own_words, ("pronoun", "pointer", "commonplace"))
@@ -31,7 +30,7 @@ _EMPHASIS = keywords("always never ever must anything")
 def plain(text: str) -> str:
     """Return the text on one line, without emoji, bold marks or paths specific to one machine."""
     text = _HOME.sub(_without_home, _DECORATION.sub("", text[: 8 * LONGEST]))
-    return " ".join(text.split())
+    return one_line(text)
 
 
 def _without_home(path: re.Match[str]) -> str:
@@ -39,13 +38,6 @@ def _without_home(path: re.Match[str]) -> str:
     if path[0].startswith("~/."):
         return path[0]
     return re.split(r"[\\/]", path[0].rstrip("\\/"))[-1]
-
-
-def shortened(text: str, most: int = LONGEST) -> str:
-    if len(text) <= most:
-        return text
-    start = text[: most - 1]
-    return (start.rpartition(" ")[0] or start).rstrip(" ,;:") + "…"
 
 
 def as_sentence(text: str) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from pipeline.distil.deltas import Saying, without_repeats
 from pipeline.distil.replace_facts import Evidence
-from pipeline.harvest.claims import is_command
+from pipeline.harvest.claims import can_change_a_rule
 from pipeline.memory.verdicts import compare_changed, rivalries
 from pipeline.models import Citation, Fact, Waterfall
 
@@ -27,7 +27,7 @@ def evidence_for(waterfall: Waterfall, facts: Sequence[Fact]) -> dict[int, Evide
             stated=[*without_repeats(said[fact.pk, False]), *_said_outside_chats(fact)],
             forgotten=without_repeats(said[fact.pk, True]),
             rivals=list(opposed[fact.pk]),
-            is_command=is_command(fact.text) and not _said_outside_chats(fact),
+            can_change_a_rule=bool(opposed[fact.pk]) and can_change_a_rule(fact.text),
             kept=fact.kept,
             pinned=fact.pinned,
             rejected=fact.rejected,

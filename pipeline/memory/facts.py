@@ -5,14 +5,24 @@ Call these with the waterfall locked. `distil.replace_facts` decides which facts
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from conversations.errors import Refusal
 from conversations.models import Conversation
 from pipeline.distil.deltas import Delta, Op, Saying
-from pipeline.distil.match_facts import Known, Statement, Worded, find_duplicate, named_for_removal
+from pipeline.distil.match_facts import (
+    Known,
+    Statement,
+    Worded,
+    find_duplicate,
+    named_for_removal,
+    remainder,
+    remainder_after_removal,
+)
 from pipeline.distil.replace_facts import FactStatus, State, fact_statuses
 from pipeline.engrams.facts import discard_fact, keep_fact, withdraw_fact
+from pipeline.harvest.subjects import subject_of
 from pipeline.harvest.terms import is_only_secret
 from pipeline.memory.decisions import combined, replayed, to_json, with_wordings
 from pipeline.memory.evidence import evidence_for, without_agents
@@ -47,6 +57,7 @@ class CommitDraft:
         self.facts = list(waterfall.facts.all())
         self._lines: dict[Fact, CommitLine] = {}
         self._cited: set[Fact] = set()
+        self._halved: set[Fact] = set()
         # Facts that changed for agents, though the history has no line for it.
         self._touched: set[Fact] = set()
 
@@ -63,6 +74,8 @@ class CommitDraft:
             for fact in facts:
                 for saying in delta.sayings:
                     self.cite(fact, saying, forgets=is_removal, withdrawn=saying in withdrawn)
+                if is_removal and fact.state != State.FORGOTTEN:
+                    self._keep_rest(fact, remainder_after_removal(fact.text, delta.text))
 
     def fact_for(self, said: Delta) -> Fact:
         """Return the fact that says the same as `said`, creating it if there is none."""
@@ -171,7 +184,10 @@ class CommitDraft:
 
     def finish(self) -> None:
         """Update the facts' states, engrams and files, and save the commit's lines."""
-        for fact, was in self._update_states():
+        previous_states = self._update_states()
+        while self._keep_unreplaced_halves(previous_states):
+            previous_states = self._update_states() | previous_states
+        for fact, was in previous_states.items():
             self._add_line(fact, was)
         for line in self._lines.values():
             line.commit = self.commit
@@ -231,12 +247,38 @@ class CommitDraft:
     def _was_said_before(self, fact: Fact, removal: Delta) -> bool:
         return not fact.rejected and fact.said_at <= removal.moment[0]
 
-    def _update_states(self) -> list[tuple[Fact, str]]:
+    def _keep_unreplaced_halves(self, previous_states: dict[Fact, str]) -> bool:
+        """Keep what still holds of each fact that was just replaced. Return whether any does."""
+        texts = {fact.pk: fact.text for fact in self.facts}
+        replaced = [
+            (fact, texts[fact.replaced_by_id])
+            for fact, was in previous_states.items()
+            if fact.replaced_by_id and was != State.REPLACED and fact not in self._halved
+        ]
+        self._halved.update(fact for fact, _ in replaced)
+        kept = [self._keep_rest(fact, remainder(fact.text, later)) for fact, later in replaced]
+        return any(kept)
+
+    def _keep_rest(self, whole: Fact, text: str) -> bool:
+        """Make a fact of the part of a sentence that still holds, with the sentence's sources."""
+        if not text:
+            return False
+        said = Fact(kind=whole.kind, text=text, subject=subject_of(text), said_at=whole.said_at)
+        rest = self.find(said) or self.create(said)
+        for citation in whole.citations.counting().filter(forgets=False):
+            self.cite(rest, replace(citation.saying, quote=citation.saying.quote or whole.text))
+        names = ("kept", "is_added", "stated_at", "changed_at", "relayed_at")
+        lacking = [name for name in names if getattr(whole, name) and not getattr(rest, name)]
+        if lacking:
+            self.change(rest, CommitLine.Op.ADD, **{name: getattr(whole, name) for name in lacking})
+        return True
+
+    def _update_states(self) -> dict[Fact, str]:
         """Recompute and save the derived fields. Return each fact with its previous state."""
         evidence = evidence_for(self.waterfall, self.facts)
         statuses = fact_statuses(evidence)
         unaided = fact_statuses(without_agents(evidence))
-        previous_states = [(fact, fact.state) for fact in self.facts]
+        previous_states = {fact: fact.state for fact in self.facts}
         changed = []
         for fact in self.facts:
             status = statuses[fact.pk]

@@ -13,8 +13,6 @@ def dead_ends_in(timeline):
             finding.plan.spots,
             finding.topic,
             finding.confidence == "sure",
-            finding.solution,
-            finding.fix,
         )
         for finding in find_dead_ends(timeline)
     ]
@@ -28,6 +26,10 @@ def notes(*steps, since=0):
 def facts(*steps, since=0):
     """The texts that one conversation is enough to make facts."""
     return [n.text for n in notes(*steps, since=since) if n.needs == 1 and n.kind != "forget"]
+
+
+def candidates(*steps):
+    return [note.text for note in notes(*steps) if note.needs > 1]
 
 
 def texts(kind, *steps):

@@ -1,5 +1,6 @@
 import pytest
 
+from pipeline.distil.match_facts import remainder
 from pipeline.harvest.claims import Relation, forgotten, relation
 
 PNPM = "We use pnpm here, never npm."
@@ -24,7 +25,6 @@ LINT = "Always run the linter before committing."
         ("Leave the seed data alone.", "Do not modify the seed data."),
         ("Never push directly to main.", "Don't push to main."),
         ("I'll do the commit myself.", "Never commit."),
-        ("Run the tests with `npm test`.", "Run the tests with `npm run test`."),
         ("Siempre usa pnpm.", "Usamos pnpm."),
     ],
 )
@@ -53,20 +53,55 @@ def test_a_rule_in_other_words_is_the_same(one, other):
         ("We moved from Heroku to Fly.io.", "We deploy with Heroku."),
         ("It's fine to push to main.", "Never push to main."),
         ("Use Python 3.12.", "We use Python 3.11."),
-        ("Go with SQLite.", "Which database should we use? → Postgres: robust."),
-        ("Where do sessions live? → Redis.", "Where do sessions live? → Signed cookies."),
+        ("We no longer send mail through SES.", "Always send mail through SES."),
+        ("We replaced winston with pino.", "Always log with winston."),
+        ("The queue host is now mq2.shop.test.", "The queue host is mq.shop.test."),
+        ("Class components are fine now.", "Never use class components."),
+        ("Ann approves all releases now.", "Bo approves all releases."),
         ("Nunca uses tabs.", "Siempre usa tabs."),
         ("We deploy to Scaleway now, not Hetzner.", "We deploy to Hetzner."),
-        (PNPM, "Run the tests with `npm test`."),
-        ("We use yarn.", "Lint the code with `npm run lint` in `web/`."),
-        ("Always run tests with bun.", "Run the tests with `npm run test`."),
-        ("Never use tox.", "Run the tests with `tox`."),
-        ("Stop using make.", "Run the tests with `make test`."),
-        ("We use pytest.", "Run the tests with `uv run python -m unittest`."),
     ],
 )
 def test_a_later_word_contradicts(later, earlier):
-    assert relation(later, earlier) is Relation.CONTRADICTS
+    assert relation(later, earlier) is relation(earlier, later) is Relation.CONTRADICTS
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Use date-fns for dates.", "Always use moment for dates."),
+        ("Migrations go in src/migrations.", "Always put migrations in db/migrate."),
+        ("Use yapf for formatting.", "Always format the code with black."),
+        ("Never use lodash.", "Use lodash for deep copies."),
+        ("You can push to main for hotfixes now.", "Never push to main."),
+    ],
+)
+def test_two_answers_to_one_question_may_conflict(one, other):
+    assert relation(one, other) is relation(other, one) is Relation.UNSURE
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "rest"),
+    [
+        ("We use Jest, and always squash commits.", "We use Vitest.", "Always squash commits."),
+        ("Use tabs and never use semicolons.", "Always use semicolons.", "Use tabs."),
+        (
+            "Run black, isort and mypy before committing.",
+            "Use ruff instead of black.",
+            "Run isort and mypy before committing.",
+        ),
+        (
+            "Before a release, run tox and update the changelog.",
+            "Stop using tox.",
+            "Before a release, update the changelog.",
+        ),
+        ("We use Yarn, and never update it.", "Stop using Yarn.", ""),
+        (PNPM, "Use bun instead of pnpm.", ""),
+        ("We use pnpm and Jest.", "Never force-push.", ""),
+    ],
+)
+def test_what_remains_of_a_sentence_that_is_half_replaced(earlier, later, rest):
+    assert remainder(earlier, later) == rest
 
 
 @pytest.mark.parametrize(
@@ -78,28 +113,26 @@ def test_a_later_word_contradicts(later, earlier):
         ("Never log passwords in production.", "Never log emails in production."),
         ("Never push to main.", "Never commit to main."),
         ("Use Postgres in production.", "Use SQLite in tests."),
-        ("Use npm for the docs site.", PNPM),
-        ("Run the tests with `pnpm test`.", PNPM),
-        ("Run the tests with `npm test`.", "Use pnpm for the docs site."),
-        ("Run the tests with `make test`.", "Don't run the tests."),
-        ("Run the tests with `uv run pytest`.", "Never use pip, we use uv."),
-        ("Run the tests with `npm test`.", "Never run `npm publish`."),
-        ("Run the tests with `npm test`.", "Run the tests with `pnpm test`."),
+        ("Use npm for the docs site.", "We use pnpm."),
         ("Never use pnpm in Docker.", "We use pnpm."),
         ("Never use npm.", "Never use yarn."),
-        ("Use pytest for tests.", "Use fixtures for tests."),
+        ("Use zod for validation.", "Always use axios for HTTP requests."),
+        ("We deploy with Docker.", "We deploy to Hetzner."),
+        ("We deploy the API to Render now.", "We deploy the site to Hetzner."),
+        ("We no longer use Redis for sessions.", "We use Redis for caching."),
+        ("Use factories instead of fixtures for tests.", "Use pytest for tests."),
+        ("Use type hints in scripts.", "Use f-strings in scripts."),
+        ("Migrations must be small.", "Migrations must be reversible."),
+        ("You can push to the preview branch now.", "Never push to main."),
+        ("Never commit.", "Write commit messages in English."),
         ("Use tabs in Makefiles.", "Use spaces."),
         ("Never edit src/a.py.", "Never edit src/b.py."),
         ("Never use Go.", "Never use Rust."),
         ("Never run migrations.", "Always write migrations."),
-        ("Run the tests with `make test`.", "Run the tests with `make test-db`."),
-        ("Cache the prices? → Yes.", "Log the queries? → Yes."),
         ("Never merge main into dev.", "Never merge dev into main."),
         ("Never run migrations by hand.", "Always run migrations."),
         ("Use ruff for linting.", "Use black for formatting."),
         ("Never use var, eval or with.", "Never use eval."),
-        ("Login fails. Cause: A stale cache.", "Export fails. Cause: A stale cache."),
-        ("Which database for reports? → SQLite.", "We use Postgres."),
         ("", PNPM),
     ],
 )
@@ -122,7 +155,7 @@ def test_rules_that_can_both_hold_are_unrelated(one, other):
     ],
 )
 def test_forgetting_names_its_facts(about, indexes):
-    known = [PNPM, LINT, "Never edit the generated files.", "Run the tests with `pnpm test`."]
+    known = [PNPM, LINT, "Never edit the generated files."]
     assert forgotten(about, known) == indexes
 
 

@@ -1,24 +1,19 @@
+import json
+
 import pytest
 
 from tests.pipeline.harvest.harvesting import facts, notes
 from tests.stories import Exchange, Tool
 
 QUESTION = "Which database should hold the orders?"
-CHOSEN = f"{QUESTION} → Postgres: handles concurrent writes."
-OFFERS = [
-    "**Option A: SQLite** - one file.\n**Option B: Postgres** - handles concurrent writes.",
-    "A) SQLite: one file\nB) Postgres: handles concurrent writes\n\nWhich do you prefer?",
-    "| **A. SQLite** | one file |\n| **B. Postgres (Recommended)** | handles concurrent writes |",
-    "Option A: SQLite - one file. Option B: Postgres - handles concurrent writes.",
-    "Steps:\n1. Pick\n2. Migrate\n\nA. SQLite\nB. Postgres - handles concurrent writes",
-]
+RULE = "Use SQLite, and never store card numbers in the orders table"
 
 
 @pytest.mark.parametrize(
     ("prompt", "fact"),
     [
-        ("let's go with Postgres", "Go with Postgres."),
-        ("Let's use Redis for sessions, now fix the login", "Use Redis for sessions."),
+        ("let's go with Postgres", "Let's go with Postgres."),
+        ("Let's use Redis for sessions, now fix the login", "Let's use Redis for sessions."),
         ("We decided to store times in UTC", "We decided to store times in UTC."),
         ("We switched the database to Postgres", "We switched the database to Postgres."),
         ("switch to bun, stop using pnpm", "Switch to bun, stop using pnpm."),
@@ -48,65 +43,53 @@ def test_what_is_unclear_or_unsettled_makes_no_fact(prompt):
     assert facts("Add a footer", prompt) == []
 
 
-@pytest.mark.parametrize("offer", OFFERS)
-def test_an_option_is_read_from_the_reply_that_offered_it(offer):
-    assert facts((QUESTION, offer), "let's go with option B") == [CHOSEN]
+def test_a_picked_option_is_not_the_persons_sentence():
+    asked = (QUESTION, "A. SQLite: one file\nB. Postgres: handles concurrent writes")
+    assert [note for note in notes(asked, "Let's go with option B") if note.needs] == []
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "B",
-        "B. Add an index too",
-        "the second one",
-        "Postgres please",
-        "go with your recommendation",
-    ],
-)
-def test_the_ways_of_picking(answer):
-    (note,) = [n for n in notes((QUESTION, OFFERS[2]), answer) if n.kind == "decision"]
-    assert (note.text, note.cites) == (CHOSEN, (2, 1))
-
-
-@pytest.mark.parametrize(
-    "answer", ["A and B", "A footer is missing", "Explain option B", "option C"]
-)
-def test_a_letter_is_not_always_a_choice(answer):
-    assert facts((QUESTION, OFFERS[0]), answer) == []
-
-
-def test_numbered_answers_to_numbered_questions_make_no_fact():
-    asked = ("Plan the shop", "1. Do you need stock?\n2. Which currency?")
-    assert facts(asked, "1. yes 2. later") == []
-
-
-def test_what_to_do_next_is_not_remembered():
-    asked = ("Plan the shop", "What should we build first?\nA. The cart\nB. The catalogue")
-    assert facts(asked, "B") == []
-
-
-@pytest.mark.parametrize(
-    ("question", "is_kept"),
-    [
-        ("What should happen on errors?", False),
-        ("What should the setting be called?", False),
-        ("Should the files be gzipped or plain?", False),
-        ("What should happen on errors in the invoice import?", True),
-        ("Should the backups be gzipped or plain?", True),
-    ],
-)
-def test_a_question_must_name_what_it_is_about(question, is_kept):
-    asked = ("Plan it", f"{question}\nA. Quiet\nB. Loud")
-    assert facts(asked, "B") == [f"{question} → Loud."] * is_kept
-
-
-def asking(result, failed=False):
-    options = [{"label": "Postgres (Recommended)", "description": "handles concurrent writes"}]
+def asking(tool, result, failed=False):
+    options = [{"label": "Always use Postgres"}, {"label": "Never use MySQL"}]
     arguments = {"questions": [{"question": QUESTION, "options": options}, "malformed"]}
-    return Exchange("Plan the shop", "Noted.", [Tool("AskUserQuestion", arguments, result, failed)])
+    return Exchange("Plan the shop", "Noted.", [Tool(tool, arguments, result, failed)])
 
 
-def test_an_answer_to_a_question_tool_is_a_decision():
-    answer = f'User has answered your questions: "{QUESTION}"="Postgres (Recommended)". Go on.'
-    assert facts(asking(answer)) == [CHOSEN]
-    assert facts(asking(f'"{QUESTION}" (No answer provided)', failed=True)) == []
+def pairs(answer, more=""):
+    return f'Answered: "{QUESTION}"="{answer}"{more}. You can now continue with that in mind.'
+
+
+@pytest.mark.parametrize(
+    ("tool", "result"),
+    [
+        ("AskUserQuestion", pairs(RULE)),
+        ("AskUserQuestion", pairs(RULE, ', "And the cache?"="Unanswered"')),
+        ("AskUserQuestion", pairs("Always use Postgres", f" user notes: {RULE}")),
+        ("question", pairs(f"Always use Postgres, Never use MySQL, {RULE}")),
+        ("ask_user", json.dumps({"answers": {"0": RULE}})),
+        ("ask_user", f"User responded: {RULE}"),
+        (
+            "request_user_input",
+            json.dumps({"answers": {"q": {"answers": [f"user_note: {RULE}"]}}}),
+        ),
+        (
+            "vscode_askQuestions",
+            json.dumps({"answers": {"Q": {"selected": [], "freeText": RULE}}}),
+        ),
+    ],
+)
+def test_what_is_typed_into_a_question_tool_is_the_persons_word(tool, result):
+    (note,) = [note for note in notes(asking(tool, result)) if note.needs]
+    assert (note.text, note.needs, note.cites) == (f"{RULE}.", 1, (2,))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        asking("AskUserQuestion", pairs("Always use Postgres")),
+        asking("AskUserQuestion", pairs(RULE), failed=True),
+        asking("ask_user", '{"answers": '),
+        asking("WebFetch", pairs(RULE)),
+    ],
+)
+def test_a_clicked_option_or_another_tools_output_is_not(step):
+    assert facts(step) == []

@@ -13,11 +13,6 @@ from tests.pipeline.harvest.harvesting import dead_ends_in, facts, notes, texts
 from tests.stories import BUTTON, EUREKA, Exchange, edit, shell, survey
 
 
-def ran(command, output="3 passed", failed=False):
-    step = Exchange("Check the cart", "Done.", [shell(command, output, failed)])
-    return [(note.text, note.needs) for note in notes(step) if note.kind == "command"]
-
-
 def test_a_report_names_the_request_and_the_files():
     edits = [edit("/home/ann/shop/cart/views.py", "a", "b")] * 2
     failed = replace(edit("other.py", "a", "b"), failed=True)
@@ -28,26 +23,16 @@ def test_a_report_names_the_request_and_the_files():
     ]
 
 
-@pytest.mark.parametrize(
-    ("command", "expected"),
-    [
-        ("uv run pytest -q 2>&1 | tail -5", [("Run the tests with `uv run pytest`.", 2)]),
-        ("cd web && npm test", [("Run the tests with `npm test` in `web/`.", 2)]),
-        (
-            "cd /home/ann/shop && make fmt && make lint",
-            [("Format the code with `make fmt`.", 2), ("Lint the code with `make lint`.", 2)],
-        ),
-        ("pytest tests/test_cart.py", [("Passed: `pytest tests/test_cart.py`", 0)]),
-        ("make lint || true", []),
-        ("ls -la", []),
-    ],
-)
-def test_commands_that_worked(command, expected):
-    assert ran(command) == expected
+@pytest.mark.parametrize("failed", [False, True])
+def test_a_check_that_passed_is_reported_and_makes_no_fact(failed):
+    run = shell("make test", "1 failed" if failed else "3 passed", failed)
+    found = [n for n in notes(Exchange("Check the cart", "Done.", [run])) if n.kind == "command"]
+    assert [(note.text, note.needs) for note in found] == [("make test", 0)] * (not failed)
 
 
-def test_a_command_that_failed_is_not_noted():
-    assert ran("pytest", "1 failed", failed=True) == []
+def test_a_solved_problem_is_reported_and_makes_no_fact():
+    (note,) = [note for note in notes(*EUREKA) if note.kind == "solved"]
+    assert note.text.startswith("Solved: ") and note.needs == 0
 
 
 def test_withdrawn_work_is_noted_as_dropped_and_leaves_only_its_rule():
@@ -70,19 +55,16 @@ def test_what_is_decided_during_trial_and_error_does_not_last():
 def test_a_manual_cut_withdraws_what_it_hides():
     timeline = timeline_of("Let's go with Postgres", "Let's go with Celery")
     cut = DeadEnd("manual", 0, 1, frozenset({(0, 0), (1, 0)}), confirmed=True)
-    assert [n.text for n in harvest(timeline, 0, [cut]) if n.needs] == ["Go with Celery."]
+    assert [n.text for n in harvest(timeline, 0, [cut]) if n.needs] == ["Let's go with Celery."]
 
 
 def test_a_chat_read_in_pieces_gives_the_same_lasting_notes():
     timeline = timeline_of(
         "We use pnpm here, never npm",
-        ("Which queue should run the exports?", "A. Celery\nB. django-q2"),
-        "B",
+        "Let's go with Celery",
         "Forget that rule",
         *survey(CONTEXT + 2),
         *EUREKA,
-        Exchange("Login fails on Safari", "The issue was a missing SameSite flag on the cookie."),
-        "Works now",
     )
     dead_ends = dead_ends_in(timeline)
     pieces = []
@@ -93,7 +75,7 @@ def test_a_chat_read_in_pieces_gives_the_same_lasting_notes():
         found = harvest(Timeline(timeline.messages[start : exchange.end]), prompt - first, near)
         pieces += [replace(n, cites=tuple(p + start for p in n.cites)) for n in found if n.needs]
     assert pieces == [note for note in harvest(timeline, 0, dead_ends) if note.needs]
-    assert [note.kind for note in pieces] == ["rule", "decision", "forget", "solved", "solved"]
+    assert [note.kind for note in pieces] == ["rule", "decision", "forget"]
 
 
 def shifted(dead_end, by):
@@ -102,7 +84,6 @@ def shifted(dead_end, by):
         first=dead_end.first + by,
         last=dead_end.last + by,
         hidden=frozenset((position + by, index) for position, index in dead_end.hidden),
-        solution=tuple((position + by, index) for position, index in dead_end.solution),
     )
 
 
@@ -123,7 +104,7 @@ def test_huge_and_odd_texts_give_short_notes(unit):
     timeline = timeline_of(
         (text, f"The issue was {text}"), "B", (text, f"<EUREKA> {text}"), "Add a footer"
     )
-    eureka = DeadEnd("eureka", 4, 5, solution=((5, 0),))
+    eureka = DeadEnd("eureka", 4, 5, topic=text)
     found = harvest(timeline, 0, [eureka])
     assert found and all(len(note.text) <= LONGEST for note in found)
     assert (relation(text, "Use tabs."), forgotten(text, ["Use tabs."])) == ("unrelated", [])

@@ -1,7 +1,7 @@
 import pytest
 
 from conversations.cuts.injection import wrap
-from tests.pipeline.harvest.harvesting import facts, notes, texts
+from tests.pipeline.harvest.harvesting import candidates, facts, notes, texts
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,14 @@ from tests.pipeline.harvest.harvesting import facts, notes, texts
         "Don't run CI, too slow.",
         "Don't rebuild the images, it takes forever.",
         "You must not modify anything under vendor/.",
+        "We store uploads in S3.",
+        "We use Sentry for error tracking.",
+        "We're using Bun.",
+        "Run the tests with `just check`.",
+        "Answer in German.",
+        "Do not run the importer at all.",
+        "I want to avoid mocks as much as possible.",
+        "We use Zustand for state. It replaces Redux.",
         "Siempre usa pnpm en este proyecto.",
         "Nunca edite os arquivos gerados.",
         "Utilise toujours des tabulations.",
@@ -168,6 +176,45 @@ def test_a_clients_stock_prompt_is_not_even_a_rule_in_waiting(title):
     stock = "Implement the plan as specified. Do not change the outline.\n\nNever skip a step."
     assert texts("rule", title + stock) == []
     assert facts(f"Always use tabs.\n\n{stock}") == ["Always use tabs."]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "You can commit to main now.",
+        "The default branch is now `trunk`.",
+        "Generally it's better to restart the whole stack.",
+        "I don't want special cases for single shops.",
+    ],
+)
+def test_a_doubtful_sentence_is_a_candidate(prompt):
+    assert (facts(prompt), candidates(prompt)) == ([], [prompt])
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Plan the import. Don't write any code.",
+        "Fix the footer. Do not touch anything else.",
+        "Add paging. Also, keep in mind the plan in the docs folder.",
+        "The build is now failing on Node 20",
+        "Feel free to search the web",
+    ],
+)
+def test_what_is_plainly_about_the_task_is_not_even_a_candidate(prompt):
+    assert facts(prompt) == candidates(prompt) == []
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        '<pasted_content id="1f">\nNever call close twice\n</pasted_content id="1f">\n\n',
+        'The log says: <pasted_content id="1f">Never call close twice</pasted_content> ',
+        "[Pasted Content 1200 chars] ",
+    ],
+)
+def test_the_words_after_a_wrapped_paste_are_the_persons(paste):
+    assert facts(f"{paste}Always store prices in cents.") == ["Always store prices in cents."]
 
 
 def test_the_agents_words_are_no_rule():

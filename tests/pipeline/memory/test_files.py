@@ -16,12 +16,9 @@ from pipeline.distil.render import Remembered, render
 from pipeline.engrams import edit as editing
 from pipeline.engrams import share
 from pipeline.memory import edit
-from pipeline.models import Stage
 from pipeline.waterfall import config, schedules
 from pipeline.waterfall.items import waterfalls
-from pipeline.waterfall.run import run_now
 from tests.pipeline.words import LINT, PNPM, SEEDS
-from tests.stories import Exchange, shell
 
 
 @pytest.fixture
@@ -141,21 +138,6 @@ def test_a_fact_reaches_a_teammate_only_while_it_is_shared(shop, outsider):
     shop.do(share.share, shop.owner, engram, "project", share.preview(engram).digest)
     shop.do(member.delete)
     assert not theirs.exists()
-
-
-def test_a_teammates_rule_turns_down_a_command_of_ones_own(shop, outsider):
-    shop.chat(PNPM)
-    shop.run()
-    Membership.objects.create(project=shop.waterfall.project, user=outsider, role="editor")
-    for opening in ("Good morning", "Good evening"):
-        check = Exchange(opening, "Fine.", [shell("npm test", "9 passed")])
-        shop.chat(check, project="shop", user=outsider)
-    list(run_now(waterfalls(outsider.pk).get(), Stage))
-    assert "npm test" in ReadMemory.call(Caller(outsider), {})
-    engram = shop.fact("pnpm").engram
-    shop.do(share.share, shop.owner, engram, "project", share.preview(engram).digest)
-    told = ReadMemory.call(Caller(outsider), {})
-    assert PNPM in told and "npm test" not in told
 
 
 def test_a_fact_whose_engram_is_outdated_is_kept_from_agents(shop):

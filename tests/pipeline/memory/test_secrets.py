@@ -132,10 +132,10 @@ def test_a_value_that_its_owner_put_back_stays_in_a_shared_engram(shop):
     assert Engram.objects.get().content.solution == f"Use {SECRET}."
 
 
-def test_an_answer_to_an_agents_question_is_filtered_before_it_is_clipped(shop, home):
-    option = {"label": "Postgres", "description": " ".join([SECRET] * 40)}
-    asked = {"questions": [{"question": "Which database should we use?", "options": [option]}]}
-    answer = Tool("AskUserQuestion", asked, '"Which database should we use?"="Postgres".')
+def test_an_answer_to_an_agents_question_is_filtered(shop, home):
+    asked = {"questions": [{"question": "Which database should we use?", "options": []}]}
+    typed = f"Always use Postgres. Remember that the login is {SECRET}"
+    answer = Tool("AskUserQuestion", asked, f'"Which database should we use?"="{typed}".')
     shop.chat(Exchange("Plan the shop", "Noted.", [answer]), NAMING)
     shop.run()
     assert "Postgres" in str(shop.waterfall.items.first().lines) and leaks(home) == []

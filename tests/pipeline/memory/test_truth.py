@@ -15,6 +15,8 @@ from tests.pipeline.words import BUN, LINT, NEVERMIND, PNPM, REDIS, SEEDS, TESTS
 from tests.stored import span_of
 from tests.stories import BUTTON, EUREKA, Exchange, cursor, edit, shell, story, survey
 
+ONE_OFF = story("Fix the parser, don't change the lexer", PNPM)
+
 
 def test_a_fact_is_dated_and_links_to_its_message(shop):
     shop.chat(TOTAL, SEEDS)
@@ -101,45 +103,9 @@ def test_forgetting_a_rule_does_not_bring_back_the_one_it_replaced(shop):
     assert shop.facts == []
 
 
-def test_a_command_waits_for_a_second_chat(shop):
-    shop.chat(TOTAL, TESTS)
-    shop.run()
-    assert shop.facts == []
-    shop.chat("Good morning", TESTS)
-    shop.run()
-    assert len(shop.fact("make test").sources) == 2 and "make test" in shop.memory
-
-
 def ran(shop, command, day):
     for opening in (f"Good morning, {command}", f"Good evening, {command}"):
         shop.chat(opening, Exchange("Check it", "Fine.", [shell(command, "9 passed")]), day=day)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("at_once", [True, False])
-@pytest.mark.parametrize("day", [0, 20])
-@pytest.mark.parametrize(("rule", "command"), [(BUN, "pnpm test"), (PNPM, "npm test")])
-def test_a_command_gives_way_for_as_long_as_a_rule_stands(shop, rule, command, day, at_once):
-    ran(shop, command, day)
-    if not at_once:
-        shop.run()
-    chat = shop.chat(rule, day=10)
-    shop.run()
-    assert shop.facts == [shop.fact(rule[1:]).text] and f"`{command}`" not in shop.memory
-    shop.go_on(chat, "Forget that rule")
-    shop.run()
-    assert shop.facts == [f"Run the tests with `{command}`."]
-
-
-def test_a_command_is_never_proposed_as_the_end_of_a_rule(shop):
-    shop.chat(PNPM)
-    shop.run()
-    ran(shop, "npm test", 5)
-    shop.run(*list(Stage)[:3])
-    assert [each.delta.op for each in pending(shop.waterfall)] == ["add"]
-
-
-ONE_OFF = story("Fix the parser, don't change the lexer", PNPM)
 
 
 def test_an_export_in_another_format_is_no_second_chat_and_no_later_word(shop, bring):
@@ -236,22 +202,11 @@ def test_a_flipflop_that_is_dismissed_is_harvested_after_all(shop):
     assert "Redis" in shop.memory
 
 
-def test_a_eureka_gives_its_cause_and_none_of_its_wrong_guesses(shop):
-    chat = shop.chat(*EUREKA)
+def test_neither_a_fix_nor_a_command_that_passed_makes_a_fact(shop):
+    for opening in ("Good morning", "Good evening"):
+        shop.do(prune, shop.chat(opening, *EUREKA, TESTS))
     shop.run()
-    assert shop.facts == [shop.fact("byte order mark").text]
-    assert "wheel" not in shop.memory and "locale" not in shop.memory
-    shop.do(prune, chat)
-    assert "byte order mark" in shop.memory
-
-
-def test_the_fact_of_a_eureka_goes_when_that_is_dismissed(shop):
-    span = span_of(shop.chat(*EUREKA), "eureka")
-    shop.run()
-    shop.do(review.dismiss, span)
-    assert shop.facts == []
-    shop.do(review.reopen, span)
-    assert "byte order mark" in shop.memory
+    assert not Fact.objects.exists()
 
 
 def test_stale_output_cuts_change_no_fact(shop):
@@ -261,7 +216,7 @@ def test_stale_output_cuts_change_no_fact(shop):
     before = shop.memory, list(Fact.objects.values())
     assert [cut.masks for cut in shop.do(prune, chat, True)] == [True]
     assert shop.run() == [(0, 0)] * 5
-    assert (shop.memory, list(Fact.objects.values())) == before and len(before[1]) == 2
+    assert (shop.memory, list(Fact.objects.values())) == before and len(before[1]) == 1
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_two_weeks_of_conversations_go_through_all_five_stages(shop, tick, ran):
     assert [hour for stage, hour in ran if stage is A] == [0, 144, 288]
     assert "pnpm" in memories[0] and memories[0] == memories[5] != memories[6] == memories[11]
     assert "linter" in memories[6] and "bun" not in memories[6]
-    words = ["seed data", "make test", "byte order mark", "bun"]
+    words = ["seed data", "bun"]
     assert sorted(shop.facts) == sorted(shop.fact(word).text for word in words)
     assert len(shop.fact("seed").sources) == 3
     assert (shop.fact("never npm").state, shop.fact("linter").state) == ("replaced", "forgotten")

@@ -49,7 +49,7 @@ def test_a_long_chat_is_read_in_windows_with_the_same_result(shop, monkeypatch):
     shop.chat("Good morning", *steps)
     shop.run(H)
     pieces = [(line.kind, line.text) for line in made(H)[1].report if line.is_lasting]
-    assert len(whole) >= 4 and sorted(pieces) == sorted(whole)
+    assert len(whole) == 3 and sorted(pieces) == sorted(whole)
 
 
 def test_a_stage_with_no_input_makes_nothing(shop):

@@ -1,0 +1,52 @@
+"""A later word on a subject leaves agents with one rule for it, and with all their others."""
+
+import pytest
+
+from pipeline.memory.verdicts import rivalries
+from pipeline.models import Verdict
+
+
+@pytest.mark.parametrize("days", [(0, 1), (1, 0)], ids=["in order", "backwards"])
+@pytest.mark.parametrize(
+    ("prompts", "facts"),
+    [
+        (
+            ["We use Jest, and always squash commits.", "We've switched from Jest to Vitest."],
+            ["Always squash commits.", "We've switched from Jest to Vitest."],
+        ),
+        (
+            ["Never use class components.", "Class components are fine now."],
+            ["Class components are fine now."],
+        ),
+        (
+            ["Always run the tests.", "Fix the typo, don't run the tests."],
+            ["Always run the tests."],
+        ),
+    ],
+    ids=["half a sentence", "a candidate that lifts a ban", "a candidate for today"],
+)
+def test_a_change_holds_in_any_order_of_import(shop, prompts, facts, days):
+    for day in days:
+        shop.chat(prompts[day], day=day)
+        shop.run()
+    assert sorted(shop.facts) == facts
+
+
+def test_where_the_wording_does_not_tell_the_later_is_given_and_the_pair_is_marked(shop):
+    shop.chat("Always use moment for dates.")
+    shop.chat("Add a calendar. Use luxon for dates.")
+    shop.run()
+    earlier, later = shop.fact("moment"), shop.fact("luxon")
+    assert shop.facts == [later.text] and earlier.replaced_by == later
+    links = rivalries(shop.waterfall, [earlier, later])
+    assert links[later.pk] == {earlier.pk: Verdict.Link.UNSURE}
+
+
+def test_forgetting_half_a_sentence_keeps_the_other_half_with_its_source(shop):
+    shop.chat("We use Jest, and always squash commits.")
+    shop.run()
+    shop.chat("Forget the rule about Jest")
+    shop.run()
+    assert shop.facts == ["Always squash commits."]
+    (source,) = shop.waterfall.facts.current().with_sources().get().sources
+    assert source.saying.quote == "We use Jest, and always squash commits."

@@ -6,6 +6,7 @@ from datetime import datetime
 from conversations import transcript
 from conversations.cuts.injection import wrap
 from conversations.models import Conversation, Cut
+from conversations.models.spans import OLD_WORK
 from conversations.text import one_line, shortened
 
 # In characters. A whole pulse fits, and no client shortens an answer of this size.
@@ -63,8 +64,10 @@ def cite_entry(cut: Cut) -> str:
     return f"entry {cut.pk} ({kind}: {label(cut.span.topic)}, about {cut.tokens:,} tokens)"
 
 
-def dead_end(cut: Cut) -> str:
-    return f"DEAD END, quarantined as {cite_entry(cut)}"
+def label_entry(cut: Cut) -> str:
+    """Cite an entry, and warn of it unless it holds work that was only old."""
+    warning = "SET ASIDE" if cut.span.kind in OLD_WORK else "DEAD END"
+    return f"{warning}, quarantined as {cite_entry(cut)}"
 
 
 def speaker_line(speaker: str, text: object) -> str:

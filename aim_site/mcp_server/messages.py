@@ -9,8 +9,8 @@ from aim_site.mcp_server.answers import (
     answer,
     cite_conversation,
     cite_message,
-    dead_end,
     format_time,
+    label_entry,
     speaker_line,
 )
 from aim_site.mcp_server.caller import Caller
@@ -20,6 +20,7 @@ from conversations import transcript
 from conversations.handoff.pulse import LIMIT
 from conversations.index.snippets import speaker_of
 from conversations.models import Cut, MessageRow, Pulse
+from conversations.models.spans import OLD_WORK
 from conversations.search.for_agents import is_echo
 from conversations.sharing.share import as_shared
 from conversations.storage.messages import live_rows, load
@@ -72,7 +73,7 @@ class ReadMessage(Tool):
         ]
         heading = f"In {cite_shared(conversation) if shared else cite_conversation(conversation)}."
         if opened:
-            heading += f" Lines marked (dead end) are a {dead_end(opened)}."
+            heading += f" Lines marked {_mark(opened)} are from: {label_entry(opened)}."
         if target.position is None:
             heading += " The chat was rewound or retold since, and no longer has this message."
         return answer(f"conversation {conversation.pk}", heading, *items, _adjacent_note(rows))
@@ -102,7 +103,11 @@ def _lines(
             yield "[An exchange with A.I.M.]"
         else:
             line = speaker_line(speaker_of(message, block), block.typed or block.text)
-            yield f"(dead end) {line}" if cut else line
+            yield f"{_mark(cut)} {line}" if cut else line
+
+
+def _mark(cut: Cut) -> str:
+    return "(set aside)" if cut.span.kind in OLD_WORK else "(dead end)"
 
 
 def _item(message: transcript.Message, text: str, room: int, offset: int = 0) -> str:
@@ -148,7 +153,8 @@ class ReadPulse(Tool):
         heading = (
             f"Written on {format_time(pulse.written_at)} from {cite_conversation(conversation)}."
         )
-        if conversation.cuts.filter(restored_at=None, quarantined_at__gt=pulse.written_at).exists():
+        since = conversation.cuts.filter(restored_at=None, quarantined_at__gt=pulse.written_at)
+        if since.exclude(span__kind__in=OLD_WORK).exists():
             heading += " Turns were quarantined after that, so it may tell of a DEAD END."
         return answer(
             f"pulse of conversation {conversation.pk}", heading, shortened(pulse.text, LIMIT)

@@ -15,7 +15,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from aim_site.mcp_server import engrams, judge, memory, messages, search, spans
+from aim_site.mcp_server import engrams, judge, memory, messages, refs, search, spans
 from aim_site.mcp_server.answers import label
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Tool
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 TOOLS: list[type[Tool]] = [
     search.SearchHistory,
     search.SearchGraveyard,
+    refs.ReadGraveyard,
     engrams.SearchEngrams,
     engrams.ReadEngram,
     messages.ReadMessage,

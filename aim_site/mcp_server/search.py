@@ -6,7 +6,7 @@ from aim_site.mcp_server.answers import (
     answer,
     cite_conversation,
     cite_message,
-    dead_end,
+    label_entry,
     page,
     speaker_line,
 )
@@ -68,7 +68,7 @@ class SearchHistory(Tool):
 class SearchGraveyard(Tool):
     """Look inside the turns that were quarantined from a chat, without restoring them. Use it when
     a SYSTEM NOTE says that turns were quarantined and you need a detail from them, as in "what
-    was the hex code we tried?". All of it is a dead end: withdrawn work or failed attempts."""
+    was the hex code we tried?". A DEAD END is withdrawn work or failed attempts."""
 
     name = "search_graveyard"
 
@@ -126,7 +126,7 @@ def _describe_match(cut: Cut, excerpts: list[Excerpt]) -> str:
 
 
 def _heading(cut: Cut) -> str:
-    return f"{dead_end(cut)}, in {cite_conversation(cut.conversation)}"
+    return f"{label_entry(cut)}, in {cite_conversation(cut.conversation)}"
 
 
 def _line(excerpt: Excerpt) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from aim_site.mcp_server.answers import cite_conversation, dead_end, speaker_line
+from aim_site.mcp_server.answers import cite_conversation, label_entry, speaker_line
 from aim_site.mcp_server.caller import Reach
 from conversations.models import Conversation, Cut
 from conversations.sharing.read import SharedHit, search_shared
@@ -45,7 +45,7 @@ def cite_shared(conversation: Conversation) -> str:
 
 
 def _heading(cut: Cut) -> str:
-    return f"{dead_end(cut)}, in {cite_shared(cut.conversation)}"
+    return f"{label_entry(cut)}, in {cite_shared(cut.conversation)}"
 
 
 def _line(hit: SharedHit) -> str:

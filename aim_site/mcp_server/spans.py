@@ -9,6 +9,7 @@ from conversations.errors import Refusal
 from conversations.graveyard import quarantine
 from conversations.graveyard.effects import covering, loss_note
 from conversations.models import Conversation, Span
+from conversations.models.spans import OLD_WORK
 from conversations.transcript import Finder, SpanKind
 
 _RECENT_CHATS = 3
@@ -55,7 +56,9 @@ class ListSpans(Tool):
 
 
 def _describe(span: Span, entry: int | None) -> str:
-    state = f"a DEAD END, quarantined as entry {entry}" if entry else span.status
+    state = f"quarantined as entry {entry}" if entry else span.status
+    if entry and span.kind not in OLD_WORK:
+        state = f"a DEAD END, {state}"
     if span.withdrawn:
         state += ", but the chat went on to contradict it"
     if not span.in_context:

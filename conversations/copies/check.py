@@ -1,9 +1,11 @@
 """Check a pruned copy before it is saved, by reading it back and comparing it with its source."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
+from conversations.cuts.marker import mask_key
 from conversations.errors import Refusal
 from conversations.formats.base import Format
 from conversations.formats.document import Document
@@ -44,7 +46,8 @@ def has_visible_blocks(blocks: Sequence[Block]) -> bool:
 
 
 def _content(role: Role, blocks: Sequence[Block]) -> Hashable:
-    return role, tuple(substance_of(b) for b in blocks if b.kind is not BlockKind.THINKING)
+    said = (block for block in blocks if block.kind is not BlockKind.THINKING)
+    return role, tuple(substance_of(replace(b, text=mask_key(b.text))) for b in said)
 
 
 def read_back(format: Format, data: bytes, passages: Sequence[Passage], session: str) -> Transcript:

@@ -1,6 +1,8 @@
 """Write and recognise the notes that replace what was cut.
 
-A marker replaces hidden turns. A mask replaces one stale tool result.
+A marker replaces hidden turns. A mask replaces one stale tool result. Each holds a ref, a checksum
+of what it replaces, by which an agent can read that back. Copies written by 0.1.0 have markers
+without a ref, and masks with another ending.
 """
 
 import re
@@ -9,28 +11,38 @@ from zlib import crc32
 
 MOST_FILES = 8
 OPENING = "[SYSTEM NOTE: The previous"
+READING_TOOL = "read_graveyard"
+_READ_BACK = f"MCP tool {READING_TOOL} reads it"
 _FILES_LEAD = " Edits made there still stand in: "
 _MARKER = re.compile(
     r"\[SYSTEM NOTE: The previous \d+ turns? regarding [^\n]{0,200}? (?:were|was) quarantined"
     r" by the daemon to prevent context bloat\. To restore this data, run 'aim unprune'\.\]"
-    rf"(?:{_FILES_LEAD}[^\n]*)?"
+    rf"(?: {_READ_BACK}: ref [0-9a-f]{{8}}\.)?(?:{_FILES_LEAD}[^\n]*)?"
 )
 _MASK = re.compile(
-    r"\[Stale output set aside: about [\d,]+ tokens, ref [0-9a-f]{8}\."
-    r" To restore it, run 'aim unprune'\.\]"
+    r"\[Stale output set aside: about [\d,]+ tokens, (ref [0-9a-f]{8})\."
+    rf" (?:{_READ_BACK}|To restore it, run 'aim unprune')\.\]"
 )
 
 
-def marker_text(turns: int, topic: str, files: Sequence[str] = ()) -> str:
+def ref_of(text: str) -> str:
+    return f"{crc32(text.encode(errors='replace')):08x}"
+
+
+def marker_text(
+    turns: int, topic: str, files: Sequence[str] = (), ref: str = "", most_files: int = MOST_FILES
+) -> str:
     noun, verb = ("turn", "was") if turns == 1 else ("turns", "were")
     text = (
         f"{OPENING} {turns} {noun} regarding {topic} {verb} quarantined by the"
         " daemon to prevent context bloat. To restore this data, run 'aim unprune'.]"
     )
+    if ref:
+        text += f" {_READ_BACK}: ref {ref}."
     if not files:
         return text
-    names = ", ".join(" ".join(name.split()) for name in files[:MOST_FILES])
-    more = f" and {len(files) - MOST_FILES} more" if len(files) > MOST_FILES else ""
+    names = ", ".join(" ".join(name.split()) for name in files[:most_files])
+    more = f" and {len(files) - most_files} more" if len(files) > most_files else ""
     return f"{text}{_FILES_LEAD}{names}{more}."
 
 
@@ -41,14 +53,16 @@ def is_marker(text: str) -> bool:
 def mask_text(tokens: int, output: str = "") -> str:
     """Return the line that replaces a stale tool result.
 
-    It holds a checksum of the output, so that a pruned copy can be matched with the original.
+    Its ref also lets a pruned copy be matched with the original.
     """
-    checksum = crc32(output.encode(errors="replace"))
-    return (
-        f"[Stale output set aside: about {tokens:,} tokens, ref {checksum:08x}."
-        " To restore it, run 'aim unprune'.]"
-    )
+    return f"[Stale output set aside: about {tokens:,} tokens, ref {ref_of(output)}. {_READ_BACK}.]"
 
 
 def is_mask(text: str) -> bool:
     return _MASK.fullmatch(text) is not None
+
+
+def mask_key(text: str) -> str:
+    """Return what two masks of one output share, whichever version wrote them. Other text stays."""
+    mask = _MASK.fullmatch(text)
+    return mask[1] if mask else text

@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from conversations.cuts.marker import marker_text, mask_text
+from conversations.cuts.marker import MOST_FILES, marker_text, mask_text, ref_of
 from conversations.timeline import Timeline
 from conversations.transcript import (
     Block,
@@ -23,6 +23,8 @@ from conversations.transcript import (
     estimate_tokens,
 )
 
+# A marker's ref is made from this many characters of each block that it replaces.
+_IN_REF = 200
 _UNDOING = re.compile(r"\b(?:git\s+(?:checkout|restore(?!\s+--staged)|rm)|rm)\s+([^;&|\n]*)")
 _UNDOING_ALL = re.compile(
     r"\bgit\s+(?:revert|reset\s+--hard|(?:checkout|restore)(?:\s+HEAD)?[ -]+\.(?!\S))"
@@ -65,8 +67,17 @@ def _plan(timeline: Timeline, wanted: Set[Spot], topic: str, undone: Collection[
     if all(timeline.block(spot).kind is BlockKind.THINKING for spot in spots):
         return Plan(frozenset(), "", 0)
     files = [path for path in standing_edits(timeline, spots) if path not in undone]
-    marker = marker_text(_count_turns(timeline, spots), topic, files)
+    marker = marker_for(timeline, spots, topic, files)
     return Plan(spots, marker, timeline.pause_at_or_before(min(spots)[0]), tuple(files))
+
+
+def marker_for(
+    timeline: Timeline, spots: Set[Spot], topic: str, files: Sequence[str], most: int = MOST_FILES
+) -> str:
+    """Return the marker that replaces these blocks. It names at most `most` of the files."""
+    blocks = map(timeline.block, sorted(spots))
+    ref = ref_of("".join(b.text[:_IN_REF] for b in blocks if b.kind is not BlockKind.THINKING))
+    return marker_text(_count_turns(timeline, spots), topic, files, ref, most)
 
 
 def plan_range(timeline: Timeline, first: int, last: int, topic: str) -> Plan:
@@ -119,7 +130,8 @@ def outermost(covers: Sequence[Set[Hashable]]) -> list[int]:
 
 
 def mask_of(result: Block) -> Block:
-    return replace(result, text=mask_text(result.tokens, result.text))
+    line = mask_text(result.tokens + result.extra_tokens, result.text)
+    return replace(result, text=line, extra_tokens=0)
 
 
 @lru_cache(maxsize=8192)

@@ -18,7 +18,7 @@ from conversations.detect.outcomes import (
 )
 from conversations.stubs import is_stub, part_of, path_of
 from conversations.timeline import Timeline
-from conversations.transcript import Block, BlockKind, blocks_in
+from conversations.transcript import Block, BlockKind, Spot, blocks_in
 
 # In tokens. The line that replaces a result costs about 25.
 LONG = 100
@@ -90,6 +90,8 @@ class Output(NamedTuple):
     # a later result has one of them in its `settles`.
     needs: tuple[int, ...]
     settles: tuple[int, ...]
+    # The tokens of its screenshots.
+    images: int = 0
 
 
 def outputs_of(timeline: Timeline, start: int, offset: int = 0) -> Iterator[Output]:
@@ -98,18 +100,42 @@ def outputs_of(timeline: Timeline, start: int, offset: int = 0) -> Iterator[Outp
     for spot, result in blocks_in(timeline.messages, range(start, len(timeline.messages))):
         if result.kind is not BlockKind.RESULT or result.sealed:
             continue
-        pair = timeline.pairs.get(spot)
-        call = timeline.block(pair[0]) if pair else Block(BlockKind.CALL, tool=result.tool)
+        call = _call_of(timeline, spot)
         tool = _words_of(call.tool)
         needs, settles = _dependencies(tool, call, result)
-        tokens = result.tokens
-        if tokens < _SHORTEST or spot in originals or _is_lasting(tool, result):
+        tokens, images = result.tokens, result.extra_tokens
+        if tokens + images < _SHORTEST or spot in originals or _is_lasting(tool, result):
             tokens = 0
-        elif tokens < LONG and not needs:
+        elif tokens + images < LONG and not needs:
             needs = _replacements(tool, call, by_edit=True)
             tokens = tokens if needs else 0
         id = timeline.messages[spot[0]].id
-        yield Output(spot[0] + offset, spot[1], id, tokens, _keys(needs), _keys(settles))
+        yield Output(spot[0] + offset, spot[1], id, tokens, _keys(needs), _keys(settles), images)
+
+
+def foldable_output(timeline: Timeline, spot: Spot) -> Output:
+    """Return a result as an Output that may leave with its call, however short it is.
+
+    Its `tokens` are zero if it must stay. Whether a stub points at it is not looked at.
+    """
+    call, result = _call_of(timeline, spot), timeline.block(spot)
+    tool = _words_of(call.tool)
+    needs, settles = _dependencies(tool, call, result)
+    # A mask leaves the call in place. A fold would also take a plan that the call wrote.
+    writes_plan = any(_GOVERNING_FILE.search(edit.path) for edit in call.edits)
+    stays = writes_plan or _is_lasting(tool, result)
+    return Output(*spot, None, 0 if stays else result.tokens + 1, _keys(needs), _keys(settles))
+
+
+def file_read_by(call: Block) -> str:
+    """Return the path of the file that a call reads, or ""."""
+    return path_of(call) if _replacements(_words_of(call.tool), call) else ""
+
+
+def _call_of(timeline: Timeline, result: Spot) -> Block:
+    if pair := timeline.pairs.get(result):
+        return timeline.block(pair[0])
+    return Block(BlockKind.CALL, tool=timeline.block(result).tool)
 
 
 @lru_cache(maxsize=256)

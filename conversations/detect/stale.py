@@ -17,7 +17,7 @@ _FIRST, _FURTHER = 500, 2000
 def find_stale(timeline: Timeline) -> list[Finding]:
     """Return one finding that masks all stale results, or none if it would save too little."""
     stale, _ = sift(list(outputs_of(timeline, timeline.context_start)))
-    if not is_worthwhile(output.tokens for output in stale):
+    if not is_worthwhile(output.tokens + output.images for output in stale):
         return []
     spots = frozenset((output.position, output.block) for output in stale)
     first = max(0, timeline.prompt_at(stale[0].position))
@@ -26,7 +26,7 @@ def find_stale(timeline: Timeline) -> list[Finding]:
     return [Finding(SpanKind.STALE, Confidence.LIKELY, first, last, *describe(len(stale)), plan)]
 
 
-def sift(outputs: Sequence[Output]) -> tuple[list[Output], list[Output]]:
+def sift(outputs: Sequence[Output], recent: int = RECENT) -> tuple[list[Output], list[Output]]:
     """Return the results that are stale, and those that may still become stale.
 
     A stale result stays stale. So when a chat grows, it is enough to call this with the second list
@@ -37,7 +37,7 @@ def sift(outputs: Sequence[Output]) -> tuple[list[Output], list[Output]]:
     for age, output in enumerate(reversed(outputs)):
         if not settled.isdisjoint(output.needs):
             output = output._replace(needs=())
-        if age < RECENT or (output.tokens and output.needs):
+        if age < recent or (output.tokens and output.needs):
             waiting.append(output)
         elif output.tokens:
             stale.append(output)

@@ -8,8 +8,9 @@ from itertools import islice
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from conversations.cuts.marker import ref_of
 from conversations.index.snippets import MOST_MATCHES, Snippet, lower_case, snippet, speaker_of
-from conversations.models import Cut
+from conversations.models import Conversation, Cut
 from conversations.storage.messages import live_rows, load, load_by_id
 from conversations.transcript import Block, BlockKind, Passage
 
@@ -17,6 +18,8 @@ _MOST_SNIPPETS = 5
 _BATCH = 25
 # Without a query, an entry shows its first words. This many messages are loaded to find them.
 _OPENING = 8
+# A mask's ref is stored nowhere, so the output in this many entries is read to find it.
+_MASKING_ENTRIES_READ = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,25 @@ def contents(wanted: Sequence[tuple[Cut, Sequence[int]]]) -> list[list[Passage]]
         }
         found.append([Passage(messages[id], frozenset(outside[id])) for id in ids])
     return found
+
+
+def find_by_ref(owner: User, ref: str, likely: Conversation | None) -> tuple[Cut, str] | None:
+    """Return the entry whose marker or mask has this ref and, for a mask, the output.
+
+    The `likely` conversation is searched first. Restored entries count, as a running chat may
+    still show their markers.
+    """
+    cuts = Cut.objects.filter(conversation__owner=owner)
+    cuts = cuts.select_related("span", "conversation__project")
+    for scope in (cuts.filter(conversation=likely), cuts.exclude(conversation=likely)):
+        if cut := scope.filter(marker__contains=f": ref {ref}.").first():
+            return cut, ""
+        for cut in scope.filter(masks=True)[:_MASKING_ENTRIES_READ]:
+            (passages,) = contents([(cut, cut.message_ids)])
+            for block in (block for passage in passages for block in passage.blocks):
+                if ref_of(block.text) == ref:
+                    return cut, block.text
+    return None
 
 
 def with_calls(cut: Cut, results: Sequence[Passage]) -> list[Passage]:

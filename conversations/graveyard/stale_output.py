@@ -39,7 +39,7 @@ def first_stale(conversation: Conversation, timeline: Timeline) -> list[Span]:
     scan = StaleScan(conversation=conversation)
     _advance(scan, timeline, 0, outputs_of(timeline, timeline.context_start))
     scan.save()
-    if not is_worthwhile(block[3] for block in scan.stale):
+    if not is_worthwhile(sum(block[3:]) for block in scan.stale):
         return []
     prompt = timeline.prompt_at(scan.stale[0][0])
     first = max(timeline.context_start, timeline.exchanges[prompt].start if prompt >= 0 else 0)
@@ -48,11 +48,17 @@ def first_stale(conversation: Conversation, timeline: Timeline) -> list[Span]:
     return [span]
 
 
+def offer_the_rest(conversation: Conversation) -> None:
+    """Take from the open suggestion the results that another span has just masked."""
+    if scan := StaleScan.objects.filter(conversation=conversation).first():
+        _update_suggestion(conversation, scan.stale)
+
+
 def _advance(scan: StaleScan, timeline: Timeline, offset: int, arrived: Iterable[Output]) -> bool:
     """Scan the results up to the timeline's end, and return whether any more are stale."""
     stale, waiting = sift([*(Output(*fields) for fields in scan.waiting), *arrived])
     if stale:
-        found = [[each.position, each.message_id, each.block, each.tokens] for each in stale]
+        found = [[o.position, o.message_id, o.block, o.tokens, o.images] for o in stale]
         scan.stale = sorted(scan.stale + found)
     scan.waiting = [list(output) for output in waiting]
     scan.position = offset + len(timeline.messages) - 1
@@ -78,7 +84,7 @@ def _update_suggestion(conversation: Conversation, stale: Sequence[Sequence[int]
     offered = [block for block in stale if (block[1], block[2]) not in taken]
     undecided = [span for span in spans if not span.is_decided]
     further = len(offered) < len(stale) and not undecided
-    if is_worthwhile((block[3] for block in offered), further):
+    if is_worthwhile((sum(block[3:]) for block in offered), further):
         span = undecided.pop(0) if undecided else Span(conversation=conversation)
         if _set_blocks(span, offered, _first_message_id(conversation, offered[0][0])):
             span.save()
@@ -95,7 +101,7 @@ def _first_message_id(conversation: Conversation, position: int) -> int:
 
 def _set_blocks(span: Span, offered: Sequence[Sequence[int]], first: int) -> bool:
     """Make the span cover these results. Return False if it did so already."""
-    blocks = [list(block[1:]) for block in offered]
+    blocks = [list(block[1:4]) for block in offered]
     if (span.blocks, span.first_id) == (blocks, first):
         return False
     span.kind, span.confidence, span.masks = SpanKind.STALE, Confidence.LIKELY, True

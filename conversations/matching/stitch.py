@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence, Set
 from dataclasses import replace
 
-from conversations.cuts.marker import is_marker, is_mask
+from conversations.cuts.marker import is_marker, is_mask, mask_key
 from conversations.cuts.plan import Plan, mask_of
 from conversations.matching.match import content_of, substance_of
 from conversations.transcript import Block, BlockKind, Message, Role, Spot
@@ -15,7 +15,7 @@ def markers_in(messages: Sequence[Message]) -> list[str]:
 
 
 def masks_in(blocks: Iterable[Block]) -> list[str]:
-    return [block.text for block in blocks if _is_mask(block)]
+    return [mask_key(block.text) for block in blocks if _is_mask(block)]
 
 
 def is_pruned(messages: Sequence[Message]) -> bool:
@@ -60,7 +60,7 @@ def _unmasked(incoming: Sequence[Message], stored: Sequence[Message]) -> list[Me
     for message in stored:
         for block in message.blocks:
             if block.kind is BlockKind.RESULT:
-                holders[mask_of(block).text].append(message)
+                holders[mask_key(mask_of(block).text)].append(message)
     found = []
     for message in incoming:
         candidates = (held for line in masks_in(message.blocks) for held in holders[line])
@@ -85,7 +85,7 @@ def _stands_for(block: Block, whole: Block) -> bool:
     # Ids that start with "@" are made up from a place in the file, so they differ in every copy.
     if block.call_id != whole.call_id and not block.call_id.startswith("@"):
         return False
-    return block.text == whole.text or (_is_mask(block) and block.text == mask_of(whole).text)
+    return block.text == whole.text or masks_in([block]) == [mask_key(mask_of(whole).text)]
 
 
 class _Seam:

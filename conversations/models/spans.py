@@ -14,6 +14,8 @@ KIND_LABELS = {
     SpanKind.STALE.value: "Stale output",
     SpanKind.MANUAL.value: "Manual",
 }
+# The kinds that are only old. Cutting one says nothing against the work in it.
+OLD_WORK = (SpanKind.STALE,)
 FINDER_LABELS = {
     Finder.CUES.value: "found by the cues",
     Finder.JUDGE.value: "found by the judge",

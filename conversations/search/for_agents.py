@@ -15,6 +15,7 @@ from conversations.index.query import Query, parse
 from conversations.index.snippets import Snippet, snippet, speaker_of
 from conversations.index.texts import searchable
 from conversations.models import Conversation, Cut, MessageRow, Span
+from conversations.models.spans import OLD_WORK
 from conversations.search.matches import matches_in
 from conversations.search.ranking import ranked, widened
 from conversations.search.value_kinds import kinds_asked_for, values_in
@@ -83,10 +84,10 @@ def recall_entries(
             by_words.setdefault(entries[hit.entry], []).append(hit)
     by_values = {}
     if kinds := kinds_asked_for(question):
-        # Stale output is long and full of values, none of which anybody tried.
-        to_read = dict.fromkeys([*by_words, *cuts.filter(masks=False)[:_ENTRIES_READ]])
-        for cut in to_read:
-            found = [] if cut.masks else list(_values(cut, kinds))
+        # Old work is long and full of values, none of which anybody tried.
+        dead_ends = cuts.exclude(span__kind__in=OLD_WORK)
+        for cut in dict.fromkeys([*by_words, *dead_ends[:_ENTRIES_READ]]):
+            found = [] if cut.span.kind in OLD_WORK else list(_values(cut, kinds))
             if found:
                 by_values[cut] = found
     return {

@@ -8,7 +8,7 @@ from conversations.detect.finding import AFTERMATH, Finding
 from conversations.detect.flipflops.deeds import Deeds
 from conversations.detect.flipflops.reversal import Move, cue, read_reversal
 from conversations.detect.flipflops.side_quest import UNDO_COMMAND, SideQuest, find_side_quest
-from conversations.detect.flipflops.signs import Scene, Signs, is_worth_weighing, signs_in
+from conversations.detect.flipflops.signs import Scene, Signs, has_cue, is_worth_weighing, signs_in
 from conversations.detect.flipflops.withdrawal import Withdrawal, asks_more, plan_flipflop
 from conversations.detect.phrases import Meaning, Phrases
 from conversations.detect.prose import keywords, own_words
@@ -45,6 +45,14 @@ def find_flipflops(timeline: Timeline, phrases: Phrases) -> Iterator[Finding]:
             if finding:
                 found.setdefault(last, finding)
     yield from found.values()
+
+
+def may_be_sure(timeline: Timeline, prompt: int, phrases: Phrases) -> bool:
+    """Return False if no sure flip-flop can end at this prompt. This is cheaper than a search."""
+    words = own_words(timeline.typed(prompt))
+    if phrases.find(Meaning.REVERSAL, words) or has_cue(words, read_reversal(words)):
+        return True
+    return any(timeline.block(spot).tool == "Undo" for spot in timeline.answer(prompt))
 
 
 def _is_taken_back(words: list[str], prompt: int) -> bool:

@@ -99,9 +99,7 @@ def is_worth_weighing(scene: Scene) -> bool:
     # it, and the answer that made "the first two" also made the third.
     if (cues.only_asks(words) or scene.reversal.picks_some) and not scene.undoing.files:
         return False
-    if scene.reversal.clauses or _mention(words):
-        return True
-    if cue("objection").match(words) or cue("worse").search(words[:_LONG_PROMPT]):
+    if has_cue(words, scene.reversal):
         return True
     # The wording may be one that no cue knows. It counts if the answer undid everything that the
     # previous answer changed.
@@ -110,6 +108,13 @@ def is_worth_weighing(scene: Scene) -> bool:
         return False
     is_stuck = trouble.says_still_broken(words)
     return not (cues.is_nudge(words) or trouble.confirms_success(words) or is_stuck)
+
+
+def has_cue(words: str, reversal: Reversal) -> bool:
+    """Return whether a prompt's wording withdraws something, mentions undoing, or objects."""
+    if reversal.clauses or _mention(words):
+        return True
+    return bool(cue("objection").match(words) or cue("worse").search(words[:_LONG_PROMPT]))
 
 
 def _undid_something_else(clause: str) -> bool:

@@ -65,6 +65,10 @@ def numbers(word, text):
     return [int(number) for number in re.findall(rf"{word} ?(\d+)", text)]
 
 
+def refs(text):
+    return re.findall(r"ref ([0-9a-f]{8})", text)
+
+
 def pages(ask, tool, **arguments):
     offset = [0]
     while offset:
@@ -239,6 +243,25 @@ def test_this_chat_is_the_one_that_the_client_names_or_else_a_stated_guess(ask, 
     assert "the latest in any project" in text and "Check by its title" in text
 
 
+def test_a_marker_says_how_to_read_what_it_replaces(ask, pruned):
+    marker = pruned.cuts.get(span__kind="flipflop").marker
+    assert marker in exported(pruned).decode()
+    text = ask(re.search(r"MCP tool (\w+)", marker)[1], ref=refs(marker)[0])
+    assert "DEAD END" in text and "#d92d20" in text and "KeyError" not in text
+
+
+def test_a_mask_says_how_to_read_all_of_its_output(ask, chat):
+    log = "".join(f"row {number}\n" for number in range(1500))
+    conversation = chat([Exchange("Look", "Seen.", [shell("make rows", log)]), *survey(10)])
+    prune(conversation, everything=True)
+    (mask,) = re.findall(r"\[Stale output.*?\]", exported(conversation).decode())
+    read = list(pages(ask, re.search(r"MCP tool (\w+)", mask)[1], ref=f"ref {refs(mask)[0]}"))
+    assert len(read) == 2 and "row 0" in read[0] and "row 1499" in read[1]
+    assert "DEAD END" not in read[0]
+    with pytest.raises(Refusal, match="There is no marker or mask"):
+        ask("read_graveyard", ref="00000000")
+
+
 def test_every_tool_hides_what_belongs_to_someone_else(ask, pruned, outsider, chat):
     reincarnate(pruned)
     chat(story("Water the plants"), "theirs", user=outsider)
@@ -248,6 +271,7 @@ def test_every_tool_hides_what_belongs_to_someone_else(ask, pruned, outsider, ch
     attempts = {
         "search_history": [{"query": "licence export", **scope} for scope in wide],
         "search_graveyard": [{"question": q, **scope} for scope in wide for q in ("", HEX_CODE)],
+        "read_graveyard": [{"ref": refs(cut.marker)[0]}],
         "read_message": [{"message": cut.span.first_id}],
         "read_pulse": wide,
         "read_memory": wide[:3],

@@ -15,9 +15,9 @@ def test_the_button_story_is_one_sure_span_of_six_turns(write):
     (found,) = detect(timeline)
     assert (found.confidence, found.first_prompt, found.last_prompt) == ("sure", 1, 3)
     assert found.kept_prompts(timeline) == []
-    assert found.plan.marker == (
+    assert found.plan.marker.startswith(
         "[SYSTEM NOTE: The previous 6 turns regarding the button were quarantined by the daemon"
-        " to prevent context bloat. To restore this data, run 'aim unprune'.]"
+        " to prevent context bloat. To restore this data, run 'aim unprune'.] MCP tool "
     )
 
 
@@ -191,7 +191,7 @@ def test_deleting_what_was_there_before_is_a_request():
 def test_the_marker_names_files_whose_edits_still_stand():
     added = Exchange("Add a red button", "Added.", [edit("src/page.html", "a", "b")])
     (found,) = detect(timeline_of(added, ("nevermind", "All right.")))
-    assert found.plan.marker.endswith("] Edits made there still stand in: src/page.html.")
+    assert found.plan.marker.endswith(". Edits made there still stand in: src/page.html.")
     assert found.reason == "“Nevermind” withdraws the edits to page.html"
 
 

@@ -12,11 +12,12 @@ from tests.stories import BUTTON, CLOSING, OPENING, openai
 
 def test_unprune_names_both_and_restores_neither(owner):
     one = openai(OPENING + BUTTON + CLOSING)
-    other = json.loads(json.dumps(one))
     reply = next(
-        m for m in other[len(openai(OPENING)) :] if m["role"] == "assistant" and m["content"]
+        m for m in one[len(openai(OPENING)) :] if m["role"] == "assistant" and m["content"]
     )
-    reply["content"] = f"Here is another way. {reply['content']}"
+    # A marker's ref is made from the beginnings of blocks only.
+    reply["content"] += " It is done." * 20 + " One way."
+    other = json.loads(json.dumps(one).replace("One way.", "Another way."))
     first, second = (prune_array(owner, json.dumps(chat).encode()) for chat in (one, other))
     assert first.output == second.output and first.conversation != second.conversation
     named = f"{first.conversation.pk} and {second.conversation.pk}"

@@ -102,7 +102,8 @@ def test_a_loop_that_prunes_before_every_request_cuts_all_six_turns_and_none_ear
         context.append(message)
         if message["role"] != "assistant":
             context = through(prune_array, context)
-    assert context == [{"role": "user", "content": marker_text(6, "the button")}, *openai(CLOSING)]
+    assert context[0]["content"].startswith(marker_text(6, "the button"))
+    assert context[1:] == openai(CLOSING)
 
 
 def test_a_denied_fix_gets_its_turns_back(through):

@@ -183,6 +183,7 @@ ROUTES = {
 TOOLS = {
     "search_history": tool(query=BAIT) + tool(query=BAIT, project="shop") + tool(query=BAIT, conversation=C),
     "search_graveyard": tool() + tool(question=BAIT) + tool(question="which hex code?", conversation=C),
+    "read_graveyard": tool(ref="{ref}"),
     "read_message": tool(message="{message}", after=10),
     "read_pulse": tool() + tool(conversation=C),
     "read_memory": tool() + tool(project="shop"),

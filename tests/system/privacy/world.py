@@ -184,6 +184,7 @@ class World:
             "conversation": conversation.pk,
             "message": conversation.messages.get(position=0).pk,
             "entry": cut.pk,
+            "ref": cut.marker.partition(" ref ")[2][:8],
             "span": span.pk,
             "first": span.first.position,
             "last": span.anchor.position,

@@ -19,11 +19,14 @@ from conversations.errors import Refusal
 
 @click.command()
 @click.argument("id", type=int, required=False)
-@click.option("--intent", default="", help="What the fresh chat is to do.")
+@click.option("--intent", help="What the fresh chat is to do. By default, the last intent.")
+@click.option("--discard-edits", is_flag=True, help="Drop the edits made on the pulse's page.")
 @click.option("--newest-export", is_flag=True, help="Of the chat just exported from Antigravity.")
 @home_option
 @json_option
-def reincarnate(id: int | None, intent: str, newest_export: bool, as_json: bool) -> None:
+def reincarnate(
+    id: int | None, intent: str | None, discard_edits: bool, newest_export: bool, as_json: bool
+) -> None:
     """Write the pulse and the flight recorder, by default of the latest conversation."""
     owner = lookup.owner()
     from conversations.handoff import reincarnate as handoff
@@ -41,7 +44,9 @@ def reincarnate(id: int | None, intent: str, newest_export: bool, as_json: bool)
         conversation = latest
     else:
         raise Refusal("There is no conversation to reincarnate. Import one first.")
-    files = handoff.reincarnate(conversation, intent)
+    files = handoff.reincarnate(conversation, intent, discard_edits=discard_edits)
+    if files.notice:
+        complain(f"{files.notice} --discard-edits renews them.")
     paths = {"pulse": str(files.pulse), "flight_recorder": str(files.flight_recorder)}
     if as_json:
         print_json(paths | {"conversation": conversation.pk})

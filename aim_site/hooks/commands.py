@@ -38,8 +38,9 @@ def carry_out(name: str, argument: str, path: str | None) -> str:
 def _reincarnate(conversation: "Conversation", intent: str) -> str:
     from conversations.handoff.reincarnate import reincarnate
 
-    files = reincarnate(conversation, intent)
-    return f"Done. Open a fresh chat in this folder, and it starts with the pulse, {files.pulse}"
+    files = reincarnate(conversation, intent or None)
+    done = f"Done. Open a fresh chat in this folder, and it starts with the pulse, {files.pulse}"
+    return f"{done}\n{files.notice}".strip()
 
 
 def _unprune(conversation: "Conversation", which: str) -> str:

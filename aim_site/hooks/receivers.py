@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from aim_site.accounts.owner import the_owner
 from aim_site.hooks import mailbox
-from conversations.handoff.pulse import without_secrets_in_pulse
+from conversations.handoff.pulse.edits import without_secrets_in_pulse
 from conversations.models import Conversation, Pulse, Workspace
 from conversations.redaction.secret_filter import SecretFilter
 from conversations.workspaces.files import WriteFailure, workspace_of

@@ -64,10 +64,11 @@ class CheckRun:
 
 def runs_in(timeline: Timeline, prompt: int) -> list[CheckRun]:
     """Return the runs of checks in an answer, leaving out those with an unknown outcome."""
-    return list(_runs(timeline, timeline.exchanges[prompt].answer))
+    return list(runs_among(timeline, timeline.exchanges[prompt].answer))
 
 
-def _runs(timeline: Timeline, positions: range) -> Iterator[CheckRun]:
+def runs_among(timeline: Timeline, positions: range) -> Iterator[CheckRun]:
+    """Yield the runs of checks in the messages at these positions."""
     for spot, block in blocks_in(timeline.messages, positions):
         if not block.command:
             continue

@@ -1,20 +1,30 @@
 """Reincarnate: hand a conversation over to a fresh chat. No model is called."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from conversations.export.render import as_markdown
 from conversations.graveyard.quarantine import changing
-from conversations.handoff.pulse import Lesson, compose_pulse, without_secrets_in_pulse
+from conversations.handoff.pulse import LIMIT, ROOM_FOR_EDITS
+from conversations.handoff.pulse.compose import compose_pulse
+from conversations.handoff.pulse.edits import (
+    body_of,
+    edited_headings,
+    framed,
+    with_edits,
+    without_secrets_in_pulse,
+    without_section,
+)
+from conversations.handoff.pulse_sources import chat_of
 from conversations.models import Conversation, Pulse, Workspace
 from conversations.redaction.secret_filter import SecretFilter
 from conversations.signals import pulse_written
-from conversations.storage.covers import positions_of, spots_of
 from conversations.storage.messages import load_all
 from conversations.storage.secrets import deriving
 from conversations.timeline import Timeline
-from conversations.transcript import Message, Passage, SpanKind, Spot
+from conversations.transcript import Message, Passage
 from conversations.workspaces.files import (
     FLIGHT_RECORDER,
     PULSE,
@@ -30,6 +40,14 @@ from conversations.workspaces.placement import prepared_folder
 class Handoff:
     pulse: Path
     flight_recorder: Path
+    # The headings under which the person's edits were kept.
+    edited: tuple[str, ...] = ()
+
+    @property
+    def notice(self) -> str:
+        """Return a sentence that says which edits were kept, or ""."""
+        kept = f"Your edits were kept, so these parts were not renewed: {', '.join(self.edited)}."
+        return kept if self.edited else ""
 
 
 def handoff_files(conversation: Conversation) -> Handoff:
@@ -37,30 +55,77 @@ def handoff_files(conversation: Conversation) -> Handoff:
     return _files_in(safe_folder(workspace_of(conversation)))
 
 
-def reincarnate(conversation: Conversation, intent: str = "") -> Handoff:
-    """Write the conversation's pulse and flight recorder, without secrets."""
+def reincarnate(
+    conversation: Conversation,
+    intent: str | None = None,
+    ticks: Mapping[str, bool] | None = None,
+    edit: tuple[str, str] | None = None,
+    discard_edits: bool = False,
+) -> Handoff:
+    """Write the conversation's pulse and flight recorder, without secrets.
+
+    The last pulse's intent, ticks and edits are kept unless new ones are given. `ticks` says by
+    span id whether to quote a Eureka. `edit` is a pulse's body before and after a person edited it.
+    """
     files = _files_in(prepared_folder(workspace_of(conversation)))
-    intent = intent.replace("\0", "").replace("\r\n", "\n").encode(errors="replace").decode()
+    last = _last_pulse(conversation)
+    intent = last.intent if intent is None else _storable(intent)
+    ticks = {**last.ticks, **(ticks or {})}
+    shown, typed = map(_storable, edit or ("", ""))
     # The next chat overwrites the file, and people run several at a time, so name a fallback.
     recorder = (
         f"{files.flight_recorder} (if that is no longer of conversation {conversation.pk},"
         f" run `aim export {conversation.pk} --as markdown`)"
     )
     with deriving(conversation) as secrets:
+        if shown != typed:
+            secrets = secrets.with_those_in(typed)
+            typed = secrets.text(typed)
         secrets = secrets.with_those_in(intent)
         messages = secrets.messages(load_all(conversation))
         intent = secrets.text(intent)
-        timeline = Timeline(messages)
-        lessons, left_out = _lessons_and_dead_ends(conversation, timeline, secrets)
-        text = compose_pulse(timeline, intent, lessons, left_out, recorder)
+        chat = chat_of(conversation, Timeline(messages), ticks, secrets)
+        room = LIMIT - len(framed("", recorder))
+        fresh = _storable(compose_pulse(chat, intent, room - ROOM_FOR_EDITS))
         # The pulse points at the flight recorder, so that is written first.
         replace_file(files.flight_recorder, [_trace(conversation, messages, secrets)])
-        replace_file(files.pulse, [text.encode()])
         with changing(conversation):
-            fields = {"intent": intent, "text": text.replace("\0", "")}
-            pulse, _ = Pulse.objects.update_or_create(conversation=conversation, defaults=fields)
+            # Read it again, as another request may have saved an edit meanwhile.
+            pulse = _last_pulse(conversation)
+            body = fresh if discard_edits else _edited(pulse, shown, typed, intent, fresh)
+            if len(body) > room:  # The person's additions come first.
+                fresh = _storable(compose_pulse(chat, intent, room - (len(body) - len(fresh))))
+                body = _edited(pulse, shown, typed, intent, fresh)
+            pulse.intent, pulse.ticks, pulse.text = intent, ticks, framed(body, recorder)
+            pulse.unedited = "" if body == fresh else fresh
+            pulse.save()
+            replace_file(files.pulse, [pulse.text.encode()])
         pulse_written.send(Pulse, pulse=pulse, path=files.pulse)
-    return files
+    return replace(files, edited=tuple(edits_in_pulse(pulse)))
+
+
+def edits_in_pulse(pulse: Pulse) -> list[str]:
+    """Return the headings under which the person has edited a pulse."""
+    return edited_headings(pulse.unedited, body_of(pulse.text)) if pulse.unedited else []
+
+
+def _last_pulse(conversation: Conversation) -> Pulse:
+    stored = Pulse.objects.filter(conversation=conversation).first()
+    return stored or Pulse(conversation=conversation)
+
+
+def _storable(text: str) -> str:
+    text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    return text.encode(errors="replace").decode().strip()
+
+
+def _edited(last: Pulse, shown: str, typed: str, intent: str, fresh: str) -> str:
+    """Return the fresh body with the last pulse's edits, and those that made `shown` `typed`."""
+    before = last.unedited or body_of(last.text)
+    edited = with_edits(shown, typed, body_of(last.text))
+    if intent != last.intent:  # A new intent replaces an edited one too.
+        before, edited = (without_section(each, "## Intent") for each in (before, edited))
+    return with_edits(before, edited, fresh)
 
 
 def save_flight_recorder(conversation: Conversation) -> None:
@@ -79,7 +144,8 @@ def clean_handoff(conversation: Conversation, secrets: SecretFilter, **_: Any) -
     pulses = Pulse.objects.filter(conversation=conversation)
     for pulse in pulses:
         text = without_secrets_in_pulse(pulse.text, secrets.excerpt)
-        pulses.filter(text=pulse.text).update(text=text, intent=secrets.text(pulse.intent))
+        intent, unedited = secrets.text(pulse.intent), secrets.excerpt(pulse.unedited)
+        pulses.filter(text=pulse.text).update(text=text, intent=intent, unedited=unedited)
     workspaces = Workspace.objects.filter(owner=conversation.owner_id).select_related("project")
     for root in {root for each in workspaces for root in (each.folder, each.own_folder)}:
         if conversation_in(root, PULSE) == conversation.pk:
@@ -98,24 +164,3 @@ def _trace(conversation: Conversation, filtered: list[Message], secrets: SecretF
     title = secrets.label(conversation.title)
     heading = f"Flight recorder of conversation {conversation.pk}: {title}"
     return as_markdown(heading, passages, thinking=True).encode()
-
-
-def _lessons_and_dead_ends(
-    conversation: Conversation, timeline: Timeline, secrets: SecretFilter
-) -> tuple[list[Lesson], set[Spot]]:
-    """Return the Eurekas to put into the pulse, and the blocks to leave out of it."""
-    positions = positions_of(timeline.messages)
-    dead_ends = [SpanKind.FLIPFLOP, SpanKind.EUREKA]
-    spans = list(conversation.spans.believed().filter(kind__in=dead_ends))
-    flipflops = (span for span in spans if span.kind == SpanKind.FLIPFLOP)
-    withdrawn = {spot for span in flipflops for spot in spots_of(span.blocks, positions)}
-    covers = [*spans, *conversation.cuts.filter(restored_at=None, masks=False)]
-    left_out = {spot for cover in covers for spot in spots_of(cover.blocks, positions)}
-    lessons = []
-    for span in spans:
-        solution = tuple(spots_of(span.solution, positions))
-        if solution and span.first_id in positions and withdrawn.isdisjoint(solution):
-            problem = positions.get(span.problem_id, positions[span.first_id])
-            error = span.fix["error"] if span.fix and span.has_chosen_evidence else ""
-            lessons.append(Lesson(timeline.prompt_at(problem), solution, secrets.excerpt(error)))
-    return lessons, left_out

@@ -139,7 +139,12 @@ class Pulse(models.Model):
 
     conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="pulse")
     intent = models.TextField(blank=True)
+    # What a fresh chat is given, with the person's edits.
     text = models.TextField()
+    # Its body as A.I.M. wrote it, if the person has edited that.
+    unedited = models.TextField(blank=True)
+    # By span id: whether the person ticked that Eureka in or out.
+    ticks = models.JSONField(default=dict, blank=True)
     written_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:

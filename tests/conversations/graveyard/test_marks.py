@@ -258,5 +258,5 @@ def test_an_untouched_engram_and_the_pulse_follow_a_correction(chat, owner, is_e
     now = Engram.objects.get().content
     corrected = SUBTLE[2].prompt, "differs by 0.01", SUBTLE[2].reply
     assert (now.problem, now.error, now.solution) == (first if is_edited else corrected)
-    lesson = "Error: {1}\n\n{0}\n\n### Solution\n\n{2}".format(*corrected)
+    lesson = "**Problem:** {}\n\n**Error:** {}\n\n**Fix:** {}".format(*corrected)
     assert lesson in reincarnate(chat).pulse.read_text()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -19,6 +21,7 @@ from conversations.transcript import Message, Transcript
 # Archives and build tools give files a time such as 1980, long before any coding agent.
 _EARLIEST_YEAR = 2020
 _ZONES_APART = timedelta(days=1)
+_BATCH = 500
 _SYSTEM_ZONE = Path("/etc/localtime")
 
 
@@ -118,8 +121,12 @@ def _is_among(name: str, earlier: Iterable[str]) -> bool:
 
 def save_dates(conversation: Conversation, messages: Sequence[Message]) -> None:
     """Store the corrected dates of these messages, and announce the change."""
-    rows = [MessageRow(pk=m.id, at=m.at, estimated_at=m.estimated_at) for m in messages if m.id]
-    MessageRow.objects.bulk_update(rows, ["at", "estimated_at"], batch_size=200)
+    # Neighbours mostly share a date, so this is many times quicker than `bulk_update`.
+    for (at, estimated_at), alike in groupby(messages, attrgetter("at", "estimated_at")):
+        ids = [message.id for message in alike]
+        for start in range(0, len(ids), _BATCH):
+            rows = MessageRow.objects.filter(pk__in=ids[start : start + _BATCH])
+            rows.update(at=at, estimated_at=estimated_at)
     last = live_rows(conversation).last()
     conversation.active_at = (last and last.date) or conversation.active_at
     Conversation.objects.filter(pk=conversation.pk).update(active_at=conversation.active_at)

@@ -22,6 +22,7 @@ def date_undated(conversation: Conversation) -> None:
     if not live_rows(conversation).filter(at=None, estimated_at=None).exists():
         return
     messages = load_all(conversation)
+    undated = [message for message in messages if message.date is None]
     ids = {message.source_id for message in messages}
     sources = list(conversation.sources.order_by("id"))
     files = {each.pk: _file(each) for each in sources if each.pk in ids or each == sources[0]}
@@ -35,7 +36,7 @@ def date_undated(conversation: Conversation) -> None:
         file = replace(file, written_at=min(file.written_at or seen_at, seen_at))
         estimate_dates(arrived, seen, dates_of(file, is_known_file=bool(seen)).new)
         seen = arrived
-    save_dates(conversation, messages)
+    save_dates(conversation, undated)
 
 
 def _file(source: Source) -> Transcript:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any, Self
 
 from pipeline.harvest.notes import NoteKind
@@ -42,6 +43,8 @@ class Saying:
     exchange: int | None = None
     # The person's own words, where the fact is worded otherwise.
     quote: str = ""
+    # The judge found it, and worded its fact.
+    by_judge: bool = False
     # A checksum of the words around it, if there are many.
     passage: str = ""
 
@@ -108,6 +111,37 @@ class Line:
         return cls(NoteKind(data["kind"]), data["text"], data["subject"], saying)
 
 
+def key_of(text: str) -> str:
+    """Return a checksum by which to name a statement without keeping its words."""
+    return sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """How the judge relates a change to other statements, each named by its `key_of`."""
+
+    same: frozenset[str] = frozenset()
+    # Those that it contradicts or removes.
+    against: frozenset[str] = frozenset()
+    # Those that it only seems to, by its wording.
+    compatible: frozenset[str] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.same or self.against or self.compatible)
+
+    def __or__(self, other: "Ruling") -> "Ruling":
+        against = self.against | other.against
+        compatible = (self.compatible | other.compatible) - against
+        return Ruling(self.same | other.same, against, compatible)
+
+    def to_json(self) -> Json:
+        return {name: sorted(keys) for name, keys in asdict(self).items() if keys}
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(**{name: frozenset(keys) for name, keys in data.items()})
+
+
 @dataclass(frozen=True, slots=True)
 class Delta:
     """One change to memory. For a Remove, the text names what is to be removed."""
@@ -123,6 +157,11 @@ class Delta:
     overruled: tuple["Delta", ...] = ()
     # Its earlier texts, if a person has edited it.
     wordings: tuple[str, ...] = ()
+    ruling: Ruling = Ruling()
+
+    @property
+    def by_judge(self) -> bool:
+        return any(saying.by_judge for saying in self.sayings)
 
     @property
     def moment(self) -> Moment:
@@ -149,6 +188,7 @@ class Delta:
         sayings = [saying.to_json() for saying in self.sayings]
         return asdict(self) | {
             "sayings": sayings,
+            "ruling": self.ruling.to_json(),
             "overruled": [d.to_json() for d in self.overruled],
         }
 
@@ -163,6 +203,7 @@ class Delta:
             data["against"],
             tuple(map(cls.from_json, data["overruled"])),
             tuple(data["wordings"]),
+            Ruling.from_json(data.get("ruling", {})),
         )
 
 

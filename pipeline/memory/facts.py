@@ -70,12 +70,16 @@ class CommitDraft:
         withdrawn = withdrawn_among(saying for delta in flat for saying in delta.sayings)
         for delta in flat:
             is_removal = delta.op is Op.REMOVE
-            facts = self._facts_to_remove(delta) if is_removal else [self.fact_for(delta)]
-            for fact in facts:
-                for saying in delta.sayings:
-                    self.cite(fact, saying, forgets=is_removal, withdrawn=saying in withdrawn)
-                if is_removal and fact.state != State.FORGOTTEN:
-                    self._keep_rest(fact, remainder_after_removal(fact.text, delta.text))
+            for fact in self._facts_to_remove(delta) if is_removal else [self.fact_for(delta)]:
+                self.apply_to(fact, delta, withdrawn)
+
+    def apply_to(self, fact: Fact, delta: Delta, withdrawn: set[Saying]) -> None:
+        """Store a delta's sayings as citations of this fact."""
+        is_removal = delta.op is Op.REMOVE
+        for saying in delta.sayings:
+            self.cite(fact, saying, forgets=is_removal, withdrawn=saying in withdrawn)
+        if is_removal and fact.state != State.FORGOTTEN:
+            self._keep_rest(fact, remainder_after_removal(fact.text, delta.text))
 
     def fact_for(self, said: Delta) -> Fact:
         """Return the fact that says the same as `said`, creating it if there is none."""
@@ -174,6 +178,15 @@ class CommitDraft:
         self._set(fact, values)
         line.text = fact.text
 
+    def reword(self, fact: Fact, said: Delta) -> None:
+        """Give a fact the judge's wording. That is no decision of the person's, to be kept."""
+        before = {"text": fact.text}
+        self._set(fact, {"text": said.text, "kind": said.kind, "subject": said.subject[:200]})
+        self._touched.add(fact)
+        if fact.state == State.CURRENT:
+            op = CommitLine.Op.EDIT
+            self._lines[fact] = CommitLine(op=op, fact=fact, text=fact.text, before=before)
+
     def replay(self, fact: Fact) -> None:
         """Bring a fact in line with its history, after a commit was rolled back."""
         fact = self.own(fact)
@@ -261,7 +274,7 @@ class CommitDraft:
 
     def _keep_rest(self, whole: Fact, text: str) -> bool:
         """Make a fact of the part of a sentence that still holds, with the sentence's sources."""
-        if not text:
+        if not text or _was_halved_by_judge(whole):
             return False
         said = Fact(kind=whole.kind, text=text, subject=subject_of(text), said_at=whole.said_at)
         rest = self.find(said) or self.create(said)
@@ -314,6 +327,12 @@ class CommitDraft:
         else:
             return
         self._lines.setdefault(fact, line)
+
+
+def _was_halved_by_judge(whole: Fact) -> bool:
+    """Return whether the judge has set a fact from the same message apart from this one."""
+    apart = Verdict.objects.filter(other=whole, by=Verdict.By.JUDGE, link=Verdict.Link.COMPATIBLE)
+    return apart.filter(fact__citations__message__in=whole.citations.values("message")).exists()
 
 
 @contextmanager

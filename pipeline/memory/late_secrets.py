@@ -16,6 +16,7 @@ from pipeline.memory.facts import committing
 from pipeline.memory.files import queue_files
 from pipeline.models import Change, Citation, Commit, CommitLine, Fact, Harvest, Item, Waterfall
 from pipeline.waterfall.items import locked, replace_change
+from pipeline.waterfall.questions import clean_questions
 
 
 def clean_derived(conversation: Conversation, secrets: SecretFilter, **_: Any) -> None:
@@ -35,6 +36,7 @@ def clean_derived(conversation: Conversation, secrets: SecretFilter, **_: Any) -
             cleaner.clean_reports()
             cleaner.clean_batches()
             cleaner.clean_facts()
+            clean_questions(waterfall, secrets)
 
 
 class _Cleaner:
@@ -90,7 +92,7 @@ class _Cleaner:
 
     def _clean_fact(self, fact: Fact) -> bool:
         """Hide the secrets in a fact, or delete it. Return whether it changed."""
-        is_curated = _is_curated(fact)
+        is_curated = fact.is_curated
         self._clean_history(fact)
         if fact.engram:
             clean_engram(fact.engram, self.secrets)
@@ -171,12 +173,3 @@ class _Cleaner:
         text = self._title(achievement.text) if achievement.files else self.clean(achievement.text)
         files = tuple(map(self.clean, achievement.files))
         return Achievement(achievement.conversation, text, self.clean(achievement.subject), files)
-
-
-def _is_curated(fact: Fact) -> bool:
-    """Return whether a person has added, edited, shared or decided on the fact."""
-    is_decided = fact.pinned or fact.rejected or fact.retired_at or fact.kept
-    engram = fact.engram
-    is_edited = engram and not engram.erased and engram.content.solution != fact.text
-    is_worded = fact.wordings or fact.is_added
-    return bool(is_decided or is_worded or is_edited or (engram and engram.is_shared))

@@ -15,6 +15,7 @@ from pipeline.memory.facts import committing
 from pipeline.memory.files import queue_files
 from pipeline.models import Citation, Commit, CommitLine, Fact, Verdict, Waterfall
 from pipeline.waterfall.items import drop_conversation
+from pipeline.waterfall.questions import review_questions
 
 
 def remove_conversation(waterfall: Waterfall, conversation: Conversation) -> None:
@@ -23,6 +24,7 @@ def remove_conversation(waterfall: Waterfall, conversation: Conversation) -> Non
     Citation.objects.filter(conversation=conversation, fact__waterfall=waterfall).delete()
     stated = Citation.objects.filter(fact__waterfall=waterfall, forgets=False).values("fact")
     _delete(waterfall.facts.filter(is_added=False).exclude(pk__in=stated))
+    review_questions(waterfall, conversation)
     waterfall.commits.filter(lines=None, reverts=None).delete()
     with committing(waterfall, Commit.Author.SOURCE):
         queue_files(waterfall)

@@ -7,10 +7,18 @@ from collections.abc import Iterable, Mapping
 from django.db.models import F, Q
 
 from conversations.models import MessageRow, Span
-from conversations.transcript import Confidence, SpanKind
+from conversations.transcript import Confidence, Finder, SpanKind
 from pipeline.distil.deltas import Saying
 
-_SPAN_FIELDS = ("kind", "state", "confidence", "accepted_at", "withdrawn", "corrections")
+_SPAN_FIELDS = (
+    "kind",
+    "found_by",
+    "state",
+    "confidence",
+    "accepted_at",
+    "withdrawn",
+    "corrections",
+)
 
 
 def dead_end_spans() -> Q:
@@ -77,6 +85,10 @@ def _is_withdrawn(saying: Saying, positions: dict[int, int], around: dict[int, l
         return True  # the message was removed by a rewind
     if saying.is_rule:
         return False
+    around = {
+        id: [span for span in around[id] if _counts_against(saying, span)]
+        for id in (saying.message, *saying.rests_on)
+    }
     eurekas = [span for span in around[saying.message] if span.kind == SpanKind.EUREKA]
     if saying.is_eureka and not any(_bears_out(span, saying) for span in eurekas):
         return True
@@ -89,6 +101,17 @@ def _is_withdrawn(saying: Saying, positions: dict[int, int], around: dict[int, l
         # Restoring a flip-flop reinstates the sayings that its quarantine withdrew.
         if span.kind != SpanKind.EUREKA and span.state != Span.State.RESTORED
     )
+
+
+def _counts_against(saying: Saying, span: Span) -> bool:
+    """Return whether a span has a say about a saying that lies in it.
+
+    What the judge suggests takes nothing from memory until the person agrees. Nor does any mere
+    suggestion take what the judge, who saw the whole stretch, found to be lasting.
+    """
+    if saying.by_judge:
+        return span.state == Span.State.QUARANTINED and span.kind != SpanKind.EUREKA
+    return span.found_by != Finder.JUDGE or is_confirmed(span)
 
 
 def _bears_out(eureka: Span, lesson: Saying) -> bool:

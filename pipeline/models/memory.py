@@ -81,6 +81,15 @@ class Fact(models.Model):
         return f"{reverse('memory')}?project={self.waterfall.project_id}#fact-{self.pk}"
 
     @property
+    def is_curated(self) -> bool:
+        """Whether a person has added, edited, shared or decided on the fact."""
+        is_decided = self.pinned or self.rejected or self.retired_at or self.kept
+        engram = self.engram
+        is_edited = engram and not engram.erased and engram.content.solution != self.text
+        is_worded = self.wordings or self.is_added
+        return bool(is_decided or is_worded or is_edited or (engram and engram.is_shared))
+
+    @property
     def sources(self) -> list["Citation"]:
         """Return the citations that state the fact, oldest first. Needs `with_sources()`."""
         by_saying = {each.saying: each for each in self.__dict__["counted"]}

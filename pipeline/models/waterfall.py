@@ -83,6 +83,8 @@ class Clock(models.Model):
     ran_at = models.DateTimeField(null=True)
     # A person asked for a run, which has not happened yet.
     requested = models.BooleanField(default=False)
+    # In that run it is not to wait for the judge.
+    without_judge = models.BooleanField(default=False)
     # Consecutive failures, up to the last run.
     failures = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
@@ -125,6 +127,8 @@ class Harvest(models.Model):
     # The highest message id harvested. Ids only grow, so this identifies the new messages even
     # after a rewind or a fuller export.
     newest_message = models.BigIntegerField(default=0)
+    # How many answers the judge had given about it.
+    answers = models.PositiveIntegerField(default=0)
     # The dead ends at the last harvest: [kind, first message id, last message id, confirmed].
     dead_ends = models.JSONField(default=list)
     # A checksum of each lasting line reported so far. It prevents duplicates when messages are read

@@ -13,6 +13,7 @@ from django.utils import timezone
 from conversations.models import Conversation, Membership, Workspace
 from conversations.runtime.transactions import writing_for
 from pipeline.distil.deltas import Batch, Delta
+from pipeline.distil.refine import milestone_title
 from pipeline.models import Change, Clock, Item, Stage, Waterfall
 from pipeline.waterfall.config import Config
 
@@ -65,23 +66,40 @@ def pending_changes(waterfall: Waterfall) -> QuerySet[Change]:
 
 def save_batch(waterfall: Waterfall, stage: Stage, batch: Batch) -> None:
     achievements = [achievement.to_json() for achievement in batch.achievements]
-    item = waterfall.items.create(stage=stage, title=batch.subject[:200], achievements=achievements)
+    item = waterfall.items.create(
+        stage=stage, title=_title(stage, batch), achievements=achievements
+    )
     Change.objects.bulk_create(Change(item=item, data=delta.to_json()) for delta in batch.deltas)
+
+
+def _title(stage: int, batch: Batch) -> str:
+    return milestone_title(batch)[:200] if stage == Stage.CONSOLIDATOR else ""
+
+
+def _retitle(item: Item) -> None:
+    """Renew the title, which quotes what the item holds."""
+    if item.stage == Stage.CONSOLIDATOR:
+        fresh = Item.objects.get(pk=item.pk)
+        item.title = _title(item.stage, fresh.batch)
+        item.save(update_fields=["title"])
 
 
 def replace_change(change: Change, deltas: Sequence[Delta]) -> None:
     """Replace a pending change with these deltas, or delete it if there are none."""
+    if list(deltas) == [change.delta]:
+        return
     if not deltas:
         change.delete()
-    elif list(deltas) != [change.delta]:
+    else:
         change.data = deltas[-1].to_json()
         change.save(update_fields=["data"])
         Change.objects.bulk_create(Change(item=change.item, data=d.to_json()) for d in deltas[:-1])
+    _retitle(change.item)
 
 
 def consume(waterfall: Waterfall, items: Sequence[Item], config: Config) -> None:
-    """Archive or delete a stage's input. `items` must be all that was waiting for that stage."""
-    of_stage = waterfall.items.filter(stage=items[0].stage)
+    """Archive or delete a stage's input."""
+    of_stage = waterfall.items.filter(pk__in=[item.pk for item in items])
     if config.keeps_consumed:
         of_stage.waiting().update(consumed_at=timezone.now())
     else:
@@ -105,4 +123,5 @@ def drop_conversation(waterfall: Waterfall, conversation: int) -> None:
         if kept != item.achievements:
             item.achievements = kept
             item.save(update_fields=["achievements"])
+            _retitle(item)
     waterfall.items.filter(conversation=None, changes=None, achievements=[]).delete()

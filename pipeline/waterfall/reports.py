@@ -14,17 +14,22 @@ from typing import Any
 from django.db.models import Max, Min
 
 from conversations.detect import find_dead_ends
+from conversations.detect.cues import gives_lasting_instruction
 from conversations.detect.finding import Fix
+from conversations.detect.judge.answer import LastingFact
 from conversations.models import Conversation, MessageRow, Project, Span
 from conversations.redaction import SECRET
 from conversations.redaction.secret_filter import SecretFilter
 from conversations.storage.covers import positions_of, spots_of
+from conversations.storage.judgements import judgements_of
 from conversations.storage.messages import live_rows, load, prompt_rows
 from conversations.timeline import Timeline
 from conversations.transcript import Finder, SpanKind
 from pipeline.distil.deltas import Line, Saying
-from pipeline.harvest.notes import DeadEnd, Note, NoteKind
+from pipeline.distil.statements import distinct_facts, without_taken_over
+from pipeline.harvest.notes import AT_ONCE, IF_REPEATED, DeadEnd, Note, NoteKind
 from pipeline.harvest.report import harvest
+from pipeline.harvest.subjects import subject_of
 from pipeline.memory.withdrawals import dead_end_spans, is_confirmed
 from pipeline.models import Harvest
 
@@ -55,6 +60,8 @@ class ConversationReader:
         new_rows = self._rows.filter(id__gt=self._newest_harvested)
         new = new_rows.aggregate(at=Min("position"), id=Max("id"))
         self.exchanges = sorted({*self._exchanges_from(new["at"]), *self._exchanges_to_reread()})
+        self._judgements = judgements_of(conversation)
+        progress.answers = len(self._judgements)
         progress.revision = conversation.revision
         progress.message_count = conversation.message_count
         progress.newest_message = new["id"] or self._newest_harvested
@@ -67,7 +74,8 @@ class ConversationReader:
         return _storable(self._secrets.label(self.conversation.title))
 
     def lines(self) -> list[Line]:
-        return [line for window in self._windows() for line in self._read(window)]
+        read = [line for window in self._windows() for line in self._read(window)]
+        return without_taken_over([*read, *filter(self._should_report, self._judged_lines())])
 
     def is_still_valid(self) -> bool:
         """Return False if messages were rewound or inserted meanwhile, which shifts positions."""
@@ -127,6 +135,29 @@ class ConversationReader:
                 yield line
             if line.kind is NoteKind.RULE and line.is_lasting:
                 self.progress.last_rule = line.text
+
+    def _judged_lines(self) -> Iterator[Line]:
+        """Yield a line for each fact that the judge found. This reads no message."""
+        facts = distinct_facts(self._judgements)
+        for prompt in self._rows.filter(pk__in=facts):
+            yield from (self._judged_line(fact, prompt) for fact in facts[prompt.pk])
+
+    def _judged_line(self, fact: LastingFact, prompt: MessageRow) -> Line:
+        text = self._secrets.excerpt(_storable(fact.fact))
+        is_rule = gives_lasting_instruction(fact.quote) or gives_lasting_instruction(text)
+        needs = AT_ONCE if fact.clear else IF_REPEATED
+        saying = Saying(
+            message=prompt.pk,
+            conversation=self.conversation.pk,
+            chat=self.progress.chat or self.conversation.pk,
+            at=prompt.date or self.conversation.active_at,
+            needs=0 if SECRET in text else needs,
+            is_rule=is_rule,
+            exchange=self._exchange_at(prompt.position or 0) if self._can_repeat_a_chat else None,
+            quote=self._secrets.excerpt(_storable(fact.quote)),
+            by_judge=True,
+        )
+        return Line(NoteKind.RULE if is_rule else NoteKind.DECISION, text, subject_of(text), saying)
 
     def _dead_ends(self, timeline: Timeline, start: int) -> list[DeadEnd]:
         """Return the dead ends that overlap the timeline, with positions counted from `start`."""

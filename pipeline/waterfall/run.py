@@ -16,14 +16,16 @@ from pipeline.memory.files import queue_files
 from pipeline.models import Clock, Run, Stage, Waterfall
 from pipeline.waterfall.config import Config, config_of
 from pipeline.waterfall.items import input_of
+from pipeline.waterfall.questions import awaited, open_questions
 from pipeline.waterfall.stages import (
     Tally,
     archivist,
     consolidator,
     harvester,
+    held_for_judge,
     proposer,
     refiner,
-    with_new_messages,
+    unread,
 )
 
 logger = logging.getLogger(__name__)
@@ -49,6 +51,8 @@ def due_at(waterfall: Waterfall, clock: Clock, config: Config) -> datetime:
     if clock.failures:
         wait = _FIRST_RETRY * (1 << min(clock.failures - 1, 16))
         return clock.ran_at + min(wait, config.interval(stage))
+    if stage is Stage.PROPOSER and open_questions(waterfall).exists():
+        return clock.ran_at + config.interval(stage) if awaited(waterfall) else now
     if waterfall.first_pass and stage > Stage.HARVESTER and input_of(waterfall, stage).exists():
         return now
     return clock.ran_at + config.interval(stage)
@@ -85,6 +89,9 @@ def run_stage(waterfall: Waterfall, stage: Stage, config: Config) -> Tally:
         logger.error("%sthe %s failed", where, stage.label, exc_info=failure)
     _record(waterfall, stage, tally, started_at, time.monotonic() - began)
     if stage is Stage.ARCHIVIST:
+        if awaited(waterfall):
+            # What the answer settles has missed this run, so it need not wait for the next.
+            Waterfall.objects.filter(pk=waterfall.pk).update(first_pass=True)
         queue_files(waterfall)  # also rewrites a deleted file, and applies a new budget
     return tally
 
@@ -111,6 +118,7 @@ def _record(
         still_exists = waterfall.clocks.filter(stage=stage).update(
             ran_at=started_at,
             requested=False,
+            without_judge=False,
             failures=F("failures") + 1 if tally.failures else 0,
             error=error_of(tally),
         )
@@ -127,19 +135,43 @@ def _record(
 
 
 @dataclass(frozen=True, slots=True)
+class Wait:
+    """How many chats or questions a stage holds back until the judge answers."""
+
+    count: int
+    sentence: str
+
+
+def wait_of(waterfall: Waterfall, stage: Stage) -> Wait | None:
+    if stage is Stage.HARVESTER and (count := held_for_judge(waterfall).count()):
+        chats = "1 chat waits" if count == 1 else f"{count:,} chats wait"
+        return Wait(count, f"{chats} for the judge.")
+    if stage is Stage.PROPOSER and (ids := awaited(waterfall)):
+        requests = f"request{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+        return Wait(len(ids), f"It waits for the judge's answer to {requests}.")
+    return None
+
+
+def stop_waiting(waterfall: Waterfall, stages: Iterable[Stage]) -> None:
+    """Have the next run of these stages go on without the judge's answers that are missing."""
+    waterfall.clocks.filter(stage__in=list(stages)).update(without_judge=True)
+
+
+@dataclass(frozen=True, slots=True)
 class StageStatus:
     stage: Stage
     clock: Clock
     waiting: int
     hours: float
     next_run: datetime
+    wait: Wait | None
 
 
 def status_of(waterfall: Waterfall, config: Config) -> list[StageStatus]:
     """Return each stage's clock, the number of its waiting items, and its next run."""
     made = waterfall.items.waiting().order_by().values_list("stage").annotate(Count("id"))
     waiting = {stage + 1: count for stage, count in made}
-    waiting[Stage.HARVESTER] = with_new_messages(waterfall).count()
+    waiting[Stage.HARVESTER] = unread(waterfall).count()
     return [
         StageStatus(
             Stage(clock.stage),
@@ -147,6 +179,7 @@ def status_of(waterfall: Waterfall, config: Config) -> list[StageStatus]:
             waiting.get(clock.stage, 0),
             config.interval(Stage(clock.stage)) / timedelta(hours=1),
             due_at(waterfall, clock, config),
+            wait_of(waterfall, Stage(clock.stage)),
         )
         for clock in waterfall.clocks.all()
     ]

@@ -17,7 +17,7 @@ from pipeline.memory.files import write_files
 from pipeline.models import Clock, Stage, Waterfall
 from pipeline.waterfall import config
 from pipeline.waterfall.items import waterfalls
-from pipeline.waterfall.run import due_at, run_due
+from pipeline.waterfall.run import due_at, run_due, stop_waiting
 
 logger = logging.getLogger(__name__)
 
@@ -66,9 +66,11 @@ def fire(stage: int, waterfall_id: int | None = None) -> None:
     plan()
 
 
-def request_run(waterfall: Waterfall, stages: Iterable[Stage]) -> None:
+def request_run(waterfall: Waterfall, stages: Iterable[Stage], without_judge: bool = False) -> None:
     """Ask the worker to run these stages now. If the task is lost, the schedules run them."""
     stages = list(stages)
+    if without_judge:
+        stop_waiting(waterfall, stages)
     waterfall.clocks.filter(stage__in=stages).update(requested=True)
     transaction.on_commit(lambda: enqueue(fire, max(stages).value, waterfall.pk))
 

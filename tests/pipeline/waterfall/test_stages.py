@@ -71,7 +71,8 @@ def test_each_stage_does_its_own_work(shop):
     assert len(made(C)) > 1 and sum(len(item.achievements) for item in made(C)) == 3
     for item in made(C):
         batch = item.batch
-        assert {each.subject for each in (*batch.deltas, *batch.achievements)} == {item.title}
+        [subject] = {each.subject for each in (*batch.deltas, *batch.achievements)}
+        assert subject == "General" or item.title.startswith(f"{subject}: ")
     assert "bun" not in shop.memory
     assert shop.run(A)[0][1] == 2
     assert "bun" in shop.memory

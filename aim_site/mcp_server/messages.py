@@ -134,8 +134,8 @@ def _adjacent_note(rows: list[MessageRow]) -> str:
 
 
 class ReadPulse(Tool):
-    """Read the pulse: the short hand-off from an earlier chat, with its intent, the problems that
-    it solved and its last turns. By default, the project's latest."""
+    """Read the pulse: the short hand-off from an earlier chat, with its goal, the problems that
+    it solved or left open, and its last turns. By default, the project's latest."""
 
     name = "read_pulse"
 

@@ -2,24 +2,25 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import groupby
 
 from conversations.detect.failures import errors_in, without_colour
-from conversations.detect.prose import is_pasted, keywords, sentences, without_pasted
+from conversations.detect.prose import is_pasted, without_pasted
 from conversations.text import one_line, shortened
 
 _GAP = "[…]"
-_FENCE = re.compile(r"\s*(?:```|~~~)")
+# A fix that was made without a word is quoted as a diff.
+_DIFF = "````diff"
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
 _LOG_LINE = re.compile(r"\.\w{1,4}:\d|^\s*(?:[~^]+|\S*Traceback .*)$")
 _FRAME = re.compile(r'\s*File ".*", line')
 _CODE_BLOCK = re.compile(r"^ *```.*\n((?:.*\n)*?) *```$", re.MULTILINE)
 _BOUNDARY = re.compile(r"\n|(?<!\d)[.!?] ")
 _HEADING = re.compile(r"^#{1,3} ")
 _RULE = re.compile(r"\s*[-─━═]{3,}\s*$")
-_MARKUP = re.compile(r"^[\s#>*+•-]+(?:\d+\. )?|\*\*")
 _LONGEST_LOG = 4
 _LONGEST_LOG_LINE = 240
-_TELLING = 4
 
 
 def quoted(text: str, room: int) -> str:
@@ -39,8 +40,8 @@ def quoted(text: str, room: int) -> str:
     # Begin at a line or a sentence where one is near, and never inside a word.
     boundary = _BOUNDARY.search(end[: len(end) // 2]) or re.search(r"\s|[^\0-\x7f]|$", end)
     end = end[boundary.end() if boundary else 0 :].strip()
-    reopened = "```\n" if _is_in_code(text[: len(text) - len(end)]) else ""
-    return f"{_closed(start)}\n{_GAP}\n{_closed(reopened + end)}".strip()
+    reopened = f"{_open_fence(text[: len(text) - len(end)])}\n{end}".lstrip()
+    return f"{_closed(start)}\n{_GAP}\n{_closed(reopened)}".strip()
 
 
 def labelled(label: str, quote: str) -> str:
@@ -64,16 +65,6 @@ def gist(prompt: str, room: int = 200) -> str:
     if not error or error[:40] in said[: room // 2]:
         return brief(said or prompt, room)
     return f"{brief(said, room // 2)} {_GAP} {brief(error, room // 2)}".strip()
-
-
-def telling_sentences(reply: str) -> Iterator[str]:
-    """Yield the sentences of a reply that say more than "I see the issue"."""
-    prose = (line for line in without_pasted(reply[:4000]).split("\n") if not line.startswith("#"))
-    for sentence in sentences("\n".join(prose)):
-        # One that ends in a colon may only say "Here is how to change it".
-        fewest = _TELLING + 2 * sentence.rstrip("* ").endswith(":")
-        if len(keywords(sentence)) >= fewest and not sentence.endswith("?"):
-            yield _MARKUP.sub("", sentence).rstrip(" :")
 
 
 def listed(lines: Sequence[str], room: int, first: bool = False) -> str:
@@ -101,17 +92,17 @@ def _lines(text: str) -> Iterator[str]:
         (_is_logged(line) or bool(_FRAME.match(before) and line.startswith(" ")), line)
         for before, line in zip(["", *lines], lines, strict=False)
     )
-    in_code = False
+    fence = ""
     for is_log, group in groupby(marked, key=lambda pair: pair[0]):
         run = [line for _, line in group]
-        if is_log and len(run) > _LONGEST_LOG and _is_output(run):
+        if is_log and len(run) > _LONGEST_LOG and _is_output(run) and not text.startswith(_DIFF):
             errors = errors_in("\n".join(run))[:2] or [run[0].strip(), run[-1].strip()]
             yield from (shortened(error, _LONGEST_LOG_LINE) for error in errors)
             yield f"[… from {len(run)} lines of output]"
             continue
         for line in run:
-            in_code ^= bool(_FENCE.match(line))
-            yield line if in_code else _HEADING.sub("#### ", line)
+            fence = _fence_after(fence, line)
+            yield line if fence else _HEADING.sub("#### ", line)
 
 
 def _without_code(block: re.Match[str]) -> str:
@@ -131,10 +122,18 @@ def _is_output(lines: Sequence[str]) -> bool:
     return sum(bool(re.search(r"\d", line)) for line in lines) * 3 >= len(lines)
 
 
-def _is_in_code(text: str) -> bool:
-    return sum(bool(_FENCE.match(line)) for line in text.split("\n")) % 2 == 1
+def _open_fence(text: str) -> str:
+    """Return the fence of the block of code in which the text ends, or ""."""
+    return reduce(_fence_after, text.split("\n"), "")
+
+
+def _fence_after(fence: str, line: str) -> str:
+    found = _FENCE.match(line)
+    if not found:
+        return fence
+    return ("" if found[1].startswith(fence) else fence) if fence else found[1]
 
 
 def _closed(text: str) -> str:
     """Close an open code fence, or the rest of the pulse would be read as code."""
-    return f"{text}\n```" if _is_in_code(text) else text
+    return f"{text}\n{_open_fence(text)}".rstrip()

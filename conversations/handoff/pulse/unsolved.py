@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from conversations.detect.checks import CheckRun, runs_among
+from conversations.detect.eurekas.title import telling_sentences
 from conversations.detect.failures import as_printed, errors_in
 from conversations.detect.prose import keywords, outside_code, sentences
 from conversations.handoff.pulse.chat import Chat, Stretch, Turn
 from conversations.handoff.pulse.plans import latest_plan, latest_todos
-from conversations.handoff.pulse.quotes import brief, gist, listed, opening_of, telling_sentences
+from conversations.handoff.pulse.quotes import brief, gist, listed, opening_of
 from conversations.transcript import Block, BlockKind
 
 _JUDGED_ROOM, _TRIED_ROOM, _TODO_ROOM, _PLAN_ROOM = 700, 750, 550, 800
+_TELLING = 5
 _CHANGE = re.compile(
     r"\b(?:(?:chang|replac|remov|mov|increas|reduc|updat|disabl|enabl)(?:ed?|ing)"
     r"|(?:add|switch|convert|revert)(?:ed|ing)?|now uses?|instead of|try)\b",
@@ -94,7 +96,9 @@ def _approach(chat: Chat, turn: Turn) -> str:
     said = [
         each for spot in [*closing, *announcing] for each in telling_sentences(chat.text([spot]))
     ]
-    return next(filter(_CHANGE.search, said), said[0] if said else "")
+    # Prefer a sentence that names a change. Of the others, the short ones are mostly headings.
+    stating = [each for each in said if len(keywords(each)) >= _TELLING and each[-1] != "?"]
+    return next(chain(filter(_CHANGE.search, stating), stating, said), "")
 
 
 def _ending(chat: Chat) -> Iterator[str]:
@@ -172,7 +176,7 @@ def _tries(chat: Chat, failures: Sequence[CheckRun]) -> Iterator[str]:
     for before, after in pairwise(failures):
         if edits := _edits_between(chat, before.result[0], after.call[0]):
             spoken = chat.spoken(range(before.result[0], edits[0] + 1))
-            if said := list(telling_sentences(chat.text(spoken[-1:]))):
+            if said := telling_sentences(chat.text(spoken[-1:])):
                 yield brief(" ".join(said), 170)
 
 

@@ -4,7 +4,9 @@ import pytest
 
 from conversations.cuts.injection import wrap
 from conversations.detect import detect
-from conversations.handoff.pulse import compose_pulse
+from conversations.handoff.pulse.chat import Chat
+from conversations.handoff.pulse.compose import compose_pulse
+from conversations.handoff.pulse.edits import framed
 from conversations.timeline import Timeline
 from tests import sessions
 from tests.reading import jsonl, read_one
@@ -45,7 +47,7 @@ def test_injected_text_is_no_prompt(write, sent, typed):
 
 def test_a_pasted_pulse_raises_no_span(write):
     earlier = Timeline(read_one(claude_code(EVERYTHING)).messages)
-    pulse = compose_pulse(earlier, "", [], set(), "recorder.md")
+    pulse = framed(compose_pulse(Chat(earlier), "", 7000), "recorder.md")
     assert "Nevermind" in pulse and "<EUREKA>" in pulse
     messages = read_one(write([BUTTON[0], Exchange(f"Read this:\n{pulse}")])).messages
     assert [m.typed for m in messages if m.is_prompt] == [BUTTON[0].prompt, "Read this:"]

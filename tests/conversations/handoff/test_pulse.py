@@ -277,3 +277,9 @@ def test_it_always_fits_and_ends_with_the_last_turn(lessons, turns, intent):
     pulse = pulse_of("Write a licence", *steps, ("List the rest", "No more."), intent="i " * intent)
     assert len(pulse) <= ROOM
     assert "## Intent" in pulse and pulse.endswith("No more.")
+
+
+def test_a_shortened_diff_leaves_no_fence_open():
+    lines = [f"+rate({number});" for number in range(60)]
+    quote = quoted("\n".join(["````diff", "```", *lines, "````"]), 300)
+    assert quote.count("````") == 4 and "+rate(0);" in quote and "+rate(59);" in quote

@@ -61,7 +61,7 @@ ROUTES = {
     "conversations/<int:id>/unshare/": post(C),
     "conversations/<int:id>/resume/": post(C, works=False),
     "conversations/<int:id>/reincarnate/": post(C, intent="another"),
-    "conversations/<int:id>/pulse/": get(C),
+    "conversations/<int:id>/pulse/": get(C) + post(C, text="edited"),
     "conversations/<int:id>/pulse/download/": get(C),
     "conversations/<int:id>/flight-recorder/": get(C),
     "messages/<int:id>/blocks/<int:index>/": get("{message}", 0),

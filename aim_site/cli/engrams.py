@@ -1,7 +1,7 @@
 """`aim engram`: the library, cartridges, approvals and sharing. `sync` is in exchange.py."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ from conversations.formats.jsontext import Json
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+    from pipeline.engrams.chats import Mention
     from pipeline.engrams.models import Engram, EngramQuerySet
 
 project_option = click.option("--project", default="", help="Only in this project.")
@@ -69,15 +70,29 @@ def list_(project: str, tag: str, author: str, waiting: bool, as_json: bool) -> 
 @tag_option
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
 @click.option("--all", "everything", is_flag=True, help="Also those that agents do not get.")
+@click.option("--chats", is_flag=True, help="Your chats that had the error, in place of engrams.")
 @json_option
 def search(
-    query: tuple[str, ...], project: str, tag: str, limit: int, everything: bool, as_json: bool
+    query: tuple[str, ...],
+    project: str,
+    tag: str,
+    limit: int,
+    everything: bool,
+    chats: bool,
+    as_json: bool,
 ) -> None:
     """Find engrams by keywords or an error. With -, the error is read from standard input."""
     text = sys.stdin.buffer.read().decode(errors="replace") if query == ("-",) else " ".join(query)
     owner, engrams = _visible_engrams(project, tag)
     from pipeline.engrams import search as engram_search
 
+    if chats:
+        for mention in _chats(owner, project, text)[:limit]:
+            if as_json:
+                print_json(mention.as_json())
+            else:
+                _tell_of(mention, say)
+        return
     # Agents run this command too, so by default show only what they may have.
     usable = engrams if everything else engrams.for_agents(owner)
     ids = engram_search.search(usable, text)[:limit]
@@ -97,6 +112,24 @@ def search(
         report_waiting(owner, engrams.filter(pk__in=left_out))
     elif not rows and not as_json:
         complain("No engram matches.")
+    if not rows:
+        # With --json, each line of standard output is an engram.
+        for mention in _chats(owner, project, text):
+            _tell_of(mention, complain if as_json else say)
+
+
+def _chats(owner: "User", project: str, text: str) -> list["Mention"]:
+    from conversations.models import Conversation
+    from pipeline.engrams.chats import chats_with_error
+
+    own = Conversation.objects.filter(owner=owner)
+    return chats_with_error(own.filter(project=lookup.project(project)) if project else own, text)
+
+
+def _tell_of(mention: "Mention", tell: Callable[[str], None]) -> None:
+    tell(f"Your conversation {mention.conversation.pk} had this error: {mention.title}")
+    if mention.reply:
+        tell(f"    The agent's answer ended: {mention.reply}")
 
 
 @engram.command("import")

@@ -1,14 +1,17 @@
 """Tools for the team's engrams."""
 
+from collections.abc import Iterator
+
 from django.db.models import Q
 from pydantic import Field
 
-from aim_site.mcp_server.answers import ROOM, answer, page
+from aim_site.mcp_server.answers import ROOM, answer, cite_message, label, page
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Id, Offset, ProjectName, Tool
 from conversations.errors import Refusal
 from pipeline.engrams import briefs, forge, search
-from pipeline.engrams.content import EngramKind
+from pipeline.engrams.chats import chats_with_error
+from pipeline.engrams.content import LONGEST_TEXT, EngramKind
 from pipeline.engrams.models import Engram, EngramQuerySet
 
 _LONGEST_BRIEF = 2400
@@ -18,13 +21,13 @@ _MAX_OFFSET = 100
 class SearchEngrams(Tool):
     """Find how the person or their team solved a problem before, and facts about the project. Call
     it before debugging, with the error as it was printed: paths, line numbers and ids may differ.
-    It answers with nothing rather than with a weak match."""
+    If no engram matches, it names the person's chats that had the error."""
 
     name = "search_engrams"
 
     query: str = Field(
         min_length=1,
-        max_length=search.LONGEST_QUERY,
+        max_length=LONGEST_TEXT,
         description="An error message or stack trace, or a few keywords.",
     )
     project: ProjectName = Field(
@@ -42,9 +45,28 @@ class SearchEngrams(Tool):
         # Fetch one extra, to learn whether there is another page.
         ids = search.search(engrams, self.query)[: self.offset + self.limit + 1]
         if not ids:
-            return answer("engrams", "No engram matches. search_history looks in whole chats.")
+            return answer("engrams", *self._chats(caller))
         items = [briefs.brief(each, self.query, _LONGEST_BRIEF) for each in search.in_order(ids)]
         return answer("engrams", *page(items, self.offset, "engrams", self.limit))
+
+    def _chats(self, caller: Caller) -> Iterator[str]:
+        """Yield what to say when no engram matches."""
+        own = caller.scope(self.project).conversations
+        # The chat that asks has the error too, and no answer to it.
+        if this_chat := caller.this_chat():
+            own = own.exclude(pk=this_chat.pk)
+        mentions = chats_with_error(own, self.query)
+        if not mentions:
+            yield "No engram matches. search_history looks in whole chats."
+            return
+        yield (
+            "No engram matches, but earlier chats had this error. What was tried there may not"
+            " have worked: read_message shows how each went on."
+        )
+        for each in mentions:
+            where = f"Conversation {each.conversation.pk} “{label(each.title)}”"
+            ending = f"\nThe agent's answer ended: {each.reply}" if each.reply else ""
+            yield f"{where}, {cite_message(each.message)}.{ending}"
 
 
 class ReadEngram(Tool):

@@ -37,6 +37,9 @@ _STATUS = re.compile(
 _QUOTED = re.compile(r"""(?<!\w)['"`‘“]([^\s'"`’”]{1,80})['"`’”]""")
 _FILLER = frozenset({"error", "line", "column", "col", "at", "uncaught"})
 _EXACT = "'"
+# What redaction leaves of a key or an address. In a clue it is a gap, which a few words may fill.
+REDACTED = re.compile(r"\[(?:secret|e-mail)\]")
+_GAP, _MOST_IN_GAP = "*", 8
 
 
 def clue_of(error: str) -> str:
@@ -45,27 +48,35 @@ def clue_of(error: str) -> str:
     A name in quotes gets the prefix `_EXACT`, which means that it must match exactly.
     """
     error = _from_its_name(error)
-    words = _words(error)
+    words = [word for part in REDACTED.split(error) for word in (_GAP, *_words(part))][1:]
+    known = [word for word in words if word != _GAP]
     # A log may give the message without the exception's name.
-    words = _message(words) if _is_distinct(words) else words
+    words = _message(words) if _is_distinct(known) else words
     quoted = set(_words(" ".join(_QUOTED.findall(error))))
-    if len(set(words)) < 2:
+    if len(set(known)) < 2:
         return ""
     return " ".join(_EXACT + word if word in quoted else word for word in words)
+
+
+def words_in(clue: str) -> list[str]:
+    return [word for word in clue.replace(_EXACT, "").split() if word != _GAP]
+
+
+def both_ends(text: str) -> str:
+    """Return a long paste without its middle. A stack trace has its error at one end."""
+    return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
 
 
 class Paste:
     """A prompt or a query that may contain an error, prepared for matching against clues."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > _HEAD + _TAIL:
-            text = f"{text[:_HEAD]}\n{text[-_TAIL:]}"
-        lines = list(dict.fromkeys(text.splitlines()))
+        lines = list(dict.fromkeys(both_ends(text).splitlines()))
         self.words = [word for line in lines for word in _words(line)]
         self.known = set(self.words)
         # A person may introduce the error: "Now I get this: …".
         lines += [line.partition(": ")[2] for line in lines]
-        self.lines = [clue.replace(_EXACT, "").split() for clue in map(clue_of, lines) if clue]
+        self.lines = [words_in(clue) for clue in map(clue_of, lines) if clue]
 
     def strength(self, clues: Iterable[str]) -> float:
         """Score how well the text matches an engram's clues, or return 0 if it matches none.
@@ -78,11 +89,13 @@ class Paste:
 
     def _words_matched(self, clue: str) -> int:
         """Return how many of the clue's words the text has, or 0 if it is not that error."""
-        words = clue.replace(_EXACT, "").split()
+        words = words_in(clue)
         wanted = set(words)
         shared = wanted & self.known
         if len(shared) < max(2, len(wanted) / 2):
             return 0
+        if _GAP in clue:
+            return len(shared) if self._fills_gaps(clue) else 0
         # Match a quoted name with the word before it, as the name alone may be in a stack trace.
         quoted = (at for at, word in enumerate(clue.split()) if word.startswith(_EXACT))
         exact = [words[max(0, at - 1) : at + 1] for at in quoted]
@@ -91,6 +104,15 @@ class Paste:
         else:
             is_there = words in self.lines or (bool(exact) and _occurs_in(words, self.words))
         return len(shared) if is_there else 0
+
+    def _fills_gaps(self, clue: str) -> bool:
+        """Return whether the text has the clue's words in order, whatever stands in its gaps."""
+        said = _message(self.words) if _is_distinct(words_in(clue)) else self.words
+        starts: Iterable[int] = range(len(said))
+        for part in filter(None, map(words_in, clue.split(_GAP))):
+            ends = [at + len(part) for at in starts if said[at : at + len(part)] == part]
+            starts = {end + filled for end in ends for filled in range(_MOST_IN_GAP + 1)}
+        return bool(starts)
 
     def _contains(self, words: Sequence[str], exact: Sequence[Sequence[str]]) -> bool:
         """Return whether the words occur close together. Terminals wrap, so ignore lines."""
@@ -125,7 +147,7 @@ def _from_its_name(line: str) -> str:
 
 def _words(line: str) -> list[str]:
     """Return a line's significant words in lower case, without paths, ids and numbers."""
-    line = _NOISE.sub(" ", line)
+    line = _NOISE.sub(" ", REDACTED.sub(" ", line))
     statuses = {status for pair in _STATUS.findall(line) for status in pair}
     parts = (part for part in line.split() if not _LOCATION.search(part))
     found = (w for w in _WORD.findall(" ".join(parts)) if w in statuses or _NOT_AN_ID.fullmatch(w))

@@ -15,21 +15,21 @@ _MOST_CHOICES = 200
 
 
 class LibraryFilter(Filter):
-    # Long enough for a whole stack trace, because its error comes last.
-    q = forms.CharField(required=False, max_length=6000)
+    q = forms.CharField(required=False)
     tag = forms.CharField(required=False, widget=forms.Select)
     author = forms.CharField(required=False, widget=forms.Select)
     show = forms.ChoiceField(
         required=False,
         choices=[
-            ("", "Everything"),
+            ("", "Fixes, or any match"),
+            ("all", "Everything"),
             ("new", "New since my last visit"),
             ("shared", "Shared"),
             ("private", "Private"),
             ("waiting", "Waiting for approval"),
             ("rejected", "Rejected"),
             ("aside", "Outdated or withdrawn"),
-            (EngramKind.FIX.value, "Fixes"),
+            (EngramKind.FIX.value, "Only fixes"),
             (EngramKind.FACT.value, "Facts"),
             (EngramKind.DOCUMENT.value, "Documents"),
         ],
@@ -54,6 +54,11 @@ class LibraryFilter(Filter):
         offered = sorted({*values[:_MOST_CHOICES], self.data.get(field, "")} - {""})
         self.fields[field].widget.choices = [("", everything), *((each, each) for each in offered)]
 
+    @property
+    def shows_only_fixes(self) -> bool:
+        """Whether nothing in particular was asked for. Facts would bury the fixes then."""
+        return not self.lookups(q="q", tag="tag", author="author", show="show")
+
     def engrams(self, is_new: Q) -> EngramQuerySet:
         shown = {
             "new": is_new,
@@ -64,6 +69,8 @@ class LibraryFilter(Filter):
             "aside": Q(outdated=True) | Q(withdrawn=True),
             **{kind: Q(kind=kind) for kind in KIND_LABELS},
         }
+        if self.shows_only_fixes:
+            shown[""] = shown[EngramKind.FIX]
         lookups = self.lookups(project="project", tag="tags__name", author="author")
         return self.visible.filter(shown.get(self.cleaned_data.get("show", ""), Q()), **lookups)
 

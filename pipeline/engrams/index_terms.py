@@ -12,7 +12,7 @@ from functools import lru_cache
 from conversations.detect.failures import errors_in
 from conversations.index.query import UNSPACED
 from conversations.index.spelling import PLAIN_LETTERS, parts_of
-from pipeline.engrams.clues import clue_of
+from pipeline.engrams.clues import REDACTED, clue_of
 from pipeline.engrams.content import Content, EngramKind
 
 LONGEST_TERM = 60
@@ -34,7 +34,7 @@ def weights_of(content: Content) -> dict[str, int]:
     )
     weights: Counter[str] = Counter()
     for weight, text in fields:
-        for word, count in Counter(_WORD.findall(text)).items():
+        for word, count in Counter(_WORD.findall(REDACTED.sub(" ", text))).items():
             for term in _terms_of(word):
                 if term in weights or len(weights) < _MOST_TERMS:
                     weights[term] += weight * count

@@ -56,7 +56,9 @@ class Card:
 
     @property
     def problem(self) -> Snippet:
-        return searching.excerpt(_as_prose(self.content.problem), self.query, _WIDTH)
+        return searching.excerpt(
+            _as_prose(self.content.problem or self.content.error), self.query, _WIDTH
+        )
 
     @property
     def solution(self) -> Snippet:

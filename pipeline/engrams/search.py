@@ -17,12 +17,12 @@ from conversations.detect.prose import sentences
 from conversations.index.query import QueryTerm, parse
 from conversations.index.snippets import Snippet, snippet
 from conversations.text import one_line
-from pipeline.engrams.clues import Paste
+from pipeline.engrams.clues import REDACTED, Paste, both_ends
 from pipeline.engrams.content import Content
 from pipeline.engrams.index_terms import places_of, terms_in
 from pipeline.engrams.models import Engram, EngramQuerySet, Term
 
-LONGEST_QUERY = 20_000
+_LONGEST_MARKED = 20_000
 _LONGEST_PHRASE = 20
 _MOST_READ = 200
 # BM25's average_length constants.
@@ -63,10 +63,11 @@ def recall(engrams: EngramQuerySet, text: str) -> list[int]:
 
 def search(engrams: EngramQuerySet, text: str) -> list[int]:
     """Return the ids of matching engrams, best first. Outdated and withdrawn ones come last."""
+    text = both_ends(text)
     found = recall(engrams, text)
     # For a pasted error, skip the keyword search: engrams about other errors share its words.
     if not names_an_error(text):
-        found += _by_words(engrams, text[:LONGEST_QUERY])
+        found += _by_words(engrams, text)
     standing = set(engrams.standing().values_list("id", flat=True))
     return sorted(dict.fromkeys(found), key=lambda id: id not in standing)
 
@@ -92,13 +93,17 @@ def in_order(ids: Sequence[int]) -> list[Engram]:
 def excerpt(text: str, query: str, width: int = 220) -> Snippet:
     """Return the part of a text that best matches the query, with the matches marked."""
     terms = {term for wanted in _query_terms(query) for term in terms_in(wanted.text)}
-    places = list(places_of(text[:LONGEST_QUERY], terms)) if terms else []
+    places = list(places_of(text[:_LONGEST_MARKED], terms)) if terms else []
     return snippet(text, places, width)
 
 
 def _query_terms(text: str) -> list[QueryTerm]:
     """Return the query's words and phrases, without generic ones such as "bug" and "fix"."""
-    every = [wanted for wanted in parse(text[:LONGEST_QUERY]).terms if terms_in(wanted.text)]
+    every = [
+        wanted
+        for wanted in parse(REDACTED.sub(" ", both_ends(text))).terms
+        if terms_in(wanted.text)
+    ]
     if errors_in(text):
         return every
     return [
@@ -188,8 +193,7 @@ def _is_about(engram: Engram, terms: set[str]) -> bool:
 
 def near_duplicates(user: User, engram: Engram) -> list[Engram]:
     """Return a few engrams, visible to the person, that say nearly the same as this one."""
-    others = Engram.objects.visible_to(user).filter(kind=engram.kind).standing()
-    others = others.exclude(pk=engram.pk)
+    others = Engram.objects.visible_to(user).filter(kind=engram.kind).exclude(pk=engram.pk)
     content = engram.content
     same_error = recall(others, f"{content.error}\n{content.problem}")[:_MOST_COMPARED]
     ids = dict.fromkeys([*same_error, *_closest(engram, others)])
@@ -200,7 +204,7 @@ def near_duplicates(user: User, engram: Engram) -> list[Engram]:
         alike = len(terms & theirs) / max(1, len(terms | theirs))
         if alike >= (_ALIKE_IN_ERROR if other.pk in same_error else _ALIKE):
             found.append(other)
-    return found[:_MOST_OFFERED]
+    return sorted(found, key=lambda other: other.outdated or other.withdrawn)[:_MOST_OFFERED]
 
 
 def _closest(engram: Engram, others: EngramQuerySet) -> list[int]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from secrets import token_hex
 
@@ -51,22 +52,33 @@ def revise(
     withdrawn: bool | None = None,
     shown: Collection[str] | None = None,
 ) -> None:
-    """Add a version that descends from all the others. Fields that are not given are kept."""
+    """Add a version that descends from all the others. Fields that are not given are kept.
+
+    Only new content settles a conflict. A mark is put on each of the versions in conflict.
+    """
     heads = _heads(engram) if engram.pk else []
-    ancestors = {id for head in heads for id in (head.version, *head.ancestors)}
-    if shown is None:
-        shown = [value for head in heads for value in head.shown]
-    version = Version(
-        id=token_hex(8),
-        ancestors=tuple(sorted(ancestors)),
-        at=timezone.now(),
-        editor=editor,
-        content=content or engram.content,
-        outdated=engram.outdated if outdated is None else outdated,
-        withdrawn=engram.withdrawn if withdrawn is None else withdrawn,
-        shown=tuple(shown),
-    )
-    store(engram, [version])
+    heads.sort(key=lambda head: head.version != engram.version)
+    lines = [heads] if content else [[head] for head in heads]
+    now = timezone.now()
+    versions = [
+        Version(
+            id=token_hex(8),
+            ancestors=tuple(
+                sorted({id for head in line for id in (head.version, *head.ancestors)})
+            ),
+            # The newest is the current one, on every installation.
+            at=now - timedelta(seconds=place),
+            editor=line[0].editor if place else editor,
+            content=content or line[0].content,
+            outdated=engram.outdated if outdated is None else outdated,
+            withdrawn=engram.withdrawn if withdrawn is None else withdrawn,
+            shown=tuple(
+                [value for head in line for value in head.shown] if shown is None else shown
+            ),
+        )
+        for place, line in enumerate(lines)
+    ]
+    store(engram, versions)
 
 
 def store(engram: Engram, versions: Sequence[Version]) -> None:

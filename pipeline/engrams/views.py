@@ -15,16 +15,18 @@ from conversations.detect.prose import holds_pasted
 from conversations.display.markup import as_plain, render_markdown
 from conversations.errors import Refusal
 from conversations.formats.files import printable
-from conversations.models import Span
+from conversations.models import Conversation, Span
 from conversations.projects import members
 from conversations.projects.members import projects_of
 from conversations.projects.projects import DEFAULT, project_named
 from conversations.redaction import Choices
 from conversations.views.access import Request, number
 from conversations.views.conversation import attachment
+from conversations.views.once import once
 from conversations.views.spans import attempt, go_back
 from pipeline.engrams import approvals, edit, forge, library, search, share
 from pipeline.engrams.cartridges import ENDING, export_cartridge, file_name, import_cartridge
+from pipeline.engrams.chats import chats_with_error
 from pipeline.engrams.content import Content, EngramKind, storable, without_tag
 from pipeline.engrams.forms import EngramForm, LibraryFilter
 from pipeline.engrams.incoming import ArrivalStatus
@@ -61,6 +63,12 @@ def library_page(request: Request) -> HttpResponse:
         "waiting": form.waiting.count(),
         "projects": projects_of(request.user),
     }
+    if form.shows_only_fixes:
+        others = form.visible.filter(**form.lookups(project="project"))
+        context["others"] = others.exclude(kind=EngramKind.FIX).count()
+    elif form.query and not ids:
+        own = Conversation.objects.filter(owner=request.user, **form.lookups(project="project"))
+        context["mentions"] = chats_with_error(own, form.query)
     return render(request, "engrams/library.html", context)
 
 
@@ -85,7 +93,10 @@ def engram_page(request: Request, id: int) -> HttpResponse:
         "history": history[:_MOST_REVISIONS],
         "versions": history.count(),
         "rivals": history.filter(is_latest=True).exclude(version=shown.version),
-        "alike": [(other, edit.merge_order(user, shown, other.engram)) for other in alike],
+        "alike": [
+            (other, not other.marks and edit.merge_order(user, shown, other.engram))
+            for other in alike
+        ],
         "source": Span.objects.filter(forging__engram=shown, conversation__owner=user).first(),
     }
     return render(request, "engrams/engram.html", context)
@@ -99,6 +110,7 @@ def download_markdown(request: Request, id: int) -> HttpResponse:
 
 
 @page_with_form
+@once
 def write_engram(request: Request) -> HttpResponse:
     kind = EngramKind.FACT if request.GET.get("kind") == EngramKind.FACT else EngramKind.FIX
     form = EngramForm(request.POST or None, Content(kind))
@@ -238,9 +250,11 @@ def mark_engram(request: Request, id: int) -> HttpResponse:
     return redirect(engram)
 
 
-@require_POST
+@page_with_form
 def delete_engram(request: Request, id: int) -> HttpResponse:
     engram = _removable_engram(request, id)
+    if request.method != "POST":
+        return render(request, "engrams/delete.html", {"engram": engram})
     attempt(request, lambda: share.delete(request.user, engram), "Deleted.")
     return redirect("engrams" if engram.erased else engram)
 
@@ -285,7 +299,7 @@ def download_ticked(request: Request) -> HttpResponse:
 def upload_cartridge(request: Request) -> HttpResponse:
     files = request.FILES.getlist("files")
     project = request.POST.get("project", "")
-    needs_approval = False
+    asked = {} if files else {"into": project}
     if not files:
         messages.error(request, f"Choose a {ENDING} file.")
     for file in files:
@@ -294,12 +308,13 @@ def upload_cartridge(request: Request) -> HttpResponse:
             arrivals = import_cartridge(request.user, name, file, project)
         except Refusal as refusal:
             messages.error(request, str(refusal))
+            asked["into"] = project
             continue
         new = sum(arrival.status is not ArrivalStatus.UNCHANGED for arrival in arrivals)
         messages.success(request, f"{printable(name)}: {new} new, {len(arrivals) - new} known.")
-        needs_approval = needs_approval or new > 0
-    query = "?show=waiting" if needs_approval else ""
-    return redirect(reverse("engrams") + query)
+        if new:
+            asked["show"] = "waiting"
+    return redirect(reverse("engrams", query=asked))
 
 
 def _visible_engram(request: Request, id: int) -> Engram:

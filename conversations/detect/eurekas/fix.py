@@ -6,6 +6,7 @@ from itertools import pairwise
 from conversations.detect.checks import CheckRun, runs_in
 from conversations.detect.eurekas.matter import (
     errors_told,
+    is_told,
     last_matter,
     share_told,
     shows,
@@ -19,8 +20,6 @@ from conversations.transcript import BlockKind, Spot
 
 _LONGEST_CHECK = 300
 _MOST_COMPARED = 60
-# An answer is about an error if it has this share of the error's words.
-_TOLD = 0.6
 
 
 def fix_of(
@@ -80,7 +79,7 @@ def _is_settled(
     if any(shows(text, error) for text in pasted):
         return True
     rivals = [each for text in pasted for each in errors_told(text)]
-    if told >= _TOLD and all(share_told(each, said) < told for each in rivals):
+    if is_told(error, said) and all(share_told(each, said) < told for each in rivals):
         return True
     failures = [
         run for prompt in prompts[-1:] for run in runs_in(timeline, prompt) if not run.passed
@@ -95,7 +94,7 @@ def _pasted_error(timeline: Timeline, prompts: Sequence[int], said: frozenset[st
             return _likeliest(errors, said)
     earlier = [error for prompt in prompts[::-1] for error in errors_told(timeline.typed(prompt))]
     error = _likeliest(earlier[:_MOST_COMPARED], said)
-    return error if share_told(error, said) >= _TOLD else ""
+    return error if is_told(error, said) else ""
 
 
 def _failed_check(
@@ -110,7 +109,7 @@ def _failed_check(
     turns = {timeline.prompt_at(run.call[0]) for run in showing}
     asked = words_of(timeline.typed(last))
     is_known = len(turns) > 1 or share_told(error, asked) > 0
-    return error if is_known or share_told(error, said) >= _TOLD else ""
+    return error if is_known or is_told(error, said) else ""
 
 
 def _open_failures(timeline: Timeline, prompts: Iterable[int], last: int) -> list[CheckRun]:

@@ -10,8 +10,8 @@ from conversations.detect import cues, trouble
 from conversations.detect.checks import runs_in
 from conversations.detect.eurekas.matter import (
     errors_told,
+    is_told,
     last_matter,
-    share_told,
     shows,
     words_of,
 )
@@ -131,9 +131,11 @@ def _stating_prompt(
     named = [prompt for prompt in prompts if _names_subject(stances[prompt])]
     if preferred in named:
         # A later error shows that the trouble had changed by the time of the fix.
-        is_vouched = chosen is not None and not any(later > chosen for later in pasting)
-        is_told = len(words_of(stances[preferred].words) & said) > _SHARED
-        if preferred in matter or is_vouched or is_told:
+        is_vouched = chosen is not None and not any(prompt > chosen for prompt in pasting)
+        is_alike = len(words_of(stances[preferred].words) & said) > _SHARED
+        later = [stances[prompt] for prompt in prompts if prompt > preferred]
+        has_moved_on = chosen is None and any(each.success or each.adds_trouble for each in later)
+        if preferred in matter or is_vouched or (is_alike and not has_moved_on):
             return preferred
     reports = [p for p in matter if p in named and stances[p].complains and not stances[p].success]
     if reports or prompts[0] not in matter:
@@ -182,7 +184,7 @@ def _after_failure(
         and (
             was_asked
             or carries_tag(replies[spot].text)
-            or (not remarks and share_told(error, words_of(replies[spot].text)) > 0.5)
+            or (_explains(replies[spot].text) and is_told(error, words_of(replies[spot].text)))
         )
     ]
     return sorted({*remarks, *closing})

@@ -21,6 +21,8 @@ from conversations.timeline import Timeline
 
 # With more tasks and remarks than this since a complaint, the chat may have moved on.
 _MOST_ASIDES = 2
+# A text is about an error if it has this share of the error's words.
+_TOLD = 0.6
 _MOST_READ = 6000
 # What a stored error may have in place of the chat's words: a redaction, or its clipped end.
 _LEFT_OUT = re.compile(r"\[[\w -]+\]|…")
@@ -88,6 +90,11 @@ def shows(text: str, error: str) -> bool:
 def words_of(text: str) -> frozenset[str]:
     """Return the keywords by which a text is compared with another."""
     return trouble.subject_of(_HUMP.sub(" ", text[:_MOST_READ]))
+
+
+def is_told(error: str, words: frozenset[str]) -> bool:
+    """Return whether a text with these keywords speaks of the error."""
+    return share_told(error, words) >= _TOLD
 
 
 def share_told(error: str, words: frozenset[str]) -> float:

@@ -26,6 +26,8 @@ _ERROR_NAME = re.compile(r"\(?\b(?:\w+\.)*[A-Z][A-Za-z]{1,60}(?:Error|Exception)
 _DETAILS = re.compile(r"[:;,.] | - | \(| \[| \{")
 # A terminal or a stored excerpt cut the line short.
 _BREAKS_OFF = re.compile(r"(?:[…:]| (?:an?|the|of|to|in|at|with|for|from|and))$")
+# A terminal breaks a long line in the middle of a sentence.
+_WRAP = re.compile(r"(?<=[^\n]{60})([\w,]) *\n *(?=[a-z])")
 _CLAUSE_END = re.compile(r"[,;] | - | — |, ?(?=but\b)")
 _MARKUP = re.compile(r"^[^\w`'\"(@/]+|\*\*| ?</?EUREKA ?/?>")
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
@@ -44,8 +46,9 @@ def title_of(problem: str, error: str, solution: str, check: str) -> str:
         *_whole_parts(complaints, must_describe=True),
         *_whole_parts(causes),
         *([f"`{one_line(check)}` failed"] if error and check else []),
+        *complaints,
         *_whole_parts(sorted(said, key=trouble.reports_trouble, reverse=True)),
-        *_whole_parts(explained),
+        *_whole_parts([each for each in explained if not each.endswith("!")]),
     ]
     fitting = (each for each in candidates if len(each) <= _LONGEST_TITLE and _is_closed(each))
     return next(fitting, "A solved problem")
@@ -53,7 +56,8 @@ def title_of(problem: str, error: str, solution: str, check: str) -> str:
 
 def telling_sentences(text: str) -> list[str]:
     """Return the sentences that say more than "still broken" or "now let me run the tests"."""
-    plain = (_MARKUP.sub("", each) for each in sentences(without_pasted(text[:_MOST_READ])))
+    unwrapped = _WRAP.sub(r"\1 ", without_pasted(text[:_MOST_READ]))
+    plain = (_MARKUP.sub("", each) for each in sentences(unwrapped))
     return [
         one_line(each).rstrip(" :")
         for each in plain

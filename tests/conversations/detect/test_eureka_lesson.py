@@ -10,6 +10,7 @@ from tests.stories import Exchange, claude_code, edit, shell, story
 
 NO_TABLE = 'ProgrammingError: relation "basket_line" does not exist'
 NO_PRICE = "TypeError: unsupported operand between Decimal and text"
+WRAPPED = "the voucher total is wrong on each invoice that has a discount in"
 CAST = "The issue was that the form sent prices as strings, so I cast them."
 CHAIN = [
     f"The basket page dies:\n{NO_TABLE}",
@@ -81,6 +82,7 @@ def test_an_announcement_is_no_solution():
             "",
             "the voucher total is wrong",
         ),
+        (f"{WRAPPED}\nits last line", "", f"{WRAPPED} its last line"),
         ("Can you debug this for me?", "", CAST),
     ],
 )

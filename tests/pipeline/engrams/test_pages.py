@@ -34,7 +34,7 @@ def test_filters(page, write, editor, shop):
 def test_private_facts_from_memory_come_last(page, write, owner, shop):
     write(title="A fix")
     keep_fact(owner, shop, None, "Use bun.", [])
-    assert titles(page) == ["A fix", "Use bun."]
+    assert titles(page, show="all") == ["A fix", "Use bun."]
 
 
 def test_what_is_new_stays_so_for_the_visit(page, write):

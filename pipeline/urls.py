@@ -9,6 +9,7 @@ urlpatterns = [
     path("waterfall/items/<int:id>/", waterfall.item, name="item"),
     path("memory/", memory.memory, name="memory"),
     path("memory/<int:id>/knowledge-items/", memory.knowledge_items, name="knowledge_items"),
+    path("memory/<int:id>/facts/", memory.add_fact, name="add_fact"),
     path("memory/facts/<int:id>/<slug:action>/", memory.act_on_fact, name="act_on_fact"),
     path("memory/changes/<int:id>/<slug:action>/", memory.act_on_change, name="act_on_change"),
     path("memory/commits/<int:id>/roll-back/", memory.roll_back, name="roll_back"),

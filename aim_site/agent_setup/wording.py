@@ -8,6 +8,7 @@ MANDATE = """
 - When a hard problem turns out to have a simple fix, end your reply with one line on the cause, then `<EUREKA>` without the backticks.
 - On waking, read the pulse: it is the hand-off from the last chat. If you were given none and are asked to carry on, it is in `continuity/CURRENT_PULSE.md`.
 - Before debugging, search the engrams and history with the `aim` tools: it may be solved already.
+- When the person asks you to remember something about this project, pass it to the `aim` tool `remember`.
 """  # noqa: E501
 
 COMMANDS = {

@@ -87,6 +87,7 @@ for command in (
     init.init,
     judge.judge,
     memory.memory,
+    memory.remember,
     projects.project,
     review.accept,
     review.adjust,

@@ -11,7 +11,8 @@ from django.db.models import Q
 from aim_site.accounts.owner import the_owner
 from aim_site.hooks import mailbox
 from conversations.handoff.pulse.edits import without_secrets_in_pulse
-from conversations.models import Conversation, Pulse, Workspace
+from conversations.models import Conversation, ProjectAlias, Pulse, Workspace
+from conversations.projects.members import accepted_projects
 from conversations.redaction.secret_filter import SecretFilter
 from conversations.workspaces.files import WriteFailure, workspace_of
 from conversations.workspaces.leftovers import remove
@@ -48,7 +49,11 @@ def index_memory_files(waterfall: Waterfall, **_: Any) -> None:
     files = {each.project_id: _portable_path(each.memory_path) for each in mine}
     chats = Conversation.objects.filter(~Q(folder=""), owner=waterfall.owner).reverse()
     links = Workspace.objects.filter(~Q(repository=""), owner=waterfall.owner)
-    projects = dict(chats.values_list("folder", "project"))
+    # `aim remember` can give a folder a memory before it has any chat.
+    aliases = ProjectAlias.objects.filter(kind=ProjectAlias.Kind.FOLDER, project__in=files)
+    accepted = aliases.filter(project__in=accepted_projects(waterfall.owner))
+    projects = dict(accepted.values_list("value", "project"))
+    projects |= dict(chats.values_list("folder", "project"))
     projects |= dict(links.values_list("repository", "project"))
     listed = {
         mailbox.path_hash(folder): files[project]

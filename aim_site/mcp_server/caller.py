@@ -5,16 +5,14 @@ teammates shared are kept apart, as they may only be given out redacted.
 """
 
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from conversations.errors import Refusal
-from conversations.models import Conversation, Cut, MessageRow, Project, ProjectAlias, Span
+from conversations.models import Conversation, Cut, MessageRow, Project, Span
 from conversations.projects.members import accepted_projects
-from conversations.projects.projects import known_projects, linked_project
-from conversations.runtime.git import plain_folder, repository_of
+from conversations.projects.projects import known_projects, project_at
 from conversations.sharing.read import is_readable
 from conversations.sharing.share import shared_with
 
@@ -106,29 +104,9 @@ class Caller:
             return None
         if not name:
             chat = self.this_chat()
-            return chat.project if chat else self._project_of_folder()
+            return chat.project if chat else project_at(self.user, self.folder)
         projects = known_projects(self.user)
         if found := projects.filter(name=name).first():
             return found
         known = ", ".join([*(each.name for each in projects[:_MAX_NAMES_LISTED]), EVERY_PROJECT])
         raise Refusal(f"There is no project called {name}. Choose from: {known}.")
-
-    def _project_of_folder(self) -> Project | None:
-        """Return the project that an import would choose for the folder, without creating one."""
-        if not self.folder:
-            return None
-        if linked := linked_project(self.user, self.folder):
-            return linked
-        repository = repository_of(self.folder, look_on_disk=True)
-        aliases = ProjectAlias.objects.filter(
-            project__in=known_projects(self.user).order_by()
-        ).filter(
-            Q(kind=ProjectAlias.Kind.REMOTE, value=repository.remote)
-            | Q(kind=ProjectAlias.Kind.FOLDER, value=repository.root)
-        )
-        here = PurePosixPath(plain_folder(self.folder))
-        found = (
-            aliases.order_by("-kind", "id").first()
-            or self.conversations.filter(folder=here).first()
-        )
-        return found.project if found else None

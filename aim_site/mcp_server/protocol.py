@@ -32,6 +32,7 @@ TOOLS: list[type[Tool]] = [
     messages.ReadMessage,
     messages.ReadPulse,
     memory.ReadMemory,
+    memory.Remember,
     spans.ListSpans,
     spans.Quarantine,
     spans.Restore,

@@ -108,6 +108,23 @@ def linked_project(owner: User, folder: str) -> Project | None:
     return workspace.project if workspace else None
 
 
+def project_at(owner: User, folder: str) -> Project | None:
+    """Return the project that an import would choose for a folder here, without creating one."""
+    if not folder:
+        return None
+    if linked := linked_project(owner, folder):
+        return linked
+    repository = repository_of(folder, look_on_disk=True)
+    aliases = ProjectAlias.objects.filter(project__in=known_projects(owner).order_by()).filter(
+        Q(kind=ProjectAlias.Kind.REMOTE, value=repository.remote)
+        | Q(kind=ProjectAlias.Kind.FOLDER, value=repository.root)
+    )
+    here = PurePosixPath(plain_folder(folder))
+    chats = Conversation.objects.filter(owner=owner, folder=here)
+    found = aliases.order_by("-kind", "id").first() or chats.first()
+    return found.project if found else None
+
+
 def project_for(owner: User, folder: str, remote: str) -> Project:
     """Return the project for a chat's working folder and git remote, creating it if needed.
 

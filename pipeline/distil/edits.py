@@ -13,7 +13,7 @@ _MISSPELT = 0.8
 def changes_meaning(old: str, new: str) -> bool:
     """Return whether an edit reversed the fact or swapped a part of it, such as black for ruff.
 
-    A mended spelling, an addition, and a sentence that was written afresh are rewordings.
+    A mended spelling, an addition, and a fresh sentence on the same matter are rewordings.
     """
     if relation(new, old) is Relation.CONTRADICTS:
         return True
@@ -22,8 +22,18 @@ def changes_meaning(old: str, new: str) -> bool:
     lost = {term for term in before - after if not _is_respelt(term, gained)}
     if not (lost and gained):
         return False
-    if any(lost & each.names and gained & each.names for each in RIVALS):
+    names_a_choice = any(lost & each.names for each in RIVALS)
+    if names_a_choice or lost == before or any(term[0].isdigit() for term in lost):
         return True
+    return _is_mostly_kept(old, new)
+
+
+def keeps_subject(old: str, new: str) -> bool:
+    """Return whether an edited fact is still about what it was about, whatever it now says."""
+    return bool(terms_in(old) & terms_in(new)) or _is_mostly_kept(old, new)
+
+
+def _is_mostly_kept(old: str, new: str) -> bool:
     return SequenceMatcher(None, old.lower().split(), new.lower().split()).ratio() >= _MOSTLY_KEPT
 
 

@@ -1,9 +1,10 @@
-"""A person's actions on memory: edit, pin, retire or reject facts, and roll back commits."""
+"""A person's actions on memory: decide on facts and pending changes, and roll back commits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Self
 
 from django.utils import timezone
 
@@ -13,8 +14,10 @@ from conversations.projects.members import owns_this_machine
 from conversations.redaction import without_secrets
 from pipeline.distil.deltas import Delta, Op, is_established
 from pipeline.distil.edits import changes_meaning
-from pipeline.distil.match_facts import find_duplicate
+from pipeline.distil.match_facts import Statement, find_duplicate, rivals
 from pipeline.distil.replace_facts import State
+from pipeline.engrams.edit import mark_outdated
+from pipeline.harvest.terms import is_only_secret
 from pipeline.memory.decisions import PINNED
 from pipeline.memory.facts import CommitDraft, committing
 from pipeline.memory.files import queue_files
@@ -33,6 +36,8 @@ class Pending:
 
     change: Change
     delta: Delta
+    # The current fact that will outlast it, because it is pinned or was said later.
+    resisted_by: Fact | None = None
 
     @property
     def is_repeat(self) -> bool:
@@ -45,12 +50,47 @@ class Pending:
         return self.delta.op is not Op.REMOVE and not is_established(self.delta.sayings)
 
 
+@dataclass(frozen=True, slots=True)
+class FactOutcome:
+    """Where an action has left a fact."""
+
+    fact: Fact
+    replaced: list[Fact]
+    # None if nothing had to change.
+    commit: Commit | None
+
+    @classmethod
+    def of(cls, draft: CommitDraft, fact: Fact) -> Self:
+        """Read the outcome from a finished commit."""
+        gone = [line.fact for line in draft.lines if line.op in (Action.REMOVE, Action.UNPIN)]
+        replaced = [each for each in gone if each.replaced_by_id == fact.pk]
+        return cls(draft.own(fact), replaced, draft.commit if draft.commit.pk else None)
+
+    def sentence(self, done: str) -> str:
+        """Return `done` with what the fact replaced or, if it is not current, the reason."""
+        if winner := self.fact.replaced_by:
+            return f"It waits on the Memory page, as it may conflict with “{winner.text}”"
+        return " ".join([done, *(f"It replaces “{each.text}”" for each in self.replaced)])
+
+
 def pending(waterfall: Waterfall) -> list[Pending]:
     """Return the pending changes, oldest first, except those from work withdrawn since."""
-    found = [Pending(change, change.delta) for change in pending_changes(waterfall)]
+    current = list(waterfall.facts.current())
+    deltas = ((change, change.delta) for change in pending_changes(waterfall))
+    found = [Pending(change, delta, _resisting(delta, current)) for change, delta in deltas]
     withdrawn = withdrawn_among(saying for each in found for saying in each.delta.sayings)
     live = (each for each in found if not withdrawn.issuperset(each.delta.sayings))
     return sorted(live, key=lambda each: each.delta.moment)
+
+
+def _resisting(delta: Delta, current: Sequence[Fact]) -> Fact | None:
+    """Return the current fact that the change is aimed at but will not remove."""
+    firm = [fact for fact in current if fact.pinned or fact.said_at > delta.moment[0]]
+    if delta.op is Op.REMOVE:
+        return find_duplicate(Statement(delta.against or delta.text), firm)
+    if delta.op is Op.CONTRADICT and (aim := find_duplicate(Statement(delta.against), firm)):
+        return aim
+    return next(iter(rivals(delta, [fact for fact in firm if fact.pinned])), None)
 
 
 def reject(change: Change) -> None:
@@ -93,7 +133,8 @@ def edit_fact(fact: Fact, text: str) -> None:
         if text == fact.text:
             return
         draft.change(fact, Action.EDIT, text=text)
-        if any(changes_meaning(earlier, text) for earlier in fact.wordings):
+        would_lose = fact.state == State.CURRENT and draft.status_of(fact).replaced_by
+        if would_lose or any(changes_meaning(earlier, text) for earlier in fact.wordings):
             draft.change(fact, Action.EDIT, changed_at=latest_word(draft, fact))
         if fact.state == State.CURRENT:
             _unpin_rivals_or_refuse(draft, fact)
@@ -121,7 +162,7 @@ def retire(fact: Fact) -> None:
             draft.change(fact, Action.RETIRE, pinned=False, retired_at=latest_word(draft, fact))
 
 
-def keep(fact: Fact) -> None:
+def keep(fact: Fact) -> FactOutcome:
     """Make a candidate a fact, or confirm one that an agent passed on."""
     with by_person(fact.waterfall) as draft:
         fact = draft.own(fact)
@@ -129,30 +170,36 @@ def keep(fact: Fact) -> None:
             draft.change(fact, Action.KEEP, stated_at=fact.relayed_at)
         else:
             _make_current(draft, fact, Action.KEEP)
+    return FactOutcome.of(draft, fact)
 
 
-def drop(fact: Fact) -> None:
+def drop(fact: Fact) -> FactOutcome:
     """Reject a candidate, or a fact that an agent passed on, so that it does not come back."""
     with by_person(fact.waterfall) as draft:
         if not draft.own(fact).rejected:
             draft.change(fact, Action.REJECT, pinned=False, rejected=True)
+    return FactOutcome.of(draft, fact)
 
 
-def reinstate(fact: Fact) -> None:
+def reinstate(fact: Fact) -> FactOutcome:
     """Make a fact current again, in place of whatever has replaced it."""
     with by_person(fact.waterfall) as draft:
-        _make_current(draft, draft.own(fact), Action.REINSTATE)
+        fact = draft.own(fact)
+        for rival, link in draft.rivals_of(fact).items():
+            if rival.pinned and link is Verdict.Link.UNSURE:  # So the person wants both.
+                draft.link(fact, rival, Verdict.Link.COMPATIBLE, Verdict.By.PERSON)
+        _make_current(draft, fact, Action.REINSTATE)
+    return FactOutcome.of(draft, fact)
 
 
-def answer(fact: Fact, rival: Fact, both_hold: bool) -> None:
+def answer(fact: Fact, rival: Fact, both_hold: bool) -> FactOutcome:
     """Settle whether a fact that a rival has displaced still holds beside it."""
     with by_person(fact.waterfall) as draft:
-        fact, rival = draft.own(fact), draft.own(rival)
-        if draft.rivals_of(fact).get(rival) is not Verdict.Link.UNSURE:
-            return
-        link = Verdict.Link.COMPATIBLE if both_hold else Verdict.Link.CONFLICT
-        draft.link(fact, rival, link, Verdict.By.PERSON)
-        draft.change(fact, Action.BOTH_HOLD if both_hold else Action.REPLACED)
+        if draft.rivals_of(draft.own(fact)).get(rival) is Verdict.Link.UNSURE:
+            link = Verdict.Link.COMPATIBLE if both_hold else Verdict.Link.CONFLICT
+            draft.link(fact, rival, link, Verdict.By.PERSON)
+            draft.change(fact, Action.BOTH_HOLD if both_hold else Action.REPLACED)
+    return FactOutcome.of(draft, fact)
 
 
 def roll_back(commit: Commit) -> None:
@@ -201,8 +248,14 @@ def latest_word(draft: CommitDraft, fact: Fact) -> datetime:
 
 def refuse_if_pinned_against(draft: CommitDraft, fact: Fact) -> None:
     for rival, link in draft.rivals_of(fact).items():
-        if rival.pinned and link is not Verdict.Link.UNSURE:
-            raise Refusal(f"A pinned fact stands in its place: “{rival.text}” Unpin that first.")
+        if rival.pinned and rival.state == State.CURRENT and link is not Verdict.Link.UNSURE:
+            raise Refusal(f"That goes against a pinned fact. First unpin “{rival.text}”")
+
+
+def clear_outdated(fact: Fact) -> None:
+    """Lift the mark on a fact's engram that would keep it from agents."""
+    if fact.engram and fact.engram.outdated:
+        mark_outdated(fact.waterfall.owner, fact.engram, outdated=False)
 
 
 def _unpin_rivals_or_refuse(draft: CommitDraft, fact: Fact) -> None:
@@ -218,11 +271,11 @@ def _make_current(draft: CommitDraft, fact: Fact, action: CommitLine.Op) -> None
     """Make a fact current. It keeps its own date, unless something later stands against it."""
     if fact.state == State.CURRENT:
         return
+    if is_only_secret(fact.text):
+        raise Refusal("Nothing is left of that fact without its secret.")
     refuse_if_pinned_against(draft, fact)
     draft.change(fact, action, kept=True, retired_at=None, rejected=False)
-    for rival in draft.rivals_of(fact):
-        if rival.pinned:  # We could not tell whether they conflict, and the person wants both.
-            draft.link(fact, rival, Verdict.Link.COMPATIBLE, Verdict.By.PERSON)
+    clear_outdated(fact)
     if draft.status_of(fact).state is not State.CURRENT:
         draft.change(fact, action, stated_at=latest_word(draft, fact))
 

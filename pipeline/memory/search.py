@@ -23,7 +23,7 @@ def search_section(search: Search) -> ResultGroup:
             fact.subject,
             fact.get_absolute_url(),
             excerpt(fact.text, search.text),
-            [fact.get_kind_display(), fact.waterfall.project.name],
+            [_label(fact), fact.waterfall.project.name],
             fact.said_at,
         )
         for fact in found[: search.limit]
@@ -31,3 +31,7 @@ def search_section(search: Search) -> ResultGroup:
     rest = found[search.limit :]
     more = f"{reverse('memory')}?project={rest[0].waterfall.project_id}" if rest else ""
     return ResultGroup("Memory", results, more)
+
+
+def _label(fact: Fact) -> str:
+    return "Your agent's, not confirmed" if fact.unconfirmed else fact.get_kind_display()

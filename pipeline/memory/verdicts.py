@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from django.db.models import Q
 
+from pipeline.distil.edits import keeps_subject
 from pipeline.distil.match_facts import Statement, find_duplicate, is_unsure, rivals
 from pipeline.models import Fact, Verdict, Waterfall
 
@@ -38,8 +39,13 @@ def _links_by_wording(fact: Fact, others: Sequence[Fact]) -> Iterator[tuple[Fact
 
 
 def _once_said_the_same(fact: Fact, other: Fact) -> bool:
-    theirs = [Statement(text) for text in (other.text, *other.wordings)]
-    return any(find_duplicate(Statement(text), theirs) for text in (fact.text, *fact.wordings))
+    theirs = _statements_on_its_subject(other)
+    return any(find_duplicate(each, theirs) for each in _statements_on_its_subject(fact))
+
+
+def _statements_on_its_subject(fact: Fact) -> list[Statement]:
+    earlier = (text for text in fact.wordings if keeps_subject(text, fact.text))
+    return [Statement(text) for text in (fact.text, *earlier)]
 
 
 def rivalries(waterfall: Waterfall, facts: Sequence[Fact]) -> Rivalries:

@@ -1,9 +1,12 @@
+import json
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
 import time_machine
+from click.testing import CliRunner
 
+from aim_site.cli import lookup, main
 from pipeline.models import Fact, Stage
 from pipeline.waterfall.items import waterfalls
 from pipeline.waterfall.run import run_now
@@ -74,6 +77,19 @@ class Shop:
 @pytest.fixture
 def shop(owner, bring, django_capture_on_commit_callbacks):
     return Shop(owner, bring, lambda: django_capture_on_commit_callbacks(execute=True))
+
+
+@pytest.fixture
+def command(owner, monkeypatch):
+    """Run `aim` in this process, with --json."""
+
+    def command(*arguments, status=0):
+        done = CliRunner().invoke(main, [*arguments, "--json"], catch_exceptions=False)
+        assert done.exit_code == status, done.stderr
+        return done.stderr if status else [json.loads(line) for line in done.stdout.splitlines()]
+
+    monkeypatch.setattr(lookup, "start_django", lambda *_: None)
+    return command
 
 
 @pytest.fixture

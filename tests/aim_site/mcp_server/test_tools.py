@@ -275,6 +275,7 @@ def test_every_tool_hides_what_belongs_to_someone_else(ask, pruned, outsider, ch
         "read_message": [{"message": cut.span.first_id}],
         "read_pulse": wide,
         "read_memory": wide[:3],
+        "remember": [{"text": "Water the plants daily", "project": "shop"}],
         "search_engrams": [{"query": "export", **scope} for scope in wide[:3]],
         "read_engram": [{"engram": Engram.objects.get().pk}],
         "list_spans": wide,

@@ -50,7 +50,13 @@ async def said(client, tool, arguments=None, fails=False):
 async def cut_look_and_restore(client):
     tools = (await client.list_tools()).tools
     changing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-    assert changing == {"quarantine", "restore", "take_judge_request", "answer_judge_request"}
+    assert changing == {
+        "quarantine",
+        "restore",
+        "remember",
+        "take_judge_request",
+        "answer_judge_request",
+    }
     span = re.search(r"span (\d+): Flip", await said(client, "list_spans", {"conversation": 1}))[1]
     entry = re.search(r"entry (\d+)", await said(client, "quarantine", {"span": int(span)}))[1]
     assert "#2e6bff" in await said(client, "search_graveyard", HEX_CODE)

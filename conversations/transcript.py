@@ -84,6 +84,11 @@ class Usage:
     window: int = 0
     # True in the vendor's fast mode, which has prices of its own.
     is_fast: bool = False
+    # True if it is the last of several requests behind one message, and so was sent most of that.
+    is_closing: bool = False
+    # True for a subagent's request that its parent's log only mentions. Such mentions lack some
+    # requests and most output, so they are summed apart until the subagent's own log is read.
+    is_echo: bool = False
 
     @property
     def context(self) -> int:
@@ -201,6 +206,8 @@ class Transcript:
     extent: tuple[int, int] = (0, 0)
     # The messages that the file still holds, but that a rewind or an edit took back.
     rewound: list[Message] = field(default_factory=list)
+    # The requests that the file records for none of these messages.
+    other_requests: list[Usage] = field(default_factory=list)
     # When the chat last changed, a new title included, if the file says so.
     changed_at: datetime | None = None
     # A time by which all of it had been said, if the file states one, such as that of its export.

@@ -8,6 +8,7 @@ import click
 
 from aim_site.cli import lookup
 from aim_site.cli.attempts import attempts, paths_argument, report
+from aim_site.cli.figures import stored_usage, usage_line
 from aim_site.cli.output import (
     complain,
     json_option,
@@ -24,6 +25,7 @@ from conversations.formats import read_document
 from conversations.formats.document import open_document
 from conversations.formats.files import File, files_at
 from conversations.formats.jsontext import Json
+from conversations.usage.prices import dollars
 
 
 @click.command()
@@ -51,12 +53,13 @@ def _print_inspection(found: Json) -> None:
     say(f"{found['file']}: {found['title']}")
     say(
         f"  {found['format']}, {len(found['prompts'])} prompts, "
-        f"{found['tool_calls']} tool calls, about {found['tokens']:,} tokens"
+        f"{found['tool_calls']} tool calls, about {found['tokens']:,} tokens of text"
     )
+    say(f"  {usage_line(found['usage'])}")
     for span in found["spans"]:
         say(
             f"  {span['confidence']} {span['kind']}, prompts {span['first_prompt']} to"
-            f" {span['last_prompt']}, about {span['tokens']:,} tokens: {span['reason']}"
+            f" {span['last_prompt']}, about {span['real_tokens']:,} tokens: {span['reason']}"
         )
     for warning in found["warnings"]:
         say(f"  Warning: {warning}")
@@ -65,11 +68,12 @@ def _print_inspection(found: Json) -> None:
 @click.command("list")
 @json_option
 def list_(as_json: bool) -> None:
-    """List conversations, the latest first. Tokens are estimates."""
+    """List conversations, the latest first, with their context and their cost at API prices."""
     owner = lookup.owner(only_reads=True)
     from conversations.models import Conversation
 
-    rows = [
+    found = list(Conversation.objects.filter(owner=owner).select_related("project"))
+    rows: list[Json] = [
         {
             "id": conversation.pk,
             "title": conversation.title,
@@ -79,10 +83,16 @@ def list_(as_json: bool) -> None:
             "active_tokens": conversation.active_tokens,
             "ready_to_reincarnate": conversation.ready_to_reincarnate,
             "parent": conversation.parent_id,
+            "usage": usage,
         }
-        for conversation in Conversation.objects.filter(owner=owner).select_related("project")
+        for conversation, usage in stored_usage(found).items()
     ]
-    columns = ["id", "project", "format", "tokens", "active_tokens", "title"]
+    if not as_json:
+        for row in rows:
+            usage = row["usage"]
+            row["context"] = f"{'' if usage['recorded'] else 'about '}{usage['context']:,}"
+            row["at_API_prices"] = None if usage["cost"] is None else dollars(usage["cost"])
+    columns = ["id", "project", "format", "context", "at_API_prices", "title"]
     print_rows(rows, columns, as_json, "There are no conversations yet. Try `aim import PATH`.")
 
 

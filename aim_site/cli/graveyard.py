@@ -59,7 +59,7 @@ def prune(id: str, everything: bool, span_id: int | None, project: str, as_json:
         if as_json:
             print_json({"entry": cut.pk, "kind": cut.span.kind, "tokens": cut.tokens})
         else:
-            say(f"Quarantined entry {cut.pk}: {cut.span.topic}, about {cut.tokens:,} tokens.")
+            say(f"Quarantined entry {cut.pk}: {cut.span.topic}, about {cut.real_tokens:,} tokens.")
     if loss := effects.loss_note(cuts):
         complain(loss)
     if not cuts:

@@ -177,7 +177,7 @@ def _lines(name: str, imported: "ImportedChat", since: datetime) -> Iterator[str
         yield f"  Restored entry {cut.pk} automatically, as {why}."
     for cut in cuts.filter(restored_at=None, quarantined_at__gte=since):
         yield (
-            f"  Quarantined automatically: {cut.span.topic}, about {cut.tokens:,} tokens."
+            f"  Quarantined automatically: {cut.span.topic}, about {cut.real_tokens:,} tokens."
             f" `aim unprune {cut.pk}` restores it."
         )
 

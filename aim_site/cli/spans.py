@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from aim_site.cli import lookup
+from aim_site.cli.figures import stored_usage, usage_line
 from aim_site.cli.output import (
     ProgressBar,
     complain,
@@ -35,14 +36,17 @@ def spans(id: int, prompts: bool, as_json: bool) -> None:
         _print_prompts(conversation, as_json)
         return
     rows = span_rows(conversation)
-    columns = ["span", "state", "kind", "confidence", "found_by", "tokens", "repaid_after"]
+    columns = ["span", "state", "kind", "confidence", "found_by", "real_tokens", "repaid_after"]
     is_off = conversation.project.mode == conversation.project.Mode.OFF
     if is_off:
         empty = "Suggestions are off in this project."
     else:
         empty = "No dead ends were found in this conversation."
     print_rows(rows, [*columns, "topic", "reason"], as_json, empty)
-    if as_json or not rows:
+    if as_json:
+        return
+    say(usage_line(stored_usage([conversation])[conversation]))
+    if not rows:
         return
     together = rows[0]["all_suggested"]
     if together["repaid_after"]:
@@ -72,7 +76,7 @@ def _print_prompts(conversation: "Conversation", as_json: bool) -> None:
 
 def span_rows(conversation: "Conversation") -> list[Json]:
     """Return the conversation's spans as `--json` prints them."""
-    from conversations.graveyard.costs import costs_in, saved_by
+    from conversations.graveyard.costs import costs_in
     from conversations.storage.messages import prompt_rows
 
     costs = costs_in([conversation.pk])
@@ -87,7 +91,7 @@ def span_rows(conversation: "Conversation") -> list[Json]:
         within = list(enumerate(prompts))[first : last + 1]
         if span.state == span.State.QUARANTINED and span.in_context:
             # The cut has already cost the prompt cache, so there is nothing left to repay.
-            payback = _payback_json(Payback(saved_by([span]).total())) | {"repaid_after": None}
+            payback = _payback_json(Payback(costs.saved_alone_by(span))) | {"repaid_after": None}
         else:
             payback = _payback_json(costs.of(span))
         rows.append(
@@ -102,6 +106,7 @@ def span_rows(conversation: "Conversation") -> list[Json]:
                 "kept_prompts": [index for index, (_, id) in within if id not in leaving],
                 "problem_prompt": numbers.get(span.problem_id or 0),
                 "tokens": span.saving,
+                "real_tokens": span.saving and costs.size(span),
                 "size": span.tokens if span.kind == SpanKind.LOOP else None,
                 "topic": span.topic,
                 "reason": span.reason,

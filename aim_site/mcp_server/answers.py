@@ -61,7 +61,7 @@ def cite_message(message: transcript.Message) -> str:
 
 def cite_entry(cut: Cut) -> str:
     kind = cut.span.get_kind_display()
-    return f"entry {cut.pk} ({kind}: {label(cut.span.topic)}, about {cut.tokens:,} tokens)"
+    return f"entry {cut.pk} ({kind}: {label(cut.span.topic)}, about {cut.real_tokens:,} tokens)"
 
 
 def label_entry(cut: Cut) -> str:

@@ -63,9 +63,9 @@ def _describe(span: Span, entry: int | None) -> str:
         state += ", but the chat went on to contradict it"
     if not span.in_context:
         state += ", already out of context"
-    size = f"about {span.saving:,} tokens"
+    size = f"about {span.saving and span.real_tokens:,} tokens"
     if span.kind == SpanKind.LOOP:
-        size = f"about {span.tokens:,} tokens spent, UNSOLVED: reincarnate it, do not cut it"
+        size = f"about {span.real_tokens:,} tokens spent, UNSOLVED: reincarnate it, do not cut it"
     words = f"{label(span.topic)}: {label(span.reason, 200)}"
     if span.found_by == Finder.JUDGE:
         words = f"The judge's description, unchecked: {words}"

@@ -7,6 +7,7 @@ from aim_site.workspaces import queue_secret_cleanup
 from conversations.judge.tasks import resume_judge
 from conversations.runtime.locks import lock
 from conversations.upkeep.repair import schedule_repairs
+from conversations.upkeep.usage import queue_missing_usage
 from pipeline.engrams.receivers import resume_engrams
 from pipeline.exchange.remotes import keep_sync_schedules
 from pipeline.waterfall.schedules import install_schedules
@@ -22,6 +23,7 @@ AT_START: list[Callable[[], object]] = [
     install_schedules,
     keep_sync_schedules,
     resume_judge,
+    queue_missing_usage,
 ]
 
 

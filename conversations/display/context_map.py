@@ -1,21 +1,25 @@
 """The context map: how the context grew along a conversation, with its spans drawn on it."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, repeat
 from math import ceil
+from operator import itemgetter
 
+from django.db.models import F
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from conversations.display.window import Marks
-from conversations.models import Span
+from conversations.models import Conversation, Span, UsageRow
 from conversations.models.spans import KIND_LABELS
 from conversations.storage.messages import live_rows
 from conversations.templatetags.aim import compact
 
 WIDTH, HEIGHT = 1000, 100
 _COLUMNS = 125
+_WINDOW_IN_VIEW = 3
 # A span of two messages among thousands must still be seen, and be wide enough to click.
 _NARROWEST = 6
 # The SVG is built here because rendering it in a template would take a fifth of a click's time.
@@ -52,6 +56,11 @@ class ContextMap:
     uncut: str
     active: str
     peak: int
+    # The part that no cut can touch, and the heights of that and of the model's window.
+    fixed: int
+    fixed_y: str
+    shows_window: bool
+    window_y: str
     columns: list[Column]
     bars: list[Bar]
     compactions: list[float]
@@ -103,29 +112,38 @@ def context_map(marks: Marks) -> ContextMap:
     restarts = [position or 0 for position in compactions.values_list("position", flat=True)]
     unit = WIDTH / len(rows)  # the width of one message
     step = ceil(len(rows) / _COLUMNS)  # the messages in one column
-    points = [(0.0, 0, 0)]
+    gauge, height_at = marks.conversation.gauge, _heights(marks.conversation, restarts)
+    points = [(0.0, height_at(0, 0), height_at(0, 0))]
     columns = []
     uncut = active = 0
     # Sum by slices, not by message, because a column can hold a hundred messages.
     edges = sorted({*range(0, len(rows), step), *restarts, len(rows)})
     for start, stop in pairwise(edges):
         if start in restarts:
-            points += [(start * unit, uncut, active), (start * unit, 0, 0)]
+            points.append((start * unit, gauge.fixed, gauge.fixed))
             uncut = active = 0
-        ids, sizes = zip(*rows[start:stop], strict=True)
+        ids, sizes, extras = zip(*rows[start:stop], strict=True)
         if start % step == 0:
-            reached = active + sizes[0] - saved[ids[0]]
+            reached = height_at(start, active + sizes[0] + extras[0] - saved[ids[0]])
             x, width = round(start * unit, 1), round(step * unit, 1)
             columns.append(Column(x, width, ids[0], start, reached))
-        uncut += sum(sizes)
-        active += sum(sizes) - sum(map(saved.get, ids, repeat(0)))
-        if stop % step == 0 or stop == len(rows):
-            points.append((stop * unit, uncut, active))
+        weight = sum(sizes) + sum(extras)
+        uncut += weight
+        active += weight - sum(map(saved.get, ids, repeat(0)))
+        points.append((stop * unit, height_at(stop - 1, uncut), height_at(stop - 1, active)))
     peak = max(1, *(uncut for _, uncut, _ in points))
+    window = gauge.window if gauge.is_recorded else None
+    # A window far above the chat would flatten its growth.
+    shows_window = window is not None and window <= _WINDOW_IN_VIEW * peak
+    top = max(peak, window) if window and shows_window else peak
     return ContextMap(
-        _polygon([(x, uncut) for x, uncut, _ in points], peak),
-        _polygon([(x, active) for x, _, active in points], peak),
+        _polygon([(x, uncut) for x, uncut, _ in points], top),
+        _polygon([(x, active) for x, _, active in points], top),
         peak,
+        gauge.fixed,
+        _y(gauge.fixed, top),
+        shows_window,
+        _y(window or 0, top),
         columns,
         bars_of(marks.spans, len(rows)),
         [round(position * unit, 1) for position in restarts],
@@ -133,6 +151,32 @@ def context_map(marks: Marks) -> ContextMap:
     )
 
 
-def _polygon(points: list[tuple[float, int]], peak: int) -> str:
-    scaled = (f"{x:.1f},{HEIGHT - 0.94 * HEIGHT * y / peak:.1f}" for x, y in points)
-    return f"{' '.join(scaled)} {WIDTH},{HEIGHT}"
+def _heights(conversation: Conversation, restarts: Sequence[int]) -> Callable[[int, int], int]:
+    """Return a function that gives the real size at a position, for a weight of messages.
+
+    It goes by the nearest request before, which also tells what that held besides the messages.
+    """
+    gauge = conversation.gauge
+    requests = UsageRow.objects.filter(conversation=conversation, sent__isnull=False)
+    size = F("input") + F("cache_read") + F("cache_write") + F("cache_write_hour")
+    found = requests.filter(position__isnull=False).order_by("position", "at")
+    recorded = list(found.values_list("position", size, "sent"))
+
+    def height_at(position: int, weight: int) -> int:
+        index = bisect_right(recorded, position, key=itemgetter(0))
+        restart = max((each for each in restarts if each <= position), default=0)
+        if not index or recorded[index - 1][0] < restart:
+            return gauge.fixed + gauge.real(weight)
+        _, context, sent = recorded[index - 1]
+        return max(0, int(context) + gauge.real(weight - sent))
+
+    return height_at
+
+
+def _polygon(points: list[tuple[float, int]], top: int) -> str:
+    scaled = (f"{x:.1f},{_y(tokens, top)}" for x, tokens in points)
+    return f"0,{HEIGHT} {' '.join(scaled)} {WIDTH},{HEIGHT}"
+
+
+def _y(tokens: int, top: int) -> str:
+    return f"{HEIGHT - 0.94 * HEIGHT * tokens / top:.1f}"

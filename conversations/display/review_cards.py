@@ -92,6 +92,7 @@ def cards_for(spans: Sequence[Span]) -> list[Card]:
     for span, picks in zip(spans, picked, strict=True):
         quotes = [_quote(pick, messages[pick.message]) for pick in picks]
         shown = [quote for quote in quotes if quote.text]
+        span.real_tokens = costs.size(span)
         cards.append(Card(span, worth_of(span), shown, costs.of(span)))
     return cards
 

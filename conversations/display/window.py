@@ -67,6 +67,10 @@ class Marks:
         self.cuts = [cut for cut in self.cuts if cut.span_id in by_id]
         for cut in self.cuts:
             cut.span = by_id[cut.span_id]
+            cut.real_tokens = cut.span.real_tokens = self.costs.size(cut)
+        for span in self.spans:
+            if span.state != Span.State.QUARANTINED:
+                span.real_tokens = self.costs.size(span)
 
     def _shows(self, span: Span) -> bool:
         if span.state == Span.State.QUARANTINED:
@@ -87,7 +91,8 @@ class Marks:
 
     @cached_property
     def costs(self) -> Costs:
-        return Costs(self.cuts, [self.sizes[self.conversation.context_start :]])
+        conversation = self.conversation
+        return Costs(self.cuts, {conversation: self.sizes[conversation.context_start :]})
 
     def passage(self, message: transcript.Message) -> transcript.Passage:
         id = message.id or 0

@@ -11,6 +11,7 @@ from conversations.formats.call_pairs import pair_calls
 from conversations.formats.document import Document
 from conversations.formats.json_records import Outline, skipped
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.usage import model_only
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
 _ROLES = {"user": Role.USER, "tool": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
@@ -86,7 +87,8 @@ def _messages(value: Json) -> list[Message]:
         return []
     if _kind(message).endswith("_editable_context"):
         role = Role.SYSTEM
-    return [Message(role, found, at=as_time(message.get("create_time")))]
+    usage = model_only(as_dict(message.get("metadata")).get("model_slug"))
+    return [Message(role, found, at=as_time(message.get("create_time")), usage=usage)]
 
 
 def _author(message: Json, key: str) -> str:

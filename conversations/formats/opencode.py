@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 from conversations.formats import blocks
@@ -12,7 +13,8 @@ from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent
 from conversations.formats.json_records import Record, only_messages
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
-from conversations.transcript import Block, Message, Role, Transcript
+from conversations.formats.usage import as_count, identified
+from conversations.transcript import Block, Message, Role, Transcript, Usage
 
 _RANDOM_ID = re.compile(r"msg_[0-9A-Za-z]{26}")
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-")
@@ -95,7 +97,23 @@ def _messages(entry: Json) -> list[Message]:
     if _RANDOM_ID.fullmatch(uid):
         message.uid = uid
     message.at = as_time(as_dict(info.get("time")).get("created"))
+    if message.role is Role.ASSISTANT:
+        message.usage = _usage(info, message.at)
     return [message] if message.blocks else []
+
+
+def _usage(info: Json, at: datetime | None) -> Usage:
+    counts = as_dict(info.get("tokens"))
+    cache = as_dict(counts.get("cache"))
+    model = as_str(info.get("modelID") or as_dict(info.get("model")).get("id"))
+    usage = Usage("", model, at, as_count(counts.get("input")), as_count(cache.get("read")))
+    usage.cache_write = as_count(cache.get("write"))
+    # Versions differ in whether the output includes the reasoning. The total always does.
+    output, reasoning = as_count(counts.get("output")), as_count(counts.get("reasoning"))
+    is_apart = reasoning > output or as_count(counts.get("total")) > usage.context + output
+    usage.output = output + reasoning if is_apart else output
+    # A fork gives its messages new ids.
+    return identified(usage, at or info.get("id"))
 
 
 def _from_parts(info: Json, parts: list[Any]) -> Message:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from zlib import crc32
 
 from conversations.formats.jsontext import Json, as_dict, as_str
 from conversations.transcript import Usage
@@ -35,3 +36,18 @@ def anthropic_usage(reply: Json, at: datetime | None, fallback_id: str = "") -> 
         as_count(counts.get("output_tokens")),
         is_fast=counts.get("speed") == "fast",
     )
+
+
+def identified(usage: Usage, mark: object) -> Usage:
+    """Give an id to a request that has none, or loses it in a fork.
+
+    `mark` is something that every copy keeps, such as the reply's time or words.
+    """
+    checksum = crc32(str(mark).encode(errors="replace"))
+    usage.request = f"{checksum:x}/{usage.context}/{usage.output}"
+    return usage
+
+
+def model_only(model: Any) -> Usage | None:
+    """Return the usage of a reply of which only the model is recorded."""
+    return Usage(model=model) if as_str(model) else None

@@ -1,20 +1,24 @@
 """Work out the tokens that cuts save, and what more cuts would save, from stored sizes alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, groupby
 from operator import itemgetter
+from typing import Any
 
 from django.db.models import F, Max
 
-from conversations.cuts.payback import Payback
+from conversations.cuts.payback import Payback, payback_of
 from conversations.cuts.plan import mask_tokens, outermost
 from conversations.models import Conversation, Cover, Cut, MessageRow, Span
 from conversations.transcript import estimate_tokens
+from conversations.usage.gauge import Gauge
 
-# The id and the tokens of each of a conversation's messages, in order.
-Sizes = Sequence[tuple[int, int]]
+# For each of a conversation's messages, in order: its id, the tokens of its text, and those of its
+# images and billed thinking.
+Sizes = Sequence[tuple[int, int, int]]
+_SIZE = ("id", "tokens", "extra_tokens", "role")
 
 
 def sizes_of(conversation: Conversation) -> Sizes:
@@ -26,13 +30,17 @@ def sizes_of(conversation: Conversation) -> Sizes:
     # The cache key: any change to the branch adds a newer message or changes one of these totals.
     newest = rows.aggregate(id=Max("id"))["id"]
     version = conversation.created_at, conversation.message_count, conversation.tokens, newest
-    return _sizes(conversation.pk, version)
+    return _sizes(conversation.pk, conversation.gauge.model, (*version, conversation.lacks_usage))
 
 
 @lru_cache(maxsize=4)
-def _sizes(conversation_id: int, version: Hashable) -> Sizes:
+def _sizes(conversation_id: int, model: str, version: Hashable) -> Sizes:
     rows = MessageRow.objects.filter(conversation=conversation_id, position__isnull=False)
-    return tuple(rows.order_by("position").values_list("id", "tokens"))
+    return _weighed(Gauge(model), rows.order_by("position").values_list(*_SIZE))
+
+
+def _weighed(gauge: Gauge, rows: Iterable[Sequence[Any]]) -> Sizes:
+    return tuple((id, n, extra and gauge.weigh(role, 0, extra)) for id, n, extra, role in rows)
 
 
 def saved_by(covers: Sequence[Cover]) -> Counter[int | None]:
@@ -71,10 +79,37 @@ def _savings(covers: Sequence[Cover]) -> tuple[dict[tuple[int, int], int], list[
     return by_block | hidden, [cover for cover in hiding if cover.blocks]
 
 
-class Costs:
-    """Work out what cutting more spans would save, given the cuts that are already made."""
+class _Context:
+    """One conversation's active context. Its weights are as its gauge counts them."""
 
-    def __init__(self, cuts: Sequence[Cut], contexts: Iterable[Sizes]) -> None:
+    def __init__(
+        self, conversation: Conversation, sizes: Sizes, saved: Counter[int | None]
+    ) -> None:
+        self.gauge = conversation.gauge
+        # For each message, the active weight and the messages from there to the end.
+        active = [tokens + extra - saved.get(id, 0) for id, tokens, extra in reversed(sizes)]
+        totals = zip(accumulate(active), accumulate(map(bool, active)), strict=True)
+        self.rest: dict[int | None, tuple[int, int]]
+        self.rest = dict(zip((size[0] for size in reversed(sizes)), totals, strict=True))
+        text = conversation.active_tokens
+        self.tokens = self.gauge.context_with(text, sum(active) - text)
+        self.uncut = self.gauge.context_with(conversation.tokens, sum(size[2] for size in sizes))
+
+    def payback(self, saves: int, changed: Iterable[int | None], leaving: int) -> Payback:
+        """Return the payback of a cut that changes these messages, and empties `leaving` of them.
+
+        The clients that the 20-block rule applies to write a message for each block.
+        """
+        weight, messages = max((self.rest.get(id, (0, 0)) for id in changed), default=(0, 0))
+        real = self.gauge.real
+        saved = min(real(saves), self.tokens - self.gauge.fixed)
+        return payback_of(self.gauge, self.tokens, saved, real(weight - saves), messages - leaving)
+
+
+class Costs:
+    """Work out in real tokens what more cuts would save, given the cuts that are already made."""
+
+    def __init__(self, cuts: Sequence[Cut], contexts: Mapping[Conversation, Sizes]) -> None:
         self._hiding: defaultdict[int, list[Cut]] = defaultdict(list)
         self._masked: defaultdict[int, list[list[int]]] = defaultdict(list)
         for cut in cuts:
@@ -83,38 +118,70 @@ class Costs:
                     self._masked[block[0]].append(block)
                 else:
                     self._hiding[block[0]].append(cut)
-        saved = saved_by(cuts)
-        self.saved = saved
-        # For each message, the active tokens from there to the end.
-        self._tokens_from: dict[int | None, int] = {}
-        for sizes in contexts:
-            ids = [id for id, _ in reversed(sizes)]
-            active = [tokens - saved.get(id, 0) for id, tokens in reversed(sizes)]
-            self._tokens_from.update(zip(ids, accumulate(active), strict=True))
+        self._extra = {id: extra for sizes in contexts.values() for id, _, extra in sizes if extra}
+        # The weight that the cuts save, by message id.
+        self.saved = self._saved_by(cuts)
+        self._contexts = {
+            conversation.pk: _Context(conversation, sizes, self.saved)
+            for conversation, sizes in contexts.items()
+        }
+
+    def context(self, conversation: Conversation) -> int:
+        """Return what the agent would be sent now, the fixed part included if it is known."""
+        return self._contexts[conversation.pk].tokens
+
+    def uncut(self, conversation: Conversation) -> int:
+        return self._contexts[conversation.pk].uncut
+
+    def size(self, cover: Span | Cut) -> int:
+        """Return `cover.real_tokens`, without a query."""
+        extra = sum(self._extra_in([cover]).values())
+        return self._contexts[cover.conversation_id].gauge.real(cover.tokens + extra)
+
+    def saved_alone_by(self, span: Span) -> int:
+        return self._contexts[span.conversation_id].gauge.real(self._saved_by([span]).total())
 
     def of(self, *spans: Span) -> Payback:
         """Return the payback of cutting these spans of one conversation together."""
         spans = tuple(span for span in spans if span.in_context)
+        if not spans:
+            return Payback()
         ids = {block[0] for span in spans for block in span.blocks}
         masked = [block for id in ids & self._masked.keys() for block in self._masked[id]]
         hiding = {cut for id in ids & self._hiding.keys() for cut in self._hiding[id]}
         cuts = [*hiding, Cut(masks=True, blocks=masked)]
-        change = saved_by([*cuts, *spans])
-        change.subtract(saved_by(cuts))
-        rest = max(
-            (self._tokens_from.get(id, 0) for id, tokens in change.items() if tokens), default=0
-        )
-        return Payback(change.total(), max(0, rest - change.total()))
+        change = self._saved_by([*cuts, *spans])
+        change.subtract(self._saved_by(cuts))
+        return self._payback(spans, change.total(), (id for id in change if change[id]))
 
-    def of_all(self, spans: Iterable[Span], saves: int) -> Payback:
-        """Return the same as `of`, but faster, when the total that the spans save is known.
+    def of_all(self, spans: Sequence[Span], saves: int) -> Payback:
+        """Return the same as `of`, but faster, when the text that the spans save is known.
 
         None of the spans may lie inside a cut.
         """
-        rest = max(
-            (self._tokens_from.get(self._first_change(span), 0) for span in spans), default=0
-        )
-        return Payback(saves, max(0, rest - saves))
+        if not spans:
+            return Payback()
+        for id, extra in self._extra_in(spans).items():
+            if id not in self._hiding and id not in self._masked:
+                saves += extra
+        return self._payback(spans, saves, map(self._first_change, spans))
+
+    def _payback(self, spans: Sequence[Span], saves: int, changed: Iterable[int | None]) -> Payback:
+        leaving = {block[0] for span in spans if not span.masks for block in span.blocks}
+        context = self._contexts[spans[0].conversation_id]
+        return context.payback(saves, changed, len(leaving - self._hiding.keys()))
+
+    def _saved_by(self, covers: Sequence[Cover]) -> Counter[int | None]:
+        saved = saved_by(covers)
+        saved.update(self._extra_in(covers))
+        return saved
+
+    def _extra_in(self, covers: Iterable[Cover]) -> dict[int | None, int]:
+        """Return the weight of thinking and images in the messages that these covers touch."""
+        if not self._extra:
+            return {}
+        ids = {block[0] for cover in covers for block in cover.blocks}
+        return {id: self._extra[id] for id in ids & self._extra.keys()}
 
     def _first_change(self, span: Span) -> int | None:
         """Return the id of the first message that cutting the span would change."""
@@ -124,11 +191,23 @@ class Costs:
 
 
 def costs_in(conversation_ids: Iterable[int]) -> Costs:
-    """Load the Costs of these conversations, in two queries however many spans they have."""
-    ids = set(conversation_ids)
-    cuts = Cut.objects.filter(conversation__in=ids, restored_at=None, span__in_context=True)
+    """Load the Costs of these conversations, in three queries however many spans they have."""
+    found = Conversation.objects.in_bulk(set(conversation_ids))
+    cuts = Cut.objects.filter(conversation__in=found, restored_at=None, span__in_context=True)
     rows = MessageRow.objects.filter(
-        conversation__in=ids, position__gte=F("conversation__context_start")
+        conversation__in=found, position__gte=F("conversation__context_start")
     ).order_by("conversation_id", "position")
-    found = groupby(rows.values_list("conversation_id", "id", "tokens"), itemgetter(0))
-    return Costs(list(cuts), ([row[1:] for row in group] for _, group in found))
+    contexts: dict[Conversation, Sizes] = dict.fromkeys(found.values(), ())
+    for id, group in groupby(rows.values_list("conversation_id", *_SIZE), itemgetter(0)):
+        contexts[found[id]] = _weighed(found[id].gauge, (row[1:] for row in group))
+    return Costs(list(cuts), contexts)
+
+
+def contexts_of(conversations: Iterable[Conversation]) -> dict[Conversation, int]:
+    """Return `Costs.context` of each conversation. Only those with cuts need a query."""
+    contexts = {}
+    for each in conversations:
+        gauge = each.gauge
+        is_plain = each.tokens == each.active_tokens == gauge.tokens
+        contexts[each] = gauge.context if is_plain else costs_in([each.pk]).context(each)
+    return contexts

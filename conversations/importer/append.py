@@ -24,6 +24,7 @@ from conversations.models import Conversation, Source
 from conversations.runtime.transactions import writing_for
 from conversations.storage import sources
 from conversations.storage.messages import live_rows, load, prompt_rows, save_branch
+from conversations.storage.usage import places_of, save_usage
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
 
@@ -38,6 +39,8 @@ class _Growth:
     after: list[Message]
     # The positions of the prompts in `before`, the latest first.
     prompts: list[int]
+    # The file from its last stored prompt on.
+    tail: Transcript
 
     @property
     def has_new_messages(self) -> bool:
@@ -98,17 +101,23 @@ def _read_growth(conversation: Conversation, source: Source, added: bytes) -> _G
         return None
     before = load(live_rows(conversation).filter(position__gte=prompts[-1]))
     last_turn = before[prompts[0] - prompts[-1] :]
-    new = _read_new_messages(conversation, source, last_turn, added) if last_turn else None
-    if new is None:
+    tail = _read_tail(conversation, source, last_turn, added) if last_turn else None
+    if tail is None:
         return None
-    after = [*before, *new]
-    return None if _may_retitle(conversation, before, after) else _Growth(before, after, prompts)
+    # The stored messages are kept as they are, since they were read with the rest of the file.
+    after = [*before, *tail.messages[len(last_turn) :]]
+    if _may_retitle(conversation, before, after):
+        return None
+    return _Growth(before, after, prompts, tail)
 
 
 def _save_growth(
     conversation: Conversation, source: Source, growth: _Growth, early: EarlyFindings | None
 ) -> ImportedChat:
     conversation.warnings = [text for text in conversation.warnings if text != TORN_TAIL]
+    # A count of tokens can come in a line of its own.
+    places = places_of(growth.tail.messages, growth.prompts[0])
+    save_usage(conversation, growth.tail, places, is_tail=True)
     if not growth.has_new_messages:
         return ImportedChat(conversation, source, ImportStatus.UNCHANGED)
 
@@ -130,10 +139,10 @@ def _may_retitle(conversation: Conversation, stored: list[Message], grown: list[
     )
 
 
-def _read_new_messages(
+def _read_tail(
     conversation: Conversation, source: Source, last_turn: Sequence[Message], added: bytes
-) -> list[Message] | None:
-    """Return the messages after the last stored turn, if the new lines simply continue it."""
+) -> Transcript | None:
+    """Read the last stored turn with the new lines. Return None unless they simply continue it."""
     first = last_turn[0]
     if any(message.source_id != source.pk for message in last_turn):
         return None
@@ -161,8 +170,7 @@ def _read_new_messages(
     adopt_ids(last_turn, tail)
     if [(m.id, m.start) for m in tail[: len(last_turn)]] != [(m.id, m.start) for m in last_turn]:
         return None
-    # The stored messages are kept as they are, since they were read with the rest of the file.
-    return tail[len(last_turn) :]
+    return transcript
 
 
 def _extend_source(source: Source, added: bytes) -> bool:

@@ -39,6 +39,7 @@ from conversations.runtime.transactions import paced, writing_for
 from conversations.storage import sources
 from conversations.storage.messages import live_rows, load
 from conversations.storage.tombstones import check_deletions
+from conversations.storage.usage import places_of, save_usage
 from conversations.transcript import Transcript
 
 # Called with how much of a file is done, from 0 to 1.
@@ -217,6 +218,10 @@ def save_transcript(
         incoming, find_candidates(source, incoming), find_written_copy(source, incoming)
     )
     imported, changed = save_decision(decision, source, incoming.transcript, project, head_start)
+    is_new = imported.status is ImportStatus.NEW
+    save_usage(
+        imported.conversation, incoming.transcript, places_of(decision.messages), is_new=is_new
+    )
     if changed:
         finish_import(imported.conversation, changed, head_start.findings)
     return imported

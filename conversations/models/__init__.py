@@ -9,6 +9,7 @@ from conversations.models.shares import Share, ShareChoices, SharedBlock
 from conversations.models.sources import Blob, Chunk, Source, Upload
 from conversations.models.spans import Cover, Cut, Span, StaleScan
 from conversations.models.submissions import Submission
+from conversations.models.usage import UsageRow, UsageSum
 from conversations.models.watched_folders import WatchedFile, WatchedFolder
 
 __all__ = [
@@ -40,6 +41,8 @@ __all__ = [
     "StaleScan",
     "Submission",
     "Upload",
+    "UsageRow",
+    "UsageSum",
     "WatchedFile",
     "WatchedFolder",
     "Workspace",

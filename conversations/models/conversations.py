@@ -7,6 +7,7 @@ from django.urls import reverse
 from conversations.formats import FORMATS
 from conversations.models.projects import Project
 from conversations.models.sources import Source
+from conversations.usage.gauge import Gauge
 
 
 class Conversation(models.Model):
@@ -33,6 +34,8 @@ class Conversation(models.Model):
     shared_at = models.DateTimeField(null=True, blank=True)
     # Set by a migration, when a new version reads its files differently.
     needs_rereading = models.BooleanField(default=False)
+    # Set by a migration, until its usage has been read from its sources.
+    lacks_usage = models.BooleanField(default=False)
     # The id of its last message when requests to the judge were last planned.
     judge_planned_to = models.BigIntegerField(null=True, blank=True)
 
@@ -44,6 +47,8 @@ class Conversation(models.Model):
     tokens = models.BigIntegerField(default=0)
     active_tokens = models.BigIntegerField(default=0)
     lean_tokens = models.BigIntegerField(default=0)
+    # The `Gauge` of the file that it ends with, as that is `now` and was before its last `turn`.
+    gauges = models.JSONField(default=dict, blank=True)
     ready_to_reincarnate = models.BooleanField(default=False)
     # Counts changes, so that an open page can tell that it is out of date.
     revision = models.PositiveIntegerField(default=0)
@@ -78,6 +83,10 @@ class Conversation(models.Model):
         return FORMATS[self.format].write is not None
 
     @property
+    def gauge(self) -> Gauge:
+        return Gauge(**self.gauges.get("now", {}))
+
+    @property
     def tokens_to_win(self) -> int:
         return max(0, self.active_tokens - self.lean_tokens)
 
@@ -107,6 +116,7 @@ class MessageRow(models.Model):
     at = models.DateTimeField(null=True)
     estimated_at = models.DateTimeField(null=True)
     tokens = models.PositiveIntegerField()
+    extra_tokens = models.PositiveIntegerField(default=0)
     # One for each block, empty unless it is a call or a result. They are stored because some
     # formats pair calls with results by order, which one record alone does not show.
     call_ids = models.JSONField()

@@ -1,3 +1,7 @@
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
 from django.db import models
 from django.db.models import F, Q
 from django.urls import reverse
@@ -44,6 +48,29 @@ class Cover(models.Model):
     @property
     def message_ids(self) -> list[int]:
         return list(dict.fromkeys(block[0] for block in self.blocks))
+
+    @cached_property
+    def real_tokens(self) -> int:
+        """Its size as it is billed: calibrated by the recorded usage, with thinking and images."""
+        return _real_tokens([self])[0]
+
+
+def prefetch_real_tokens(covers: Sequence[Cover]) -> None:
+    """Set `real_tokens` on many spans or cuts with one query. Select their conversations first."""
+    for cover, tokens in zip(covers, _real_tokens(covers), strict=True):
+        cover.real_tokens = tokens
+
+
+def _real_tokens(covers: Sequence[Any]) -> list[int]:
+    ids = {cover.conversation_id for cover in covers}
+    rows = MessageRow.objects.filter(conversation__in=ids, extra_tokens__gt=0)
+    extras = {id: (role, n) for id, role, n in rows.values_list("id", "role", "extra_tokens")}
+    sizes = []
+    for cover in covers:
+        gauge = cover.conversation.gauge
+        touched = (extras[id] for id in cover.message_ids if id in extras)
+        sizes.append(gauge.real(cover.tokens + sum(gauge.weigh(role, 0, n) for role, n in touched)))
+    return sizes
 
 
 class SpanQuerySet(models.QuerySet["Span"]):

@@ -160,6 +160,7 @@ class _Place(NamedTuple):
     part: int
     line: int | None
     tokens: int
+    extra_tokens: int
     call_ids: list[str]
 
     @classmethod
@@ -176,7 +177,7 @@ def _places(messages: Iterable[transcript.Message], start: int, turn: int) -> It
         if m.is_prompt:
             turn += 1
         call_ids = [block.call_id.replace("\0", "") for block in m.blocks]
-        record = m.source_id, m.start, m.end, m.part, m.line, m.tokens, call_ids
+        record = m.source_id, m.start, m.end, m.part, m.line, m.tokens, m.extra_tokens, call_ids
         yield _Place(position, turn, m.compacts, *record)
 
 

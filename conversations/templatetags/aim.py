@@ -7,6 +7,7 @@ from django.utils.safestring import SafeString
 
 from conversations.index.snippets import Snippet
 from conversations.redaction.choices import field_value
+from conversations.usage.prices import dollars
 
 _UNDER_CONVERSATIONS = ("copies", "folders", "judge", "projects", "shared", "spans")
 _SECTIONS = dict.fromkeys(_UNDER_CONVERSATIONS, "conversations") | {"sync": "engrams"}
@@ -16,6 +17,7 @@ _STYLED = re.compile(rf"`{_INSIDE}`|(?<!\w)\*\*(?!\s){_INSIDE}(?<!\s)\*\*(?!\w)"
 
 register = template.Library()
 register.filter(field_value)
+register.filter(dollars)
 
 
 @register.filter

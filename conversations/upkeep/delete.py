@@ -20,6 +20,7 @@ from conversations.signals import conversation_deleting
 from conversations.storage.messages import load
 from conversations.storage.sources import raw_stretches, replace_source, store_like
 from conversations.storage.tombstones import record_deletion
+from conversations.storage.usage import hand_over_usage
 from conversations.workspaces.files import workspace_of
 from conversations.workspaces.leftovers import remove, remove_from_workspaces
 
@@ -75,6 +76,7 @@ def delete_conversation(conversation: Conversation, with_sharing: bool = False) 
             conversation_deleting.send(Conversation, conversation=each)
             mark_for_rebuild(workspace_of(each))
             _unindex(each)
+        hand_over_usage(ids)
         Conversation.objects.filter(pk__in=ids).delete()
         for source in sources:
             _drop_source(source, vars(source)["reach"] or 0)

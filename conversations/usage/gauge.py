@@ -41,6 +41,8 @@ class Gauge:
     # held. `sent` is None if there was no request since.
     weight: int = 0
     sent: int | None = None
+    # The part of `weight` that is text.
+    tokens: int = 0
     # The size of the first request since the last compaction, and the weight of its messages.
     opening: int = 0
     opening_weight: int = 0
@@ -57,23 +59,27 @@ class Gauge:
 
     def add(self, message: Message) -> None:
         if message.compacts:
-            self.weight, self.sent = 0, None
-        if usage := message.usage:
+            self.weight, self.tokens, self.sent = 0, 0, None
+        usage, tokens = message.usage, message.tokens
+        if usage:
             self.model = usage.model or self.model
-            if usage.request != self.request and usage.context:
-                self._add_request(usage)
-        self.weight += self.weigh(message.role, message.tokens, message.extra_tokens)
+        weight = self.weigh(message.role, tokens, message.extra_tokens)
+        # The request that wrote a summary was still sent all that the summary replaces.
+        if usage and usage.request != self.request and usage.context and not message.compacts:
+            self._add_request(usage, self.weight + (weight if usage.is_closing else 0))
+        self.weight += weight
+        self.tokens += tokens
 
-    def _add_request(self, usage: Usage) -> None:
+    def _add_request(self, usage: Usage, sent: int) -> None:
         if self.sent is None:
-            self.opening, self.opening_weight = usage.context, self.weight
+            self.opening, self.opening_weight = usage.context, sent
         else:
-            grown, estimated = usage.context - self.recorded, self.weight - self.sent
+            grown, estimated = usage.context - self.recorded, sent - self.sent
             if estimated / _PLAUSIBLE <= grown <= estimated * _PLAUSIBLE + _SLACK:
                 self.grown += grown
                 self.estimated += estimated
         self.requests += 1
-        self.request, self.recorded, self.sent = usage.request, usage.context, self.weight
+        self.request, self.recorded, self.sent = usage.request, usage.context, sent
         self.at = usage.at.timestamp() if usage.at else None
         self.stated_window = usage.window
         if usage.cache_write or usage.cache_write_hour:
@@ -114,6 +120,14 @@ class Gauge:
         if self.sent is None:
             return self.fixed + self.real(self.weight)
         return self.recorded + self.real(self.weight - self.sent)
+
+    def context_with(self, tokens: int, extra_tokens: int) -> int:
+        """Return `context` if the messages had these sizes instead, as they do after a cut."""
+        if not self.is_recorded:
+            return tokens + extra_tokens
+        # A pruned copy also lacks thinking that no cut names, so only less than it has counts.
+        fewer = self.tokens - tokens + max(0, self.weight - self.tokens - extra_tokens)
+        return max(min(self.fixed, self.context), self.context - self.real(fewer))
 
     @property
     def always_cached(self) -> int:

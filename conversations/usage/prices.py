@@ -1,6 +1,7 @@
 """A model's API prices, window and cache rules, from the list that genai-prices ships with."""
 
 import re
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 HOUR = 3600
 # Anthropic looks for a cached prefix only this many blocks back from the end of a request.
 LOOKBACK_BLOCKS = 20
+# The sizes of a request above which some model in the list has higher prices.
+TIERS = (100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000)
 # What clients put around a model's name: a route such as "copilot/" or "us.anthropic.", and a
 # variant such as "[1m]", "-v1:0" or "@20250929".
 _DECORATION = re.compile(r"^.*/|^(?:\w+\.)?anthropic\.|(?:\[\w+\]|-v\d:\d|@\w+)$")
@@ -63,10 +66,15 @@ def prices_of(
     model: str, day: date | None = None, context: int = 0, is_fast: bool = False
 ) -> Prices | None:
     """Return a model's prices on a day, for a request of `context` tokens. None if unknown."""
+    return _prices(model, day or datetime.now(UTC).date(), tier_of(context), is_fast)
+
+
+@lru_cache(maxsize=8192)
+def _prices(model: str, day: date, context: int, is_fast: bool) -> Prices | None:
     listed = _listed(model)
     if listed is None:
         return None
-    noon = datetime.combine(day or datetime.now(UTC).date(), time(12), UTC)
+    noon = datetime.combine(day, time(12), UTC)
     found = listed.get_prices(noon, {"speed": "fast"} if is_fast else None)
 
     def price(key: str, default: float) -> float:
@@ -82,11 +90,21 @@ def prices_of(
     return Prices(plain, read, write, price("cache_write_1h_mtok", write), price("output_mtok", 0))
 
 
+def tier_of(context: int) -> int:
+    """Return the smallest size at which every model charges what it does for this one."""
+    passed = bisect_left(TIERS, context)
+    return TIERS[passed - 1] + 1 if passed else 0
+
+
 def cost_of(usage: Usage) -> float | None:
     """Return what one request cost at API prices, in US dollars. None for an unknown model."""
     day = usage.at.date() if usage.at else None
     prices = prices_of(usage.model, day, usage.context, usage.is_fast)
     return prices.of(usage) if prices else None
+
+
+def dollars(cost: float) -> str:
+    return "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
 
 
 def cache_of(model: str, for_an_hour: bool = False) -> Cache:

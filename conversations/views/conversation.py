@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
 from conversations.display.context_map import context_map
+from conversations.display.figures import figures_of
 from conversations.display.rows import rows_of
 from conversations.display.window import MOST_MESSAGES, Marks, window_of
 from conversations.export.export import Form, export
@@ -59,12 +60,10 @@ def conversation(request: Request, id: int) -> HttpResponse:
 def overview(shown: Conversation, marks: Marks) -> dict[str, Any]:
     """Build the template context for the parts of the page around the transcript."""
     states = [(s.pk, s.status, s.withdrawn, s.marker, s.tokens, s.positions) for s in marks.spans]
-    suggested = set(shown.spans.open().values_list("id", flat=True))
-    open_spans = (span for span in marks.spans if span.pk in suggested)
     automatic = [cut for cut in marks.cuts if cut.automatic and cut.span.in_context]
     return {
         "conversation": shown,
-        "payback": marks.costs.of_all(open_spans, shown.tokens_to_win),
+        "figures": figures_of(marks),
         "automatic": automatic[::-1][:_MOST_NOTICES],
         "spans": [span for span in marks.spans if span.state != span.State.DISMISSED],
         "map": context_map(marks),

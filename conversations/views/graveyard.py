@@ -7,6 +7,7 @@ from conversations.display.rows import rows_of
 from conversations.display.window import MOST_MESSAGES
 from conversations.forms import GraveyardFilter
 from conversations.graveyard import entries
+from conversations.models.spans import prefetch_real_tokens
 from conversations.sharing.share import shared_entries, shared_with
 from conversations.views.access import Request, number, own_cut
 
@@ -23,6 +24,7 @@ def graveyard(request: Request) -> HttpResponse:
         cuts = cuts.filter(pk__in=matching)
     page = Paginator(cuts, PAGE_SIZE).get_page(request.GET.get("page"))
     shown = [matching[cut.pk] for cut in page] if form.query else list(entries.find_entries(page))
+    prefetch_real_tokens([entry.cut for entry in shown])
     context = {"form": form, "page": page, "entries": shown}
     return render(request, "graveyard/graveyard.html", context)
 

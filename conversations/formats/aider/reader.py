@@ -16,6 +16,7 @@ from conversations.formats.aider.inputs import (
     is_input,
     words_of,
 )
+from conversations.formats.aider.usage import add_usage
 from conversations.formats.document import Document
 from conversations.formats.headings import Section, decode
 from conversations.formats.written_times import time_in
@@ -72,6 +73,7 @@ def read(document: Document) -> Iterator[Transcript]:
             transcript.session = f"aider-{digest[:32]}"
         if following := _SESSION.match(data, end):
             transcript.ended_by = _started_at(following)
+        add_usage(transcript, data)
         yield transcript
 
 

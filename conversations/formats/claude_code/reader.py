@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from conversations.formats.base import located
@@ -10,9 +10,10 @@ from conversations.formats.claude_code.rows import messages_of
 from conversations.formats.claude_code.tree import Tree
 from conversations.formats.document import Document
 from conversations.formats.json_records import Record
-from conversations.formats.jsontext import Json, as_str
+from conversations.formats.jsontext import Json, as_dict, as_str, as_time
 from conversations.formats.rewinds import placed_by_file_order
-from conversations.transcript import Message, Transcript
+from conversations.formats.usage import anthropic_usage
+from conversations.transcript import Message, Transcript, Usage
 
 # Row types that hold a title, in order of preference, with the key that holds it.
 _TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
@@ -62,12 +63,15 @@ def _is_linked_row(row: Json) -> bool:
 def read(document: Document) -> Iterator[Transcript]:
     main, side, queue = Tree(), Tree(), _PromptQueue()
     metadata: dict[str, str] = {}
+    echoes: list[Usage] = []
     for record in document.records():
         row = record.value
         _collect_metadata(row, metadata)
         if row.get("type") == "queue-operation":
             queue.add(record)
             continue
+        if row.get("type") == "progress":
+            echoes += _echoed_usage(row)
         tree = side if row.get("isSidechain") else main
         tree.add(record)
         if row.get("type") == "attachment":
@@ -83,6 +87,8 @@ def read(document: Document) -> Iterator[Transcript]:
         has_gaps=queue.has_gaps,
         rewound=placed_by_file_order(rewound, messages),
     )
+    aside = [] if is_subagent else side.messages
+    transcript.other_requests = [message.usage for message in aside if message.usage] + echoes
     if is_subagent:
         agent = metadata.get("agentId") or PurePath(document.name).stem
         transcript.parent_session = transcript.session
@@ -91,6 +97,14 @@ def read(document: Document) -> Iterator[Transcript]:
         transcript.has_gaps = True
         transcript.warnings.append(f"Missing links bridged by file order: {missing}.")
     yield transcript
+
+
+def _echoed_usage(progress: Json) -> list[Usage]:
+    """Return the usage of the subagent's reply that a progress row repeats, if it does."""
+    row = as_dict(as_dict(progress.get("data")).get("message"))
+    at, uid = as_time(row.get("timestamp")), as_str(row.get("uuid"))
+    usage = anthropic_usage(as_dict(row.get("message")), at, uid) if row else None
+    return [replace(usage, is_echo=True)] if usage else []
 
 
 def _collect_metadata(row: Json, metadata: dict[str, str]) -> None:

@@ -34,7 +34,7 @@ def messages_of(row: Json) -> list[Message]:
     reply = as_dict(row.get("message"))
     continues = reply.get("stop_reason") == "tool_use"
     usage = anthropic_usage(reply, at, uid) if kind == "assistant" else None
-    return [Message(role, found, uid, at, compacts, continues=continues, usage=usage)]
+    return [Message(role, found, uid, at, compacts=compacts, continues=continues, usage=usage)]
 
 
 def _user_blocks(row: Json) -> list[Block]:

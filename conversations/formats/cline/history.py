@@ -20,7 +20,8 @@ from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent
 from conversations.formats.json_records import only_messages
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
-from conversations.transcript import Block, BlockKind, Message, Role, Transcript
+from conversations.formats.usage import as_count, identified
+from conversations.transcript import Block, BlockKind, Message, Role, Transcript, Usage
 
 _TASK_FOLDER = re.compile(r"(?:^|[/\\])tasks[/\\]([\w-]{13,})[/\\]api_conversation_history\.json$")
 _TAGS = (b"<task>", b"<user_message>", b"<user_input mode=", ENVIRONMENT.encode())
@@ -62,6 +63,7 @@ def read(document: Document) -> Iterator[Transcript]:
         records = only_messages(chat.array("messages").records(warnings), _is_message, warnings)
         transcript = task(messages_in(records, _messages))
         transcript.warnings = warnings
+        _split_cached(transcript.messages)
         if chat.get("agent") in ("subagent", "teammate"):
             mark_as_subagent(transcript, "")
         elif folder and number == 0:
@@ -93,7 +95,27 @@ def _messages(value: Json) -> list[Message]:
         messages = assistant_messages(list(_assistant_blocks(content or [value])))
     for message in messages:
         message.at = as_time(value.get("ts"))
+        if message.role is Role.ASSISTANT and "modelInfo" in value:
+            message.usage = _usage(value, message)
     return [message for message in messages if message.blocks]
+
+
+def _usage(value: Json, reply: Message) -> Usage:
+    info, counts = as_dict(value["modelInfo"]), as_dict(as_dict(value.get("metrics")).get("tokens"))
+    usage = Usage("", as_str(info.get("modelId") or info.get("id")), reply.at)
+    usage.input, usage.cache_read = as_count(counts.get("prompt")), as_count(counts.get("cached"))
+    usage.output = as_count(counts.get("completion"))
+    return identified(usage, (reply.at, [(block.call_id, block.text) for block in reply.blocks]))
+
+
+def _split_cached(messages: list[Message]) -> None:
+    """Tell cache writes from reads, which Cline adds up. Only what was cached before is read."""
+    cached = 0
+    for usage in (message.usage for message in messages):
+        if usage and usage.context and "claude" in usage.model:
+            before, cached = cached, usage.cache_read
+            usage.cache_read = min(before, cached)
+            usage.cache_write = cached - usage.cache_read
 
 
 def _user_blocks(content: Any) -> Iterator[Block]:

@@ -16,6 +16,7 @@ from conversations.formats.codex.items import (
     opens_turn,
 )
 from conversations.formats.codex.tools import is_script_output
+from conversations.formats.codex.usage import UsageReader
 from conversations.formats.document import Document
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
 from conversations.formats.json_records import Record
@@ -58,12 +59,15 @@ class _RolloutReader:
     header: Record | None = None
     title: str = ""
     has_gaps: bool = False
+    usage: UsageReader = field(default_factory=UsageReader)
 
     def add(self, record: Record) -> None:
         row = record.value
         payload = as_dict(row.get("payload"))
         if row.get("type") == "event_msg":
             self._add_event(payload, record)
+        elif row.get("type") == "turn_context":
+            self.usage.add_settings(payload)
         elif is_header(row):
             # A fork replays its parent's header after its own.
             self.header = self.header or record
@@ -75,11 +79,14 @@ class _RolloutReader:
                 found[0].blocks[0].failed = True
             self.messages += located(found, first.start, record.end, first.line)
             self.failures.clear()
+            self.usage.add_message(found[0])
 
     def _add_event(self, event: Json, record: Record) -> None:
         kind, item = event.get("type"), as_dict(event.get("item"))
         if kind == "thread_rolled_back":
             self._roll_back(event.get("num_turns"))
+        elif kind == "token_count":
+            self.usage.add_count(record.value)
         elif kind == "thread_name_updated":
             self.title = as_str(event.get("thread_name"))
         elif kind == "exec_command_end" and event.get("exit_code"):
@@ -130,6 +137,7 @@ def read(document: Document) -> Iterator[Transcript]:
         remote=as_str(as_dict(header.get("git")).get("repository_url")),
         has_gaps=rollout.has_gaps or _has_orphans(messages),
         rewound=placed_by_file_order(rollout.rewound, messages),
+        other_requests=rollout.usage.other_requests,
     )
     subagent = as_dict(header.get("source")).get("subagent")
     if subagent or header.get("thread_source") == "subagent":

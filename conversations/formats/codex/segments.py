@@ -76,7 +76,7 @@ def join(documents: dict[int, Document]) -> Transcript:
     ends = {file.source_id: end for file, end in lineage}
     live: list[Message] = []
     rewound: list[Message] = []
-    title, warnings = "", []
+    title, warnings, others = "", [], []
     for file in files:
         (transcript,) = read(file.document)
         end = ends.get(file.source_id, 0)
@@ -91,9 +91,11 @@ def join(documents: dict[int, Document]) -> Transcript:
         live += kept
         title = transcript.title or title
         warnings += file.document.warnings
+        others += transcript.other_requests
     oldest, _ = lineage[-1]
     if oldest.segment.base:
         warnings.append(CONTINUES)
+    transcript.other_requests = others
     return replace(transcript, messages=live, rewound=rewound, title=title, warnings=warnings)
 
 

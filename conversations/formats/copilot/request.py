@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import groupby
 from typing import Any
 
@@ -9,7 +10,8 @@ from conversations.formats import blocks
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.copilot.tools import calls_in, markdown, model_calls, rounds, tool_blocks
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time
-from conversations.transcript import Block, Edit, Message, Role, Transcript
+from conversations.formats.usage import as_count, identified
+from conversations.transcript import Block, Edit, Message, Role, Transcript, Usage
 
 _CALL = "toolInvocationSerialized"
 _EDITS = ("textEditGroup", "notebookEditGroup")
@@ -36,7 +38,19 @@ def request_messages(request: Any) -> list[Message]:
     messages = _with_summary(prompt, answer, metadata)
     for message in messages:
         message.at = as_time(request.get("timestamp"))
+    messages[-1].usage = _usage(request, messages[-1].at)
     return [message for message in messages if message.blocks]
+
+
+def _usage(request: Json, at: datetime | None) -> Usage:
+    """Return the usage of an answer's last request. Copilot keeps no other, and no cache counts."""
+    result = as_dict(request.get("result"))
+    metadata = as_dict(result.get("metadata"))
+    counts = as_dict(result.get("usage")) or metadata
+    usage = Usage("", as_str(request.get("modelId")), at, as_count(counts.get("promptTokens")))
+    usage.output = as_count(counts.get("completionTokens") or counts.get("outputTokens"))
+    usage.is_closing = len(rounds(metadata)) > 1
+    return identified(usage, request.get("requestId") or at)
 
 
 def session(messages: list[Message], about: Json) -> Transcript:

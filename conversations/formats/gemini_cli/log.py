@@ -49,6 +49,7 @@ class Log:
         elif is_message(row):
             key = as_str(row.get("id")) or f"@{record.start}"
             original = self._context.setdefault(key, key)
+            _keep_usage(self._history.get(original, []), found)
             self._history[original] = found
         elif "$set" in row or "sessionId" in row:
             fields = as_dict(row.get("$set", row))
@@ -137,7 +138,7 @@ class Log:
         (old,), (new,) = entry, update
         if _call_ids(entry) or not (old.is_prompt or old.role is Role.ASSISTANT):
             return
-        new.role, new.at = old.role, old.at
+        new.role, new.at, new.usage = old.role, old.at, old.usage
         if not old.is_prompt:
             untype(new.blocks)
         self._history[key] = update
@@ -195,6 +196,13 @@ class Log:
                 repeated.add(self._context[key])
                 del self._history[key]
         return repeated
+
+
+def _keep_usage(old: RowMessages, new: RowMessages) -> None:
+    """Give a reply's new version the usage of its old one. The client may write it without."""
+    for before, after in zip(old, new, strict=False):
+        if before.usage and before.usage.context:
+            after.usage = before.usage
 
 
 def _words(entry: RowMessages) -> str:

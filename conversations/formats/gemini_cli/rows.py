@@ -7,7 +7,8 @@ from conversations.formats import blocks
 from conversations.formats.identity import UUID
 from conversations.formats.injected import GEMINI_FILES, is_gemini_summary, typed_in_gemini
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps, loads
-from conversations.transcript import Block, BlockKind, Message, Role
+from conversations.formats.usage import as_count, identified
+from conversations.transcript import Block, BlockKind, Message, Role, Usage
 
 # The last three are shown to the person, and never sent.
 _TYPES = ("user", "gemini", "info", "warning", "error")
@@ -42,7 +43,7 @@ def rows_of(row: Json) -> list[Json]:
 def messages_of(row: Json) -> list[Message]:
     found = []
     if row.get("type") == "gemini":
-        found = [Message(Role.ASSISTANT, [block for block, _ in reply_of(row)])]
+        found = [Message(Role.ASSISTANT, [block for block, _ in reply_of(row)], usage=_usage(row))]
     elif row.get("type") == "user":
         found = _user_messages(parts_of(row.get("content")))
     found = [message for message in found if message.blocks]
@@ -53,6 +54,16 @@ def messages_of(row: Json) -> list[Message]:
     if found and UUID.fullmatch(uid):
         found[-1].uid = uid
     return found
+
+
+def _usage(row: Json) -> Usage:
+    """Return a reply's usage. Its input includes what was cached, but its output no thoughts."""
+    counts = {name: as_count(value) for name, value in as_dict(row.get("tokens")).items()}
+    sent = counts.get("input", 0) + counts.get("tool", 0)
+    read = min(sent, counts.get("cached", 0))
+    usage = Usage("", as_str(row.get("model")), as_time(row.get("timestamp")), sent - read, read)
+    usage.output = counts.get("output", 0) + counts.get("thoughts", 0)
+    return identified(usage, usage.at or row.get("id"))
 
 
 def parts_of(content: Any) -> list[Json]:
@@ -112,7 +123,9 @@ def _outcome(call: Json) -> Block:
     pieces = [_response(part) if "functionResponse" in part else block_of(part) for part in parts]
     text = "\n".join(piece.text for piece in pieces if piece) or as_str(call.get("resultDisplay"))
     failed = call.get("status") in ("error", "cancelled") or any(p and p.failed for p in pieces)
-    return blocks.result(text, call_id, failed=failed)
+    result = blocks.result(text, call_id, failed=failed)
+    result.extra_tokens = sum(piece.extra_tokens for piece in pieces if piece)
+    return result
 
 
 def _response(part: Json) -> Block:

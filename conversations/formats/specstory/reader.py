@@ -10,6 +10,7 @@ from conversations.formats.document import Document
 from conversations.formats.headings import Section, decode, sections
 from conversations.formats.jsontext import as_time
 from conversations.formats.specstory.tools import tool_blocks
+from conversations.formats.usage import model_only
 from conversations.formats.written_times import time_in, time_in_name
 from conversations.transcript import Block, Message, Role, Transcript
 
@@ -27,6 +28,8 @@ _SESSION = re.compile(r"<!-- [^\n<]{1,60} Session ([\w.:-]{8,200}) ")
 _TITLE = re.compile(r"^##? +(?!SpecStory *$)(\S.*)$", re.M)
 _TITLE_TIME = re.compile(r"(?:^|\()\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[^()]{0,30}\)?$")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?")
+# In a heading's note, unlike a time, a mode or "default", a model has a hyphen after a letter.
+_MODEL = re.compile(r" \((?:model )?([A-Za-z][\w./]*-[\w./-]+)")
 
 _STEP = re.compile(
     rb"^(?:<(?P<element>tool-use|think)[ >]|Tool use: \*\*"
@@ -149,7 +152,9 @@ def read_record(raw: bytes) -> list[Message]:
     at = as_time(time[0]) if time else None
     if heading is None or heading["role"] != b"User":
         found = list(_answer_blocks(raw, heading))
-        return [Message(Role.ASSISTANT, found, at=at)] if found else []
+        model = _MODEL.match(decode(heading["note"] or b"")) if heading else None
+        usage = model_only(model and model[1])
+        return [Message(Role.ASSISTANT, found, at=at, usage=usage)] if found else []
     words = plaintext.without_rules(decode(raw[heading.end() :]))
     block = blocks.text(words) if _is_sidechain(heading) else injected.user_text(words)
     compacts = words.startswith(injected.CLAUDE_CODE_SUMMARY)

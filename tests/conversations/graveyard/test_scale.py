@@ -169,6 +169,6 @@ def test_kept_sizes_follow_a_rewind_to_a_branch_of_equal_length(bring):
         row["parentUuid"] += "-again" if number else ""
     conversation = bring(jsonl(*rows, *again)).conversation
     after = sizes_of(conversation)
-    assert [tokens for _, tokens in after] == [tokens for _, tokens in before]
-    assert [id for id, _ in after] == [message.id for message in load_all(conversation)]
+    assert [size[1:] for size in after] == [size[1:] for size in before]
+    assert [size[0] for size in after] == [message.id for message in load_all(conversation)]
     assert after != before

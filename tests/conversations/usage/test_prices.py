@@ -17,6 +17,7 @@ OPUS = "claude-opus-4-5-20251101"
 def test_each_kind_of_token_has_its_price_and_no_network_is_needed(monkeypatch):
     monkeypatch.setattr(socket, "socket", None)
     prices._listed.cache_clear()
+    prices._prices.cache_clear()
     usage = Usage("r", OPUS, None, 1_000, 100_000, 2_000, 3_000, 400)
     assert cost_of(usage) == pytest.approx(0.005 + 0.05 + 0.0125 + 0.03 + 0.01)
 

@@ -12,7 +12,7 @@ from itertools import product
 from pipeline.harvest.cues import cues_in
 from pipeline.harvest.parse_claims import ADDING, MOST_READ, Choice, Claim, ParsedFact, parse_fact
 from pipeline.harvest.parts import parts_of
-from pipeline.harvest.terms import PLACING, RIVALS, VAGUE, terms_in
+from pipeline.harvest.terms import KINDS, PLACING, RIVALS, VAGUE, terms_in
 
 _FORGETTING_ITSELF = cues_in("rules")("forgetting_itself")
 _NEGATION = cues_in("claims")("negation")
@@ -149,9 +149,12 @@ def _differ_in_amount(one: Claim, other: Claim) -> bool:
 def _overrules(new: ParsedFact, old: ParsedFact) -> Relation:
     """Return whether `new` ends, lifts or chooses anew what `old` says, in other words than its."""
     bans = [claim for claim in new.claims if not claim.is_for]
-    if any(_rules_out(ban, claim) for ban in bans for claim in old.claims if claim.is_for):
+    banned = [(ban, claim) for ban in bans for claim in old.claims if claim.is_for]
+    if any(_rules_out(ban, claim) for ban, claim in banned):
         # Without a word of change, "Use X for Y" may be the exception to "Never X".
         return Relation.CONTRADICTS if new.replaces else Relation.UNSURE
+    if new.replaces and any(ban.terms <= claim.terms for ban, claim in banned):
+        return Relation.UNSURE
     # "A instead of B" names what it replaces, and that was not this.
     names_another = bool(bans) and len(bans) < len(new.claims)
     for ours, theirs in product(new.claims, old.claims):
@@ -182,6 +185,8 @@ def _compete(new: Choice, old: Choice, fact: ParsedFact) -> bool:
     if new.value <= old.value or old.value <= new.value or not (new.topic and old.topic):
         return False
     if new.aspect and old.aspect and new.aspect != old.aspect:
+        return False
+    if any(bool(new.value & kind) != bool(old.value & kind) for kind in KINDS):
         return False
     # With a word of change, the topic may be named more or less fully than before.
     is_near = fact.replaces and (new.topic <= old.topic or old.topic <= new.topic)

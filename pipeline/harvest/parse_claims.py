@@ -29,6 +29,7 @@ _SWAP = re.compile(
     r"\b(?:(?:switch|migrat|mov|chang|upgrad)\w* (?:over |away )?from|(?:replac|swapp?|dropp?)\w*)"
     rf" {_WORDS} (?:to|with|for|in favou?r of) {_NEW}"
 )
+_LIFTED = re.compile(r"(?:no longer|not) (?:(off[ -]limits)|forbidden|banned)")
 _PREFERENCE = re.compile(r"(\bprefer\w* .{1,60}?) (?:over|to) ")
 _DIRECTION = re.compile(r"\b(?:(?:in|on)?(to)|(from)) (?:the )?([^\W\d]\S*)")
 _PURPOSE = re.compile(r" (?:for|as|to) ")
@@ -79,7 +80,7 @@ class ParsedFact:
 @lru_cache(maxsize=8192)
 def parse_fact(text: str) -> ParsedFact:
     normalised = " ".join(fold(text).split()).rstrip(".!。")
-    said = normalised[:MOST_READ]
+    said = _LIFTED.sub(_as_permission, normalised[:MOST_READ])
     first = _BREAK.split(said)[0]
     replaces = _REPLACING.search(said) is not None
     directed = (each for each in _DIRECTION.finditer(first) if terms_in(first[: each.start()]))
@@ -93,6 +94,10 @@ def parse_fact(text: str) -> ParsedFact:
         permits=_PERMITTING.search(said) is not None,
         by_hand=_BY_HAND.search(said) is not None,
     )
+
+
+def _as_permission(lifted: re.Match[str]) -> str:
+    return "ok to edit" if lifted[1] else "allowed"
 
 
 def _claims_in(text: str, is_naming: bool) -> Iterator[Claim]:

@@ -13,8 +13,8 @@ _CONDITION = re.compile(r"(?:when(?:ever)?|if|before|after|for|in|on)\b[^,]{1,80
 _JOINT = re.compile(r"[.;] (?:and |but )?(?:also )?|,? (?:and|but) (?:also )?|, ")
 _ITEM = r"[^\s,;]*[^\s,;.]"
 _LIST = re.compile(rf" ({_ITEM}(?:, {_ITEM}){{0,5}},? (and|or) {_ITEM})")
-# A shorter clause only finishes the one before it, as in "Use pnpm, never npm".
-_FEWEST_WORDS = 3
+# Means little without the choice that it followed, as in "Use pnpm, never npm".
+_BARE_BAN = re.compile(r"(?:never|no) \S+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,8 @@ def without_parts(text: str, is_gone: Callable[[str], bool]) -> str:
         if left and stands_alone(things.worded(left)):
             kept.append(things.worded(left))
     rest = as_sentence(clauses.worded(kept)) if kept else ""
-    return "" if list(parts_of(rest)) == list(parts_of(as_sentence(text))) else rest
+    is_whole = len(list(parts_of(rest))) == len(list(parts_of(text)))
+    return "" if is_whole or _BARE_BAN.fullmatch(rest) else rest
 
 
 def _clauses(text: str) -> _Series | None:
@@ -62,9 +63,7 @@ def _clauses(text: str) -> _Series | None:
     start = condition.end() if condition else 0
     before, clauses = text[:start], []
     for joint in _JOINT.finditer(masked(text), start):
-        rest = text[joint.end() :]
-        is_whole = joint[0] != ", " or len(_JOINT.split(rest)[0].split()) >= _FEWEST_WORDS
-        if is_whole and _OPENING.match(rest) and len(text[start : joint.start()].split()) > 1:
+        if _OPENING.match(text[joint.end() :]) and len(text[start : joint.start()].split()) > 1:
             clauses.append(text[start : joint.start()])
             start = joint.end()
     return _Series(before, [*clauses, text[start:].rstrip(".")]) if clauses else None

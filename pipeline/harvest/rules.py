@@ -88,7 +88,7 @@ def _statement(sentence: Sentence, is_alone: bool) -> _Statement | None:
     if sentence.is_question or ONE_OFF.search(masked(sentence.text)):
         return None
     clauses = (_in_clause(sentence, lead, tail, is_alone) for lead, tail in sentence.tails())
-    found = [each for each in clauses if each]
+    found = [each for each in clauses if each and stands_alone(each.text)]
     if not found:
         return None
     # Take the earliest that contains the firmest one, as in "Use pnpm, never use npm".
@@ -96,7 +96,7 @@ def _statement(sentence: Sentence, is_alone: bool) -> _Statement | None:
     text = next(x.text for x in found if firmest.text.lower().rstrip(".") in x.text.lower())
     if INSULT.search(text) or DOUBT.search(masked(text)):
         return None
-    return firmest._replace(text=text) if stands_alone(text) and not is_vague(text) else None
+    return None if is_vague(text) else firmest._replace(text=text)
 
 
 def _in_clause(sentence: Sentence, lead: str, tail: str, is_alone: bool) -> _Statement | None:
@@ -175,7 +175,7 @@ def _needs_as_decision(text: str, lead: str) -> int:
         return 0
     if _opens_with_name(choice) or text.lower().startswith("we decided"):
         return AT_ONCE
-    return IF_REPEATED if len(keywords(choice)) > 1 else 0
+    return IF_REPEATED if len(keywords(choice)) > 1 or can_change_a_rule(text) else 0
 
 
 def _opens_with_name(text: str) -> bool:

@@ -57,6 +57,7 @@ class Rivals:
     purpose: frozenset[str]
 
 
+KINDS = [terms_in(line) for line in _DATA["words"]["kinds"].strip().splitlines()]
 RIVALS = [
     Rivals(*map(terms_in, line.split(":")))
     for line in _DATA["words"]["rivals"].strip().splitlines()

@@ -16,9 +16,9 @@ from pipeline.engrams.content import EngramKind
 from pipeline.engrams.models import Engram, Visibility
 from pipeline.engrams.share import engram_handed_over
 from pipeline.engrams.store import engram_changed
-from pipeline.memory.dates import redate
 from pipeline.memory.facts import review_citations
 from pipeline.memory.files import queue_files, remove_files
+from pipeline.memory.sayings import recheck, redate
 from pipeline.memory.transfer import copy_facts, merge_facts, remove_conversation
 from pipeline.models import Fact, Harvest, Stage, Waterfall
 from pipeline.waterfall.items import locked, waterfall_for
@@ -48,6 +48,12 @@ def _review_after_span_change(conversation: Conversation, **_: Any) -> None:
 def _follow_dates(conversation: Conversation, **_: Any) -> None:
     for waterfall in _waterfall_of(conversation):
         redate(waterfall, conversation)
+
+
+@receiver(signals.conversation_reread)
+def _recheck_sayings(conversation: Conversation, **_: Any) -> None:
+    for waterfall in _waterfall_of(conversation):
+        recheck(waterfall, conversation)
 
 
 @receiver(signals.conversation_deleting)

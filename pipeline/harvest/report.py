@@ -10,6 +10,7 @@ from conversations.detect.answers import typed_answers
 from conversations.text import shortened
 from conversations.timeline import Timeline
 from conversations.transcript import SpanKind
+from pipeline.harvest.claims import Relation, can_change_a_rule, relation
 from pipeline.harvest.forget import forgettings_in, still_meant
 from pipeline.harvest.notes import DeadEnd, Note, NoteKind
 from pipeline.harvest.own_words import own_sentences
@@ -18,6 +19,7 @@ from pipeline.harvest.subjects import subject_of
 from pipeline.harvest.wording import LONGEST, as_sentence
 from pipeline.harvest.work import commands_in, files_in, request_in
 
+_MOST_COMPARED = 10
 # For each kind of dead end: its note, its label, and what to call it if it has no topic.
 _OUTCOMES = {
     SpanKind.EUREKA: (NoteKind.SOLVED, "solved", "a problem"),
@@ -48,7 +50,11 @@ def _notes_of(timeline: Timeline, prompt: int, dead_ends: Sequence[DeadEnd]) -> 
     for position, text in typed:
         said = own_sentences(text)
         yield from forgettings_in(timeline, said, position)
-        for note in statements_in(still_meant(said), position):
+        notes = list(statements_in(still_meant(said), position))
+        for index, note in enumerate(notes):
+            # Sayings in one message have no order in memory, so a change of mind is settled here.
+            if any(_takes_back(later, note) for later in notes[index + 1 :][:_MOST_COMPARED]):
+                continue
             # A rule holds whatever became of the work around it.
             is_void = note.kind is NoteKind.DECISION and _is_in_dead_end(timeline, position, near)
             yield replace(note, needs=0) if is_void else note
@@ -59,6 +65,11 @@ def _notes_of(timeline: Timeline, prompt: int, dead_ends: Sequence[DeadEnd]) -> 
             kind, label, unnamed = _OUTCOMES[each.kind]
             text = f"{label if each.confirmed else f'probably {label}'}: {each.topic or unnamed}"
             yield Note(kind, shortened(as_sentence(text), LONGEST), (exchange.start,))
+
+
+def _takes_back(later: Note, earlier: Note) -> bool:
+    is_as_firm = later.needs <= earlier.needs or can_change_a_rule(later.text)
+    return is_as_firm and relation(later.text, earlier.text) is Relation.CONTRADICTS
 
 
 def _is_in_dead_end(timeline: Timeline, position: int, dead_ends: Sequence[DeadEnd]) -> bool:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import product
 
 from pipeline.harvest.cues import cues_in
-from pipeline.harvest.parse_claims import ADDING, MOST_READ, Choice, Claim, ParsedFact, parse_fact
+from pipeline.harvest.parse_claims import ADDING, MOST_READ, QUALITY, Choice, Claim, ParsedFact, parse_fact
 from pipeline.harvest.parts import parts_of
 from pipeline.harvest.terms import KINDS, PLACING, RIVALS, VAGUE, terms_in
 
@@ -182,7 +182,13 @@ def _nearly_match(one: Claim, other: Claim) -> bool:
 
 def _compete(new: Choice, old: Choice, fact: ParsedFact) -> bool:
     """Return whether two choices pick different things for one topic. `fact` holds `new`."""
-    if new.value <= old.value or old.value <= new.value or not (new.topic and old.topic):
+    if new.value <= old.value or old.value <= new.value:
+        return False
+    if not (new.topic and old.topic):
+        # "We use Prisma now" names no topic, but ends whatever use its rivals had.
+        are_rivals = _are_rivals(new.value, old.value)
+        return fact.replaces and not new.topic and are_rivals
+    if QUALITY in (new.aspect, old.aspect) and not fact.replaces:
         return False
     if new.aspect and old.aspect and new.aspect != old.aspect:
         return False

@@ -42,6 +42,8 @@ _SEQUENCE = terms_in("first pass")
 ADDING = terms_in("write")
 
 Terms = frozenset[str]
+# The aspect of "X is Y" where Y may be one of many things that X is.
+QUALITY = "quality"
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,8 +171,8 @@ def _choice_in(clause: str, is_naming: bool) -> Choice | None:
     else:
         if linked:
             link, aspect = min(linked, key=lambda each: each[0].start())
-        elif is_naming and (being := _BEING.search(words)):
-            link = being
+        elif being := _BEING.search(words):
+            link, aspect = being, "" if is_naming else QUALITY
         else:
             return None
         ending = _SCOPE.search(" " * link.end() + words[link.end() :])

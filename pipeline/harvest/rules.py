@@ -161,7 +161,8 @@ def _needs(text: str, is_alone: bool) -> int:
 def _is_hint(text: str) -> bool:
     """Return whether a clause that gives no order may still tell how the project works."""
     words = masked(text)
-    is_change = _CHANGING.match(words) or (_RENAMING.match(words) and NAME.search(text))
+    is_renaming = _RENAMING.match(words) and (NAME.search(text) or is_about_practice(text))
+    is_change = _CHANGING.match(words) or is_renaming
     return bool(is_change or _HINTING.match(words)) and not reports_trouble(words)
 
 

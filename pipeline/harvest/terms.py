@@ -19,6 +19,7 @@ _SIGNIFICANT = frozenset(_DATA["words"]["significant"].split())
 def _stems(word: str) -> set[str]:
     if word in _SIGNIFICANT or word[0].isdigit() or re.search(r"[_./:+#]", word):
         return {word}
+    word = re.sub(r"(?<=\w\w)ies$", "y", word)
     return {_DOUBLED.sub(r"\1", stem.removesuffix("e")) for stem in keywords(word)}
 
 

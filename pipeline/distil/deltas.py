@@ -30,7 +30,7 @@ class Saying:
     # Shared by a conversation, its forks and its other exports, which count as one chat.
     chat: int
     at: datetime
-    # The ids of other messages that support it.
+    # The ids of other messages that support it. Only sayings that 0.1.0 stored have any.
     rests_on: tuple[int, ...] = ()
     # How many chats must say it before it is a fact. With 0 it stays in the report.
     needs: int = 1

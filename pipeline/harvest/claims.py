@@ -10,7 +10,15 @@ from functools import lru_cache
 from itertools import product
 
 from pipeline.harvest.cues import cues_in
-from pipeline.harvest.parse_claims import ADDING, MOST_READ, QUALITY, Choice, Claim, ParsedFact, parse_fact
+from pipeline.harvest.parse_claims import (
+    ADDING,
+    MOST_READ,
+    QUALITY,
+    Choice,
+    Claim,
+    ParsedFact,
+    parse_fact,
+)
 from pipeline.harvest.parts import parts_of
 from pipeline.harvest.terms import KINDS, PLACING, RIVALS, VAGUE, terms_in
 
@@ -163,7 +171,8 @@ def _overrules(new: ParsedFact, old: ParsedFact) -> Relation:
         if ours.choice and theirs.choice and not (names_another or new.permits or old.permits):
             was_named = any(not claim.is_for for claim in old.claims)
             if (new.replaces or not was_named) and _compete(ours.choice, theirs.choice, new):
-                is_plain = new.replaces and ours.choice.topic == theirs.choice.topic
+                is_alike = ours.choice.topic == theirs.choice.topic
+                is_plain = new.replaces and is_alike and ours.choice.aspect != QUALITY
                 return Relation.CONTRADICTS if is_plain else Relation.UNSURE
     return Relation.UNRELATED
 
@@ -188,9 +197,8 @@ def _compete(new: Choice, old: Choice, fact: ParsedFact) -> bool:
         # "We use Prisma now" names no topic, but ends whatever use its rivals had.
         are_rivals = _are_rivals(new.value, old.value)
         return fact.replaces and not new.topic and are_rivals
-    if QUALITY in (new.aspect, old.aspect) and not fact.replaces:
-        return False
-    if new.aspect and old.aspect and new.aspect != old.aspect:
+    aspects = {new.aspect, old.aspect} - {""}
+    if len(aspects) > 1 or (QUALITY in aspects and not fact.replaces):
         return False
     if any(bool(new.value & kind) != bool(old.value & kind) for kind in KINDS):
         return False

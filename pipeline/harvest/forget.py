@@ -22,7 +22,7 @@ _MOST_READ = 2000
 
 
 def forgettings_in(timeline: Timeline, said: Sequence[Sentence], position: int) -> Iterator[Note]:
-    prompt, cites = timeline.prompt_at(position), (position,)
+    prompt = timeline.prompt_at(position)
     for index, sentence in enumerate(said):
         if request := _request_in(sentence):
             about = (
@@ -30,7 +30,7 @@ def forgettings_in(timeline: Timeline, said: Sequence[Sentence], position: int) 
                 if named_by(request)
                 else _rule_referred_to(timeline, prompt, said[:index])
             )
-            yield Note(NoteKind.FORGET, about, cites, needs=AT_ONCE)
+            yield Note(NoteKind.FORGET, about, position, needs=AT_ONCE)
         elif index == 0 and prompt and _RETRACTING.match(after(ASIDE, sentence.text)):
             # A bare "Scratch that" is about a rule only if the last prompt was nothing else.
             last = own_sentences(timeline.typed(prompt - 1))
@@ -40,7 +40,7 @@ def forgettings_in(timeline: Timeline, said: Sequence[Sentence], position: int) 
                 and len(rule) >= len(after(ASIDE, last[0].text)) / 2
                 and not timeline.edited(prompt - 1)
             ):
-                yield Note(NoteKind.FORGET, rule, cites, needs=AT_ONCE)
+                yield Note(NoteKind.FORGET, rule, position, needs=AT_ONCE)
 
 
 def still_meant(said: Sequence[Sentence]) -> list[Sentence]:

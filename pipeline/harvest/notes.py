@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from conversations.detect.finding import Fix
 from conversations.transcript import SpanKind, Spot
 
 # How many exchanges before a prompt are read to understand it.
@@ -31,8 +30,8 @@ class Note:
     kind: NoteKind
     # For a rule or decision, the person's own words.
     text: str
-    # The positions of the messages that support it. The first is where it was said.
-    cites: tuple[int, ...]
+    # The position of the message that it comes from.
+    position: int
     # How many conversations must say it before it is a fact. With 0 it stays in the report.
     needs: int = 0
     # A word or two, by which facts and achievements are grouped.
@@ -54,7 +53,3 @@ class DeadEnd:
     topic: str = ""
     # It was detected as sure, or a person accepted or quarantined it.
     confirmed: bool = False
-    solution: tuple[Spot, ...] = ()
-    fix: Fix | None = None
-    problem: int | None = None
-    is_chosen: bool = False

@@ -87,7 +87,8 @@ def parse_fact(text: str) -> ParsedFact:
     replaces = _REPLACING.search(said) is not None
     directed = (each for each in _DIRECTION.finditer(first) if terms_in(first[: each.start()]))
     direction = {f"{each[1] or each[2]} {term}" for each in directed for term in terms_in(each[3])}
-    is_naming = replaces or NAME.search(text[:MOST_READ]) is not None
+    being = _BEING.search(text[:MOST_READ])
+    is_naming = bool(being and NAME.search(text, being.end(), MOST_READ))
     return ParsedFact(
         normalised,
         tuple(_claims_in(_BY_HAND.without(said), is_naming)),

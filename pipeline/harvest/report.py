@@ -34,7 +34,7 @@ def harvest(timeline: Timeline, since: int, dead_ends: Sequence[DeadEnd]) -> lis
     """
     prompts = range(max(since, 0), len(timeline.exchanges))
     notes = [note for prompt in prompts for note in _notes_of(timeline, prompt, dead_ends)]
-    notes.sort(key=lambda note: note.cites[0])
+    notes.sort(key=lambda note: note.position)
     return [
         replace(note, subject=note.subject or subject_of(note.text))
         for note in _without_duplicates(notes)
@@ -64,7 +64,7 @@ def _notes_of(timeline: Timeline, prompt: int, dead_ends: Sequence[DeadEnd]) -> 
         if each.kind in _OUTCOMES and each.last < exchange.end:
             kind, label, unnamed = _OUTCOMES[each.kind]
             text = f"{label if each.confirmed else f'probably {label}'}: {each.topic or unnamed}"
-            yield Note(kind, shortened(as_sentence(text), LONGEST), (exchange.start,))
+            yield Note(kind, shortened(as_sentence(text), LONGEST), exchange.start)
 
 
 def _takes_back(later: Note, earlier: Note) -> bool:
@@ -96,7 +96,7 @@ def _without_duplicates(notes: Sequence[Note]) -> Iterator[Note]:
     """
     seen: set[tuple[NoteKind, str, int]] = set()
     for note in notes:
-        place = -1 if note.kind in (NoteKind.FILE, NoteKind.COMMAND) else note.cites[0]
+        place = -1 if note.kind in (NoteKind.FILE, NoteKind.COMMAND) else note.position
         key = note.kind, note.text, place
         if key not in seen:
             seen.add(key)

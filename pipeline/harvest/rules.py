@@ -67,7 +67,7 @@ def statements_in(said: Sequence[Sentence], position: int) -> Iterator[Note]:
             if goes_on and len(text) + len(following) < LONGEST:
                 text = f"{text} {as_sentence(following)}"
             passage = passage_around(said, index)
-            yield Note(found.kind, text, (position,), found.needs, passage=passage)
+            yield Note(found.kind, text, position, found.needs, passage=passage)
 
 
 def _without_request(text: str) -> str:

@@ -30,21 +30,21 @@ def request_in(timeline: Timeline, prompt: int) -> Iterator[Note]:
             is_nudge(text) or success_in(text) or INSULT.search(text)
         ):
             position = timeline.exchanges[prompt].start
-            yield Note(NoteKind.REQUEST, shortened(text, _LONGEST_REQUEST), (position,))
+            yield Note(NoteKind.REQUEST, shortened(text, _LONGEST_REQUEST), position)
             return
 
 
 def files_in(timeline: Timeline, prompt: int, withdrawn: Set[Spot]) -> Iterator[Note]:
     for spot in sorted(timeline.answer(prompt) - withdrawn):
         for path in edits_in(timeline, [spot]):
-            yield Note(NoteKind.FILE, _short_path(path), (spot[0],), subject=subject_of("", [path]))
+            yield Note(NoteKind.FILE, _short_path(path), spot[0], subject=subject_of("", [path]))
 
 
 def commands_in(timeline: Timeline, prompt: int, left_out: Set[Spot]) -> Iterator[Note]:
     for run in runs_in(timeline, prompt):
         if run.passed and run.call not in left_out:
             command = plain(timeline.block(run.call).command)
-            yield Note(NoteKind.COMMAND, shortened(command, _LONGEST_REQUEST), (run.call[0],))
+            yield Note(NoteKind.COMMAND, shortened(command, _LONGEST_REQUEST), run.call[0])
 
 
 def _short_path(path: str) -> str:

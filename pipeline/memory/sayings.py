@@ -98,7 +98,8 @@ def _correct(waterfall: Waterfall, conversation: Conversation, correction: Corre
             if saying != each.saying:
                 each.data = saying.to_json()
                 outdated.append(each)
-        if outdated:
+        # After an upgrade, the facts must also be compared with each other again.
+        if outdated or waterfall.facts.filter(compared=False).exists():
             with committing(waterfall, Commit.Author.SOURCE):
                 Citation.objects.bulk_update(outdated, ["data"], batch_size=200)
             queue_files(waterfall)  # MEMORY.md shows the dates

@@ -15,7 +15,6 @@ from django.db.models import Max, Min
 
 from conversations.detect import find_dead_ends
 from conversations.detect.cues import gives_lasting_instruction
-from conversations.detect.finding import Fix
 from conversations.detect.judge.answer import LastingFact
 from conversations.models import Conversation, MessageRow, Project, Span
 from conversations.redaction import SECRET
@@ -27,7 +26,7 @@ from conversations.timeline import Timeline
 from conversations.transcript import Finder, SpanKind
 from pipeline.distil.deltas import Line, Saying
 from pipeline.distil.statements import distinct_facts, without_taken_over
-from pipeline.harvest.notes import AT_ONCE, IF_REPEATED, DeadEnd, Note, NoteKind
+from pipeline.harvest.notes import AT_ONCE, CONTEXT, IF_REPEATED, DeadEnd, Note, NoteKind
 from pipeline.harvest.report import harvest
 from pipeline.harvest.subjects import subject_of
 from pipeline.memory.withdrawals import dead_end_spans, is_confirmed
@@ -37,9 +36,8 @@ from pipeline.models import Harvest
 # with one prompt is recognised only if that prompt has enough words.
 _OPENING_PROMPTS = 2
 _DISTINCTIVE_WORDS = 20
-# How many exchanges are read at once, and how many earlier ones are loaded as their context.
+# How many exchanges are read at once.
 _WINDOW = 40
-_CONTEXT = 8
 
 
 class ConversationReader:
@@ -102,8 +100,7 @@ class ConversationReader:
             start = at.get(first)
             if start is not None:
                 end = self._exchange_at(at.get(last) or self.conversation.message_count)
-                # The next prompt may be the one that confirms.
-                yield from range(self._exchange_at(start), min(end + 2, len(self._prompts)))
+                yield from range(self._exchange_at(start), min(end + 1, len(self._prompts)))
 
     def _windows(self) -> Iterator[range]:
         """Split the exchanges to read into consecutive runs of at most `_WINDOW`."""
@@ -120,20 +117,16 @@ class ConversationReader:
     def _read(self, window: range) -> Iterator[Line]:
         bounds = [*self._prompts, self.conversation.message_count]
         since, end = bounds[window.start], bounds[window.stop]
-        context_start = bounds[max(0, window.start - _CONTEXT)]
-        # A Eureka that ends in this window is loaded from its start, where the problem is stated.
-        eurekas = (span.positions for span in self._spans if span.kind == SpanKind.EUREKA)
-        eureka_starts = [first for first, last in eurekas if since <= last < end]
-        start = min([context_start, *eureka_starts])
+        start = bounds[max(0, window.start - CONTEXT)]
         messages = load(self._rows.filter(position__range=(start, end - 1)))
         # Hide secrets before any text is shortened: half a secret can no longer be recognised.
         timeline = Timeline(self._secrets.messages(messages, output=False))
         dead_ends = self._dead_ends(timeline, start)
         for note in harvest(timeline, timeline.prompt_at(since - start), dead_ends):
-            line = self._line(note, timeline, start, dead_ends)
+            line = self._line(note, timeline, start)
             if line.text and self._should_report(line):
                 yield line
-            if line.kind is NoteKind.RULE and line.is_lasting:
+            if line.kind is NoteKind.RULE and line.saying.needs == AT_ONCE:
                 self.progress.last_rule = line.text
 
     def _judged_lines(self) -> Iterator[Line]:
@@ -171,10 +164,6 @@ class ConversationReader:
                 hidden=frozenset(spots_of(span.blocks, positions)),
                 topic=self._topic(span),
                 confirmed=is_confirmed(span),
-                solution=tuple(spots_of(span.solution, positions)),
-                fix=self._fix(span),
-                problem=positions.get(span.problem_id),
-                is_chosen=span.has_chosen_evidence,
             )
             for span in self._spans
             if span.positions[0] < end and span.positions[1] >= start
@@ -182,24 +171,22 @@ class ConversationReader:
         is_off = self.conversation.project.mode == Project.Mode.OFF
         return [*stored, *_detect_dead_ends(timeline)] if is_off else stored
 
-    def _line(self, note: Note, timeline: Timeline, start: int, dead_ends: list[DeadEnd]) -> Line:
+    def _line(self, note: Note, timeline: Timeline, start: int) -> Line:
         """Turn a note into a report line: message ids for positions, and secrets hidden."""
-        said, *others = (timeline.messages[position] for position in note.cites)
+        said = timeline.messages[note.position]
         assert said.id is not None
         # A request to forget that has no text means the last rule stated.
         default_text = self.progress.last_rule if note.kind is NoteKind.FORGET else ""
         text = self._clean(note.text or default_text)
-        solutions = {p for each in dead_ends if each.confirmed for p, _ in each.solution}
         saying = Saying(
             message=said.id,
             conversation=self.conversation.pk,
             chat=self.progress.chat or self.conversation.pk,
             at=said.date or self.conversation.active_at,
-            rests_on=tuple(other.id for other in others if other.id),
             needs=0 if SECRET in text else note.needs,  # a redacted fact would mislead
             is_rule=note.kind in (NoteKind.RULE, NoteKind.FORGET),
-            is_eureka=note.kind is NoteKind.SOLVED and not solutions.isdisjoint(note.cites),
-            exchange=self._exchange_at(start + note.cites[0]) if self._can_repeat_a_chat else None,
+            exchange=self._exchange_at(start + note.position) if self._can_repeat_a_chat else None,
+            passage=note.passage,
         )
         return Line(note.kind, text, self._clean(note.subject) or "General", saying)
 
@@ -208,21 +195,15 @@ class ConversationReader:
         is_unvetted = span.found_by == Finder.JUDGE and not is_confirmed(span)
         return "" if is_unvetted else self._secrets.label(span.topic)
 
-    def _fix(self, span: Span) -> Fix | None:
-        fix = span.fix
-        if not fix:
-            return None
-        clean = self._secrets.excerpt
-        return Fix(clean(fix["error"]), tuple(map(clean, fix["files"])), clean(fix["check"]))
-
     def _clean(self, text: str) -> str:
         return self._secrets.text(_storable(text))
 
     def _should_report(self, line: Line) -> bool:
         """Return whether no earlier report had this line. Record a lasting line as reported."""
         saying = line.saying
-        if not line.is_lasting:
-            return max((saying.message, *saying.rests_on)) > self._newest_harvested
+        # A Eureka may be confirmed long after its messages were read.
+        if not (line.is_lasting or line.kind is NoteKind.SOLVED):
+            return saying.message > self._newest_harvested
         if line.kind is NoteKind.FORGET and saying.message <= self._newest_harvested:
             return False  # on a second reading, "that rule" could mean a different one
         known_by = f"{line.kind} {saying.message} {saying.is_eureka} {line.text}"

@@ -79,7 +79,7 @@ def pairs(answer, more=""):
 )
 def test_what_is_typed_into_a_question_tool_is_the_persons_word(tool, result):
     (note,) = [note for note in notes(asking(tool, result)) if note.needs]
-    assert (note.text, note.needs, note.cites) == (f"{RULE}.", 1, (2,))
+    assert (note.text, note.needs, note.position) == (f"{RULE}.", 1, 2)
 
 
 @pytest.mark.parametrize(

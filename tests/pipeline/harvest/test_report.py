@@ -73,7 +73,7 @@ def test_a_chat_read_in_pieces_gives_the_same_lasting_notes():
         start = timeline.exchanges[first].start
         near = [shifted(each, -start) for each in dead_ends if start <= each.last < exchange.end]
         found = harvest(Timeline(timeline.messages[start : exchange.end]), prompt - first, near)
-        pieces += [replace(n, cites=tuple(p + start for p in n.cites)) for n in found if n.needs]
+        pieces += [replace(n, position=n.position + start) for n in found if n.needs]
     assert pieces == [note for note in harvest(timeline, 0, dead_ends) if note.needs]
     assert [note.kind for note in pieces] == ["rule", "decision", "forget"]
 

@@ -217,6 +217,10 @@ def test_the_words_after_a_wrapped_paste_are_the_persons(paste):
     assert facts(f"{paste}Always store prices in cents.") == ["Always store prices in cents."]
 
 
+def test_a_change_of_mind_within_a_prompt_leaves_the_later_rule():
+    assert facts("Always use tabs. No wait, always use spaces.") == ["Always use spaces."]
+
+
 def test_the_agents_words_are_no_rule():
     assert facts(("Add a footer", "Done. Always use pnpm here, never npm.")) == []
 

@@ -1,9 +1,10 @@
-"""A later word on a subject leaves agents with one rule for it, and with all their others."""
+"""Which of the rules that were said reach agents: one for each subject, and no stock prompt."""
 
 import pytest
 
+from conversations.signals import conversation_reread
 from pipeline.memory.verdicts import rivalries
-from pipeline.models import Verdict
+from pipeline.models import Citation, Verdict
 
 
 @pytest.mark.parametrize("days", [(0, 1), (1, 0)], ids=["in order", "backwards"])
@@ -50,3 +51,35 @@ def test_forgetting_half_a_sentence_keeps_the_other_half_with_its_source(shop):
     assert shop.facts == ["Always squash commits."]
     (source,) = shop.waterfall.facts.current().with_sources().get().sources
     assert source.saying.quote == "We use Jest, and always squash commits."
+
+
+STOCK = (
+    "Carry out the attached outline. Never reorder the steps. The checklist exists already, so tick"
+    " each entry off once you have finished with it, and go on to the next."
+)
+
+
+def test_a_passage_that_chats_share_word_for_word_makes_only_a_candidate(shop):
+    for title in ("Paging", "Exports"):
+        shop.chat(f"{title}\n\n{STOCK}")
+    shop.run()
+    assert shop.facts == [] and shop.fact("reorder").state == "waiting"
+    shop.chat("Never reorder the steps!")
+    shop.run()
+    assert shop.facts == ["Never reorder the steps."]
+
+
+def test_a_stock_prompt_that_an_earlier_version_stored_becomes_a_candidate(shop):
+    chats = [shop.chat(f"{title}\n\n{STOCK}", "Always use tabs") for title in ("Paging", "Exports")]
+    shop.run()
+    for citation in Citation.objects.all():
+        del citation.data["passage"]
+        citation.save()
+    shop.chat("Never log passwords")
+    shop.run()
+    assert len(shop.facts) == 3
+    for chat in chats:
+        with shop.committing():
+            conversation_reread.send(type(chat), conversation=chat)
+    assert shop.facts == ["Always use tabs.", "Never log passwords."]
+    assert "reorder" not in shop.memory

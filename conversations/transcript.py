@@ -34,6 +34,7 @@ class SpanKind(StrEnum):
     # Unsolved work on one problem. It is handed off, never cut.
     LOOP = "loop"
     STALE = "stale"
+    FINISHED = "finished"
     MANUAL = "manual"
 
 

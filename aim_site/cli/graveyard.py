@@ -26,31 +26,38 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("id")
 @click.option("--all", "everything", is_flag=True, help="Also likely spans and stale output.")
+@click.option("--fold", "folds", is_flag=True, help="Also fold finished work.")
 @click.option("--span", "span_id", type=int, help="Only this span, as `aim spans` numbers it.")
 @click.option("--project", default="", help="With -, the project to store the array in.")
 @json_option
-def prune(id: str, everything: bool, span_id: int | None, project: str, as_json: bool) -> None:
+def prune(
+    id: str, everything: bool, folds: bool, span_id: int | None, project: str, as_json: bool
+) -> None:
     """Quarantine a conversation's sure flip-flops and Eurekas.
 
     With - for ID, store the JSON message array on standard input and print it pruned.
     """
-    if span_id is not None and (everything or id == "-"):
-        raise click.UsageError("--span goes with a conversation's id, and not with --all.")
+    if span_id is not None and (everything or folds or id == "-"):
+        raise click.UsageError(
+            "--span goes with a conversation's id, and not with --all or --fold."
+        )
     if project and id != "-":
         raise click.UsageError("--project goes with -.")
     owner = lookup.owner()
     from conversations.graveyard import effects
     from conversations.graveyard import quarantine as actions
+    from conversations.graveyard.lean import fold
     from conversations.handoff import prune_filter
 
     if id == "-":
         _print_filtered(
-            prune_filter.prune_array(owner, sys.stdin.buffer.read(), everything, project)
+            prune_filter.prune_array(owner, sys.stdin.buffer.read(), everything, project, folds)
         )
         return
     conversation = lookup.conversation(owner, lookup.number(id, "ID"))
     if span_id is None:
         cuts = actions.prune(conversation, everything)
+        cuts += fold(conversation) if folds else []
     elif span := conversation.spans.filter(pk=span_id).first():
         cuts = [actions.quarantine(span)]
     else:

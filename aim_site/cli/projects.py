@@ -70,15 +70,17 @@ def project_move(id: int, name: str, as_json: bool) -> None:
 
 @project.command("mode")
 @click.argument("name")
-@click.argument("mode", type=click.Choice(["suggest", "auto", "off"]), required=False)
+@click.argument("mode", type=click.Choice(["suggest", "auto", "lean", "off"]), required=False)
 @json_option
 def project_mode(name: str, mode: str | None, as_json: bool) -> None:
     """Show a project's mode, or set that of a project, new or not.
 
-    In auto, sure flip-flops and Eurekas are quarantined as they arrive. Off suggests nothing.
+    In auto, sure flip-flops and Eurekas are quarantined as they arrive. Lean also sets old
+    work aside whenever that pays. Off suggests nothing.
     """
     owner = lookup.owner()
     from conversations.graveyard.detection import rerun_project
+    from conversations.graveyard.lean import offer_for
     from conversations.projects.projects import project_named, set_mode
 
     project = project_named(name, owner) if mode else lookup.project(name)
@@ -89,5 +91,10 @@ def project_mode(name: str, mode: str | None, as_json: bool) -> None:
         print_json({"project": project.name, "mode": project.mode})
     else:
         say(f"{project} is in {project.mode} mode.")
+    if not (as_json or mode) and project.mode != project.Mode.LEAN:
+        with status_line(f"Replaying the latest chats of {project}"):
+            count, savings = offer_for(project, owner)
+        if count:
+            say(f"Lean mode, replayed on your latest {count} chat{'s' * (count != 1)}: {savings}.")
     if not project.conversations.exists():
         complain("That project has no conversations yet. `aim project list` shows those that do.")

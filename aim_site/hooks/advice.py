@@ -131,7 +131,7 @@ def _cuts_notice(
     is_new = cuts != told.get("cuts", [])
     told["cuts"] = cuts
     # In Claude Code the plugin switches by itself.
-    if job["client"] == "claude" or conversation.project.mode != Project.Mode.AUTO:
+    if job["client"] == "claude" or not conversation.project.cuts_by_itself:
         return {}
     if not (cuts and is_new) or resume.is_current(conversation, job["path"]):
         return {}

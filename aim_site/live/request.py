@@ -41,13 +41,13 @@ def _answer(question: Question) -> Answer:
 
 
 def may_be_auto(repository: Path) -> bool:
-    """Return whether the repository's project may be in auto mode, without starting Django.
+    """Return whether the repository's project may cut by itself, without starting Django.
 
     If the database cannot be read or does not know the repository, return True.
     """
     url = os.environ.get("DATABASE_URL")
     modes = _modes_in_postgresql(url, repository) if url else _modes_in_sqlite(repository)
-    return not modes or ("auto",) in modes
+    return not modes or ("auto",) in modes or ("lean",) in modes
 
 
 def _modes_in_sqlite(repository: Path) -> list[tuple[str]]:

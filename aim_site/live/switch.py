@@ -12,9 +12,10 @@ from aim_site.live import session_files
 from aim_site.live.protocol import Answer, Memo, Question
 from conversations.errors import Refusal, WasDeleted
 from conversations.graveyard.effects import restored_note
+from conversations.graveyard.lean import apply_policy
 from conversations.graveyard.quarantine import restore_named
 from conversations.handoff import resume
-from conversations.models import Conversation, Copy, Project
+from conversations.models import Conversation, Copy
 
 _LATER = "This chat catches up when the next turn ends."
 
@@ -44,8 +45,11 @@ def _after_turn(owner: User, question: Question) -> Answer:
     ):
         return Answer(_retry_memo(question))
     conversation = resume.conversation_of(owner, path)
-    if not (question.is_asked_for or conversation.project.mode == Project.Mode.AUTO):
+    if not (question.is_asked_for or conversation.project.cuts_by_itself):
         return Answer()
+    # The copy that /unprune asked for should not come with new cuts.
+    if not question.is_asked_for:
+        apply_policy(conversation, timezone.now())
     return _offer(conversation, question)
 
 

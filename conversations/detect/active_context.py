@@ -110,7 +110,7 @@ class ActiveContext:
     def advise(self, now: datetime | None, spared: Set[Spot] = frozenset()) -> Advice:
         """Ask the policy about the waiting cuts. None of them covers a block in `spared`."""
         plans = self.backlog.waiting(self.masked, spared)
-        payback = self._payback(plans)
+        payback = self.payback(plans)
         gauge, turns = self.gauge, max(1, self._turns)
         carried = self._requests * gauge.fixed + gauge.real(self._carried)
         outlook = Outlook(
@@ -145,7 +145,8 @@ class ActiveContext:
         """Return the real tokens that the cuts since the last request cost the cache."""
         return 0 if self.changed_at is None else self._change(self.changed_at, 0).uncached
 
-    def _payback(self, plans: Sequence[Plan]) -> Payback:
+    def payback(self, plans: Sequence[Plan]) -> Payback:
+        """Return what these cuts would save, and the cache that they alone would cost."""
         first = _earliest(plans, self.changed_at)
         if first is None or not plans:
             return Payback()

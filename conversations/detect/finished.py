@@ -12,8 +12,7 @@ from conversations.stubs import part_of
 from conversations.timeline import Timeline
 from conversations.transcript import BlockKind, Role, Spot
 
-TOPIC = "finished work"
-_MARKER_TOPIC = f"{TOPIC} (the tool calls behind the answers below)"
+_MARKER_TOPIC = "finished work (the tool calls behind the answers below)"
 _MOST_FILES = 60
 # The agent is still working with its last few calls, and with the files of its last turn that
 # had any. Each is kept within a number of tokens: beyond that, caching it again after the cut
@@ -211,6 +210,12 @@ class Backlog:
         final = self._answers.get(step.turn)
         longest_remark = max(LONG, self.timeline.block(final).tokens if final else 0)
         return block.tokens > longest_remark or carries_tag(block.text)
+
+
+def describe(answers: int) -> tuple[str, str]:
+    """Return the topic and the reason for a span that folds the work behind this many answers."""
+    topic = f"the work behind {answers:,} answer{'s' * (answers != 1)}"
+    return topic, "These turns are over, and their prompts and final answers stay"
 
 
 def _fitting(groups: list[list[_Step]], room: int) -> Iterator[_Step]:

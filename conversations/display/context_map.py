@@ -31,7 +31,7 @@ _BAR = '<a href="{}?at={}#span-{}" class="bar {} {}"><title>{}: {} ({})</title>{
 _HIDING = (
     '<rect x="{0}" width="{1}" height="100"/><rect class="cap" x="{0}" width="{1}" height="6"/>'
 )
-_MASKING = '<rect class="cap" x="{0}" y="94" width="{1}" height="6"/>'
+_OLD_WORK = '<rect class="cap" x="{0}" y="94" width="{1}" height="6"/>'
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ class ContextMap:
     def _values(self, bar: Bar) -> tuple[object, ...]:
         """Return the values that fill the `_BAR` template."""
         span = bar.span
-        shape = mark_safe((_MASKING if span.masks else _HIDING).format(bar.x, bar.width))
+        shape = mark_safe((_OLD_WORK if span.is_old_work else _HIDING).format(bar.x, bar.width))
         title = KIND_LABELS[span.kind], span.topic, span.status
         return self.page, span.first_id, span.pk, span.kind, span.state, *title, shape
 

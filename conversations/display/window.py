@@ -77,6 +77,8 @@ class Marks:
             return True
         if span.state == Span.State.DISMISSED and span.kind == SpanKind.MANUAL:
             return False
+        if span.kind == SpanKind.EUREKA and not span.hidden:
+            return True  # even inside a fold, its lesson can be accepted
         # Leave out a suggestion whose blocks are all hidden by cuts already.
         return not span.blocks or any(i not in self.hidden.get(id, ()) for id, i, _ in span.blocks)
 
@@ -119,8 +121,8 @@ def window_of(
     start, stop = (edge, high) if backwards else (low, edge)
     items = _marked_items(marks, range(start, stop), as_agent)
     suggested = [] if as_agent else [s for s in marks.highlighted if _overlaps(s, start, stop)]
-    # Stale output runs through most of a chat, so mark its results instead of tinting rows.
-    highlighted = [span for span in suggested if not span.masks]
+    # Old work runs through most of a chat, so it tints no rows. Stale results are tagged.
+    highlighted = [span for span in suggested if not span.is_old_work]
     leaving = {block for span in highlighted for block in span.covered}
     ids = {row.pk for row in rows}
     masking = (span for span in suggested if span.masks)

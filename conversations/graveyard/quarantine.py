@@ -6,6 +6,7 @@ has decided.
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -15,7 +16,7 @@ from conversations.detect.topics import topic_of
 from conversations.errors import Refusal
 from conversations.graveyard.mirror import write_graveyard
 from conversations.graveyard.totals import count_cuts
-from conversations.models import Conversation, Cut, Project, Span
+from conversations.models import Conversation, Cut, Span
 from conversations.runtime.transactions import writing_for
 from conversations.signals import spans_quarantined, spans_restored
 from conversations.storage.covers import cover_fields
@@ -43,7 +44,7 @@ def quarantine_all(
 ) -> list[Cut]:
     """Move spans of one conversation into the graveyard, in one transaction."""
     with changing(conversation):
-        cuts = [_make_cut(span, automatic) for span in spans]
+        cuts = [make_cut(span, automatic) for span in spans]
         spans_quarantined.send(Conversation, conversation=conversation)
     mirror_graveyard(conversation)
     return cuts
@@ -70,7 +71,7 @@ def quarantine_range(conversation: Conversation, first: int, last: int) -> Cut:
         if last < conversation.context_start:
             raise Refusal("That range is already out of context: the client compacted it.")
         span = _manual_span(conversation, max(first, conversation.context_start), last)
-        cut = _make_cut(span)
+        cut = make_cut(span)
         spans_quarantined.send(Conversation, conversation=conversation)
     mirror_graveyard(conversation)
     return cut
@@ -128,7 +129,7 @@ def reload_span(span: Span) -> None:
     span.conversation = conversation
 
 
-def _make_cut(span: Span, automatic: bool = False) -> Cut:
+def make_cut(span: Span, automatic: bool = False, at: datetime | None = None) -> Cut:
     """Create the span's cut, or return the one it has. The conversation must be locked."""
     reload_span(span)
     if cut := span.cuts.filter(restored_at=None).first():
@@ -150,6 +151,7 @@ def _make_cut(span: Span, automatic: bool = False) -> Cut:
         marker_before_id=span.marker_before_id,
         masks=span.masks,
         automatic=automatic,
+        quarantined_at=at or timezone.now(),
     )
 
 
@@ -189,7 +191,7 @@ def apply_mode(conversation: Conversation) -> bool:
     """Bring the automatic cuts up to date, and return whether any changed.
 
     Call this inside an import's transaction, after its spans are stored. New cuts are made only if
-    the project is in automatic mode.
+    the project is in auto or lean mode.
     """
     in_graveyard = conversation.cuts.filter(restored_at=None, automatic=True)
     # Undo a cut whose span was withdrawn, or changed because its closing answer kept growing.
@@ -201,13 +203,19 @@ def apply_mode(conversation: Conversation) -> bool:
     for cut in outdated:
         _undo_cut(cut, Span.Restorer.DAEMON)
     spans = []
-    if conversation.project.mode == Project.Mode.AUTO:
+    if conversation.project.cuts_by_itself:
         again = {cut.span_id for cut in outdated}
         due = (span for span in prunable(conversation) if span.pk in again or not span.is_decided)
         spans = list(unopposed(conversation, due))
     for span in spans:
-        _make_cut(span, automatic=True)
+        make_cut(span, automatic=True)
     return bool(outdated or spans)
+
+
+def opposed_spans(conversation: Conversation) -> QuerySet[Span]:
+    """Return the spans that a person has restored or dismissed."""
+    restored = Q(state=Span.State.RESTORED, restored_by=Span.Restorer.PERSON)
+    return conversation.spans.filter(restored | Q(state=Span.State.DISMISSED))
 
 
 def unopposed(conversation: Conversation, spans: Iterable[Span]) -> Iterator[Span]:
@@ -218,9 +226,8 @@ def unopposed(conversation: Conversation, spans: Iterable[Span]) -> Iterator[Spa
     spans = list(spans)
     if not spans:
         return
-    restored = Q(state=Span.State.RESTORED, restored_by=Span.Restorer.PERSON)
     # Hidden and masked blocks are kept apart, by the spans' `masks` flag.
     wanted: dict[bool, set[tuple[int, int]]] = {False: set(), True: set()}
-    for span in conversation.spans.filter(restored | Q(state=Span.State.DISMISSED)):
+    for span in opposed_spans(conversation):
         wanted[span.masks] |= span.covered
     yield from (span for span in spans if wanted[span.masks].isdisjoint(span.covered))

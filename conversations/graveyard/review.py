@@ -60,8 +60,9 @@ def adjust(span: Span, first: int | None, last: int | None, **chosen: Any) -> No
     """
     with changing(span.conversation):
         _reload_uncut(span)
-        if span.masks:
-            raise Refusal("Stale output has no ends to move. Cut a range of your own instead.")
+        if span.is_old_work:
+            kind = span.get_kind_display()
+            raise Refusal(f"{kind} has no ends to move. Cut a range of your own instead.")
         if span.first.position is None or span.last.position is None:
             raise Refusal("That span is gone: a rewind took its messages back.")
         given = {first, last} - {None}

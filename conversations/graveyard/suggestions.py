@@ -8,7 +8,7 @@ from django.db.models import Q
 from conversations.detect.finding import Finding
 from conversations.detect.inspection import fix_record
 from conversations.models import Conversation, Span
-from conversations.models.spans import SpanQuerySet
+from conversations.models.spans import OLD_WORK, SpanQuerySet
 from conversations.storage.covers import cover_fields, positions_of, spots_of, stored_spots
 from conversations.timeline import Timeline
 from conversations.transcript import Finder, SpanKind
@@ -114,7 +114,7 @@ def drop_superseded(span: Span, timeline: Timeline) -> None:
 
 def _detected(conversation: Conversation) -> SpanQuerySet:
     """Return the dead ends that the cues or the judge found."""
-    return conversation.spans.exclude(Q(found_by=Finder.PERSON) | Q(kind=SpanKind.STALE))
+    return conversation.spans.exclude(Q(found_by=Finder.PERSON) | Q(kind__in=OLD_WORK))
 
 
 def _mark_withdrawn(

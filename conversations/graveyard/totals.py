@@ -65,7 +65,7 @@ def count_cuts(conversation: Conversation) -> None:
     if has_spans:
         _mark_context(conversation)
         in_graveyard = conversation.cuts.filter(restored_at=None, span__in_context=True)
-        cuts = list(in_graveyard.only(*_COVER_FIELDS))
+        cuts = list(in_graveyard.select_related("span").only(*_COVER_FIELDS, "span__kind"))
         saved_by_cuts = total_saved_by(cuts)
         suggested = _mark_hidden(conversation, cuts)
         saved_by_all = total_saved_by([*cuts, *suggested]) if suggested else saved_by_cuts
@@ -95,13 +95,16 @@ def _mark_context(conversation: Conversation) -> None:
 def _mark_hidden(conversation: Conversation, cuts: Sequence[Cut]) -> list[Span]:
     """Update which suggestions these cuts hide wholly, and return the others."""
     hidden_blocks = {block for cut in cuts if not cut.masks for block in cut.covered}
+    # Folding decides nothing about a Eureka: its lesson can still be accepted.
+    by_dead_ends = {block for cut in cuts if not cut.span.is_old_work for block in cut.covered}
     undecided = conversation.spans.cuttable().filter(accepted_at=None)
-    spans = list(undecided.only(*_COVER_FIELDS, "hidden"))
-    changed = [
-        span
-        for span in spans
-        if span.hidden != bool(hidden_blocks and span.covered <= hidden_blocks)
-    ]
+    spans = list(undecided.only(*_COVER_FIELDS, "kind", "hidden"))
+
+    def is_hidden(span: Span) -> bool:
+        hiding = by_dead_ends if span.kind == SpanKind.EUREKA else hidden_blocks
+        return bool(hiding) and span.covered <= hiding
+
+    changed = [span for span in spans if span.hidden != is_hidden(span)]
     for span in changed:
         span.hidden = not span.hidden
     Span.objects.bulk_update(changed, ["hidden"])

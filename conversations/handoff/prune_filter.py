@@ -13,6 +13,7 @@ from conversations.export.export import draft_of
 from conversations.formats import message_array, read_document
 from conversations.formats.document import open_document
 from conversations.formats.jsontext import as_dict, loads
+from conversations.graveyard.lean import fold
 from conversations.graveyard.quarantine import prunable, quarantine_all, restore_all, unopposed
 from conversations.importer.import_file import import_bytes
 from conversations.importer.save import ImportedChat
@@ -35,7 +36,9 @@ class Filtered:
     unknown_markers: int
 
 
-def prune_array(owner: User, data: bytes, everything: bool = False, project: str = "") -> Filtered:
+def prune_array(
+    owner: User, data: bytes, everything: bool = False, project: str = "", folds: bool = False
+) -> Filtered:
     """Store a message array, quarantine its dead ends, and return it with the cuts applied."""
     if _is_empty(data):
         return Filtered(None, data, 0)
@@ -47,6 +50,8 @@ def prune_array(owner: User, data: bytes, everything: bool = False, project: str
     # Do not cut again what a person has restored.
     spans = unopposed(conversation, prunable(conversation, everything))
     quarantine_all(conversation, spans, automatic=True)
+    if folds and len(imported.messages) == conversation.message_count:
+        fold(conversation, is_unattended=True)
     return _filtered(data, given, imported, apply_cuts(imported.messages, _plans(imported)))
 
 

@@ -12,7 +12,7 @@ from conversations.graveyard.totals import MESSAGE_TOTALS, count_cuts, count_mes
 from conversations.importer.candidates import likely_relatives
 from conversations.index.texts import Words, words_in
 from conversations.matching.stitch import is_pruned
-from conversations.models import Conversation, Project, StaleScan
+from conversations.models import Conversation, StaleScan
 from conversations.signals import conversation_imported
 from conversations.storage.messages import load_all
 from conversations.stubs import has_stub
@@ -74,7 +74,7 @@ def finish_import(
     detect(conversation, scope, early, growth)
 
     # A new conversation has no automatic cuts to take back, so only auto mode has work there.
-    if not scope.is_new or conversation.project.mode == Project.Mode.AUTO:
+    if not scope.is_new or conversation.project.cuts_by_itself:
         cuts_changed = apply_mode(conversation)
         if cuts_changed:
             count_cuts(conversation)

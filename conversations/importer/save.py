@@ -47,7 +47,7 @@ class ImportedChat:
         """Return False for a new conversation, unless it is a fork or was cut automatically."""
         if self.status is not ImportStatus.NEW or self.conversation.forked_from_id:
             return True
-        return self.conversation.project.mode == Project.Mode.AUTO
+        return self.conversation.project.cuts_by_itself
 
 
 def save_decision(

@@ -12,6 +12,7 @@ class Project(models.Model):
     class Mode(models.TextChoices):
         SUGGEST = "suggest"
         AUTO = "auto"
+        LEAN = "lean"
         OFF = "off"
 
     # People who do not work together can each have a project of the same name.
@@ -23,7 +24,7 @@ class Project(models.Model):
         choices=Mode,
         default=Mode.SUGGEST,
         help_text="Auto quarantines sure flip-flops and Eurekas as they arrive."
-        " Off suggests nothing.",
+        " Lean also sets old work aside whenever that pays. Off suggests nothing.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -32,6 +33,10 @@ class Project(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def cuts_by_itself(self) -> bool:
+        return self.mode in (self.Mode.AUTO, self.Mode.LEAN)
 
     def own_phrases(self) -> Phrases:
         rows = self.phrases.order_by("id").values_list("meaning", "text")

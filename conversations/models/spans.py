@@ -16,10 +16,13 @@ KIND_LABELS = {
     SpanKind.EUREKA.value: "Eureka",
     SpanKind.LOOP.value: "Loop",
     SpanKind.STALE.value: "Stale output",
+    SpanKind.FINISHED.value: "Finished work",
     SpanKind.MANUAL.value: "Manual",
 }
 # The kinds that are only old. Cutting one says nothing against the work in it.
-OLD_WORK = (SpanKind.STALE,)
+OLD_WORK = (SpanKind.STALE, SpanKind.FINISHED)
+# The kinds that are never suggested: their spans are made when they are cut.
+_ON_REQUEST = (SpanKind.FINISHED, SpanKind.MANUAL)
 FINDER_LABELS = {
     Finder.CUES.value: "found by the cues",
     Finder.JUDGE.value: "found by the judge",
@@ -81,7 +84,7 @@ class SpanQuerySet(models.QuerySet["Span"]):
             in_context=True,
             withdrawn=False,
             marker_before__isnull=False,
-        ).exclude(Q(kind=SpanKind.MANUAL) | Q(conversation__project__mode=Project.Mode.OFF))
+        ).exclude(Q(kind__in=_ON_REQUEST) | Q(conversation__project__mode=Project.Mode.OFF))
 
     def open(self) -> "SpanQuerySet":
         """Return the suggestions that still wait for a decision."""
@@ -155,7 +158,7 @@ class Span(Cover):
     first = models.ForeignKey(MessageRow, models.RESTRICT, related_name="+")
     last = models.ForeignKey(MessageRow, models.RESTRICT, related_name="+")
     # The prompt at which a detector closed it. Detecting again finds the span by this, so a
-    # decision outlives growth and better detectors. Manual and stale spans have none.
+    # decision outlives growth and better detectors. Manual spans and old work have none.
     anchor = models.ForeignKey(MessageRow, models.RESTRICT, null=True, related_name="+")
     # For a Eureka: the prompt that states the problem, if a judge or a person chose one.
     problem = models.ForeignKey(MessageRow, models.SET_NULL, null=True, related_name="+")
@@ -218,6 +221,10 @@ class Span(Cover):
     @property
     def saving(self) -> int:
         return self.tokens if self.in_context and self.kind != SpanKind.LOOP else 0
+
+    @property
+    def is_old_work(self) -> bool:
+        return self.kind in OLD_WORK
 
     @property
     def is_marked(self) -> bool:

@@ -109,18 +109,16 @@ def act(request: Request, id: int, action: str) -> HttpResponse:
         return go_back(request, span.get_absolute_url())
     now = Span.objects.on_the_page().filter(pk=id).first()
     if now is None:
-        return _changed(request, span.conversation)
+        return changed(request, span.conversation)
     # A marker can come before the span's first message, to keep a call next to its result.
     anchor = now.marker_before.position if now.marker_before else None
     first, last = now.positions
-    return _changed(
+    return changed(
         request, span.conversation, first if anchor is None else min(first, anchor), last
     )
 
 
-def _changed(
-    request: Request, shown: Conversation, first: int = 0, last: int = END
-) -> HttpResponse:
+def changed(request: Request, shown: Conversation, first: int = 0, last: int = END) -> HttpResponse:
     response = render(request, "conversations/_changed.html", overview(shown, Marks(shown)))
     return announce(response, first, last)
 
@@ -129,7 +127,7 @@ def _changed(
 def adjust(request: Request, id: int) -> HttpResponse:
     span = own_span(request, id)
     if request.method != "POST":
-        if span.masks or not Span.objects.on_the_page().filter(pk=id).exists():
+        if span.is_old_work or not Span.objects.on_the_page().filter(pk=id).exists():
             raise Http404
         template = "conversations/_adjust.html" if request.htmx else "conversations/adjust.html"
         return render(request, template, {"span": span, "choices": adjust_choices(span)})
@@ -141,7 +139,7 @@ def adjust(request: Request, id: int) -> HttpResponse:
     elif attempt(request, lambda: review.adjust(span, **form.cleaned_data), "Adjusted."):
         if "quarantine" in request.POST:
             attempt(request, lambda: ACTIONS["quarantine"](span))
-        return _changed(request, span.conversation) if request.htmx else redirect(span)
+        return changed(request, span.conversation) if request.htmx else redirect(span)
     # Only the message is sent, so that the form keeps what was typed into it.
     return render(request, "parts/new_toasts.html") if request.htmx else redirect(span)
 
@@ -157,7 +155,7 @@ def prune(request: Request, id: int) -> HttpResponse:
         return _quarantined(cuts, "Suggestions quarantined.")
 
     attempt(request, cut_all)
-    return _changed(request, shown) if request.htmx else redirect(shown)
+    return changed(request, shown) if request.htmx else redirect(shown)
 
 
 @require_POST
@@ -192,7 +190,7 @@ def _act_on_range(
         attempt(request, lambda: action(shown, first.position or 0, last.position or 0))
     else:
         messages.error(request, "Tick the first and the last message of the range.")
-    return _changed(request, shown) if request.htmx else redirect(first or shown)
+    return changed(request, shown) if request.htmx else redirect(first or shown)
 
 
 @require_POST

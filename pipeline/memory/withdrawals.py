@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from django.db.models import F, Q
 
 from conversations.models import MessageRow, Span
+from conversations.models.spans import OLD_WORK
 from conversations.transcript import Confidence, Finder, SpanKind
 from pipeline.distil.deltas import Saying
 
@@ -24,10 +25,10 @@ _SPAN_FIELDS = (
 def dead_end_spans() -> Q:
     """Return a filter for the spans that count as dead ends.
 
-    Stale output is not one: cutting it says nothing about whether the work was kept.
+    Old work is none: cutting it says nothing about whether the work was kept.
     """
     detected = Q(kind__in=[SpanKind.FLIPFLOP, SpanKind.EUREKA], withdrawn=False)
-    cut = Q(state=Span.State.QUARANTINED) & ~Q(kind=SpanKind.STALE)
+    cut = Q(state=Span.State.QUARANTINED) & ~Q(kind__in=OLD_WORK)
     on_the_branch = Q(first__position__isnull=False, last__position__isnull=False)
     return on_the_branch & (detected & ~Q(state=Span.State.DISMISSED) | cut)
 

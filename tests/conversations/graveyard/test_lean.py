@@ -1,0 +1,190 @@
+"""Folding a stored chat, lean mode, and the replay that must agree with it."""
+
+import json
+from datetime import datetime, timedelta
+
+import pytest
+from click.testing import CliRunner
+
+from aim_site.cli import main
+from conversations.cuts.marker import READING_TOOL
+from conversations.detect.replay import replay
+from conversations.graveyard.lean import apply_policy, fold, would_have_saved
+from conversations.graveyard.quarantine import prune, restore_all
+from conversations.handoff.prune_filter import prune_array, unprune_array
+from conversations.handoff.resume import conversation_of, is_current, resume
+from conversations.models import Conversation, Project, Span
+from conversations.storage.covers import active_passages
+from conversations.storage.messages import load_all
+from pipeline.memory.withdrawals import dead_end_spans
+from tests.reading import jsonl, read_one
+from tests.sessions import WRITERS
+from tests.stored import exported
+from tests.stories import (
+    BUTTON,
+    CLOSING,
+    EUREKA,
+    Exchange,
+    claude_code,
+    claude_rows,
+    openai,
+    reading,
+    shell,
+    story,
+    survey,
+)
+
+START = datetime.fromisoformat("2026-03-01T10:00:00Z")
+WORK = [
+    Exchange(f"Run {n}", f"Ran {n}.", [shell(f"job {n}", f"log {n}\n" * 900)]) for n in range(4)
+]
+
+
+def recorded(steps, pauses=()):
+    """A Claude Code log with times and usage. An hour passes before each prompt in `pauses`."""
+    rows, at, size = claude_rows(steps), START, 40_000
+    request = None
+    for number, row in enumerate(row for row in rows if "message" in row):
+        message = row["message"]
+        at += timedelta(hours=1) if message["content"] in pauses else timedelta(seconds=2)
+        row["timestamp"] = at.isoformat()
+        if message["role"] == "assistant":
+            request = request or {"id": f"m{number}", "usage": {"cache_read_input_tokens": size}}
+            message |= request | {"model": "claude-sonnet-4-5"}
+        else:
+            request = None
+        size += len(json.dumps(message["content"])) // 3
+    return rows
+
+
+@pytest.fixture
+def lean(bring):
+    def lean(rows, mode="lean"):
+        chat = bring(jsonl(*rows), "chat.jsonl").conversation
+        Project.objects.update(mode=mode)
+        return Conversation.objects.get(pk=chat.pk)
+
+    return lean
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_folded_chat_resumes_grows_and_comes_back_whole(owner, name):
+    path = WRITERS[name].start(WORK[:2])
+    chat = conversation_of(owner, path)
+    cuts = fold(chat)
+    restore_all(chat, cuts)
+    assert cuts and exported(chat) == path.read_bytes()
+
+    fold(chat)
+    first = resume(chat).path
+    assert "log 0" not in first.read_text() and "Ran 0." in first.read_text()
+    WRITERS[name].add(first, WORK[2:])
+    assert conversation_of(owner, first) == chat and is_current(chat, first)
+    fold(chat)
+    second = resume(chat).path
+    assert "log 2" not in second.read_text() and "Ran 2." in second.read_text()
+
+    restore_all(chat, chat.cuts.all())
+    blocks = [b for m in read_one(resume(chat).path.read_bytes()).messages for b in m.blocks]
+    assert [b.text for b in blocks if b.kind == "result"] == [s.tools[0].output for s in WORK]
+
+
+def test_only_the_flag_folds_and_a_fold_is_no_dead_end(bring):
+    chat = bring(claude_code(EUREKA + survey(20))).conversation
+    (cut,) = fold(chat)
+    assert cut.span.kind == "finished" and not fold(chat)
+    assert cut.span not in Span.objects.filter(dead_end_spans())
+    assert chat.spans.to_review().filter(kind="eureka").exists()
+    restore_all(chat, [cut])
+    assert {cut.span.kind for cut in prune(chat, everything=True)} == {"eureka", "stale"}
+
+
+def test_the_filter_folds_and_unfolds(owner):
+    whole = openai(WORK)
+    folded = prune_array(owner, json.dumps(whole).encode(), folds=True).output
+    assert b"log 0" not in folded and b"Ran 0." in folded
+    assert json.loads(unprune_array(owner, folded).output) == whole
+
+
+def test_masks_that_the_first_version_wrote_are_recognised(owner):
+    whole = openai(survey(20))
+    masked = prune_array(owner, json.dumps(whole).encode(), everything=True).output
+    old = masked.replace(
+        f"MCP tool {READING_TOOL} reads it".encode(), b"To restore it, run 'aim unprune'"
+    )
+    assert old != masked and json.loads(unprune_array(owner, old).output) == whole
+
+
+def test_lean_mode_waits_for_the_cache_and_says_until_when(lean):
+    chat = lean(recorded(WORK))
+    waiting = apply_policy(chat, chat.active_at)
+    assert (waiting.verdict.reason, waiting.cuts) == ("too_dear", [])
+    assert (
+        timedelta(minutes=4) < waiting.verdict.changes_at - chat.active_at <= timedelta(minutes=5)
+    )
+    later = waiting.verdict.changes_at + timedelta(seconds=1)
+    (cut,) = apply_policy(chat, later).cuts
+    assert cut.automatic and b"log 0" not in exported(chat)
+
+    restore_all(chat, [cut])
+    assert not apply_policy(chat, later).cuts
+
+
+@pytest.mark.parametrize(
+    ("mode", "end", "hours", "reason"),
+    [("auto", None, 1, "mode"), ("lean", None, 25, "over"), ("lean", -2, 1, "busy")],
+)
+def test_it_leaves_alone_other_modes_history_and_a_running_turn(lean, mode, end, hours, reason):
+    chat = lean(recorded(WORK)[:end], mode)
+    assert apply_policy(chat, START + timedelta(hours=hours)).verdict.reason == reason
+    assert not chat.cuts.exists()
+
+
+def test_a_replay_cuts_what_lean_mode_cuts_as_the_chat_grows(lean, monkeypatch):
+    big = Exchange("Read it all", tools=[reading(f"{n}.py", 900) for n in range(12)])
+    denied = story("It still crashes with KeyError: 'region'")
+    rows = recorded(
+        [*WORK[:2], *BUTTON, *WORK[2:], *survey(3), big, *EUREKA, *denied, *CLOSING],
+        ["Explain src/m0.py"],
+    )
+    messages = read_one(jsonl(*rows)).messages
+    moments = {moment.position: moment for moment in replay(messages).moments}
+    assert {m.reason for m in moments.values()} == {"dead_end", "expired", "repaid"}
+    assert any(moment.restored for moment in moments.values())
+
+    expected = set()
+    for position, prompt in enumerate(messages):
+        if position and prompt.is_prompt:
+            monkeypatch.setattr(
+                "django.utils.timezone.now", lambda at=messages[position - 1].at: at
+            )
+            chat = lean(rows[: prompt.line - 1])
+            apply_policy(chat, prompt.at - timedelta(seconds=1))
+            if moment := moments.get(position):
+                expected = (expected | moment.hidden) - moment.restored
+            passages = active_passages(chat, load_all(chat))
+            hidden = {(n, index) for n, passage in enumerate(passages) for index in passage.hidden}
+            spoken = {
+                s for s in hidden | expected if messages[s[0]].blocks[s[1]].kind != "thinking"
+            }
+            assert hidden & spoken == expected & spoken
+    assert would_have_saved(lean(rows)) == replay(messages).savings
+
+
+def test_the_replay_command_prints_moments_or_the_net_saving(tmp_path):
+    rows = recorded([*WORK, *survey(3)], ["Run 3"])
+    (path := tmp_path / "chat.jsonl").write_text(jsonl(*rows))
+    cut = json.loads(CliRunner().invoke(main, ["replay", str(path), "--json"]).stdout)
+    assert rows[cut["line"] - 1]["message"]["content"] == "Run 3" and cut["reason"] == "expired"
+    hidden = json.dumps([rows[line - 1] for line in cut["hidden"]])
+    assert "log 0" in hidden and "Ran 0." not in hidden and max(cut["hidden"]) < cut["line"]
+    assert "of the input cost saved ($0." in CliRunner().invoke(main, ["replay", str(path)]).stdout
+
+
+def test_the_pages_offer_folding_and_lean_mode(lean, page):
+    chat = lean(recorded(WORK, ["Run 3"]), "suggest")
+    address = f"/conversations/{chat.pk}/fold/"
+    assert "behind 3 answers" in page.get(address).text and not chat.cuts.exists()
+    assert "Folded from here on" in page.post(address, follow=True).text
+    assert "no finished work" in page.post(address, follow=True).text
+    assert "of the input cost saved" in page.get(f"/projects/{chat.project_id}/lean/").text

@@ -21,7 +21,7 @@ from pipeline.memory.files import queue_files, remove_files
 from pipeline.memory.sayings import recheck, redate
 from pipeline.memory.transfer import copy_facts, merge_facts, remove_conversation
 from pipeline.models import Fact, Harvest, Stage, Waterfall
-from pipeline.waterfall.items import locked, waterfall_for
+from pipeline.waterfall.items import add_to_totals, locked, waterfall_for
 from pipeline.waterfall.schedules import request_run
 
 
@@ -84,6 +84,10 @@ def _merge_waterfalls(target: Project, others: Collection[Project], **_: Any) ->
             new.save(update_fields=["first_pass", "knowledge_items"])
             for related in (old.items, old.commits, old.runs):
                 related.update(waterfall=new)
+            for stage, *totals in old.clocks.values_list(
+                "stage", "consumed", "produced", "changes"
+            ):
+                add_to_totals(new, Stage(stage), *totals)
             merge_facts(old, new)
             # Remove the old files first, because the new ones may have the same paths.
             remove_files(old)

@@ -21,6 +21,7 @@ from pipeline.harvest.terms import is_only_secret
 from pipeline.memory.decisions import PINNED
 from pipeline.memory.facts import CommitDraft, committing
 from pipeline.memory.files import queue_files
+from pipeline.memory.removals import drop_removal
 from pipeline.memory.withdrawals import withdrawn_among
 from pipeline.models import Change, Commit, CommitLine, Fact, Verdict, Waterfall
 from pipeline.models.memory import FACT_LENGTH
@@ -101,6 +102,8 @@ def reject(change: Change) -> None:
     with by_person(change.item.waterfall) as draft:
         delta = _still_pending(change)
         current = [fact for fact in draft.facts if fact.state == State.CURRENT]
+        if delta.op is Op.REMOVE:
+            drop_removal(delta)
         if delta.op is Op.REMOVE or find_duplicate(delta, current):
             replace_change(change, delta.overruled)
             return

@@ -59,6 +59,9 @@ class _Cleaner:
         for item in self.waterfall.items.filter(conversation=self.conversation):
             lines = [self._line(line).to_json() for line in item.report]
             Item.objects.filter(pk=item.pk).update(title=self._title(item.title)[:200], lines=lines)
+        for progress in Harvest.objects.filter(conversation=self.conversation):
+            progress.removals = [self._line(line).to_json() for line in progress.removal_lines]
+            progress.save(update_fields=["removals"])
 
     def clean_batches(self) -> None:
         items = self.waterfall.items.filter(conversation=None)

@@ -21,6 +21,7 @@ from pipeline.harvest.own_words import own_sentences
 from pipeline.harvest.rules import statements_in
 from pipeline.memory.facts import committing
 from pipeline.memory.files import queue_files
+from pipeline.memory.removals import apply_removals
 from pipeline.models import Change, Citation, Commit, CommitLine, Harvest, Waterfall
 from pipeline.waterfall.items import locked, replace_change
 
@@ -39,7 +40,18 @@ def redate(waterfall: Waterfall, conversation: Conversation) -> None:
     def dated(saying: Saying, _: str) -> Saying:
         return replace(saying, at=dates().get(saying.message) or saying.at)
 
+    cited = waterfall.facts.filter(citations__conversation=conversation)
+    before = dict(cited.values_list("pk", "said_at"))
     _correct(waterfall, conversation, dated)
+    # A rule may now lie before a request to forget it.
+    older = {
+        pk
+        for pk, said_at in cited.values_list("pk", "said_at")
+        if said_at < before.get(pk, said_at)
+    }
+    if older:
+        with locked(waterfall), committing(waterfall, Commit.Author.SOURCE) as draft:
+            apply_removals(draft, [fact for fact in draft.facts if fact.pk in older])
 
 
 def recheck(waterfall: Waterfall, conversation: Conversation) -> None:
@@ -89,6 +101,10 @@ def _correct(waterfall: Waterfall, conversation: Conversation, correction: Corre
             )
             report.lines = [line.to_json() for line in lines]
             report.save(update_fields=["lines"])
+        for progress in Harvest.objects.filter(conversation=conversation).exclude(removals=[]):
+            lines = (replace(x, saying=correction(x.saying, "")) for x in progress.removal_lines)
+            progress.removals = [line.to_json() for line in lines]
+            progress.save(update_fields=["removals"])
         for change in Change.objects.filter(item__waterfall=waterfall):
             replace_change(change, [corrected_delta(change.delta)])
 

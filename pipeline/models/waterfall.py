@@ -7,9 +7,12 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.text import capfirst
 
 from conversations.models import Conversation, Project, Workspace
 from pipeline.distil.deltas import Achievement, Batch, Delta, Line
+from pipeline.distil.summary import contents
 
 MEMORY = Path("memory/MEMORY.md")
 
@@ -91,6 +94,7 @@ class Clock(models.Model):
     # Totals over all runs.
     consumed = models.PositiveIntegerField(default=0)
     produced = models.PositiveIntegerField(default=0)
+    changes = models.PositiveIntegerField(default=0)
 
     class Meta:
         ordering = ["stage"]
@@ -136,6 +140,8 @@ class Harvest(models.Model):
     reported = models.JSONField(default=list)
     # The last rule stated, which is what "forget that rule" refers to.
     last_rule = models.TextField(blank=True)
+    # Its report lines that ask to forget a rule. An older chat may bring that rule later.
+    removals = models.JSONField(default=list)
     # Forks and other exports of one chat share `chat`, the id of its first conversation. `opening`
     # is a checksum of the first prompts, by which other exports are recognised.
     chat = models.BigIntegerField(null=True)
@@ -143,6 +149,10 @@ class Harvest(models.Model):
 
     def __str__(self) -> str:
         return f"Harvest of conversation {self.conversation_id}"
+
+    @property
+    def removal_lines(self) -> list[Line]:
+        return [Line.from_json(line) for line in self.removals]
 
 
 class ItemQuerySet(models.QuerySet["Item"]):
@@ -162,6 +172,11 @@ class Item(models.Model):
     achievements = models.JSONField(default=list)
     created_at = models.DateTimeField(default=timezone.now)
     consumed_at = models.DateTimeField(null=True)
+    # The items that it holds something of, and their number before any was purged or deleted.
+    made_from = models.ManyToManyField("self", symmetrical=False, related_name="led_to")
+    input_count = models.PositiveIntegerField(default=0)
+    # For a milestone: the commit that took it into memory.
+    commit = models.ForeignKey("Commit", models.SET_NULL, null=True, related_name="milestones")
 
     objects = ItemQuerySet.as_manager()
 
@@ -174,11 +189,21 @@ class Item(models.Model):
         ]
 
     def __str__(self) -> str:
-        noun = Stage(self.stage).makes
-        return f"{noun[0].upper()}{noun[1:]} {self.pk}"
+        return f"{capfirst(self.made_by.makes)} of {date_format(self.created_at, 'M j')}"
 
     def get_absolute_url(self) -> str:
         return reverse("item", args=[self.pk])
+
+    @property
+    def made_by(self) -> Stage:
+        return Stage(self.stage)
+
+    @property
+    def label(self) -> str:
+        """Return its title, or else what it holds."""
+        return self.title or (
+            str(self) if self.conversation_id else capfirst(contents([self.batch]))
+        )
 
     @property
     def report(self) -> list[Line]:

@@ -64,12 +64,13 @@ def pending_changes(waterfall: Waterfall) -> QuerySet[Change]:
     return pending.select_related("item")
 
 
-def save_batch(waterfall: Waterfall, stage: Stage, batch: Batch) -> None:
+def save_batch(waterfall: Waterfall, stage: Stage, batch: Batch) -> Item:
     achievements = [achievement.to_json() for achievement in batch.achievements]
     item = waterfall.items.create(
         stage=stage, title=_title(stage, batch), achievements=achievements
     )
     Change.objects.bulk_create(Change(item=item, data=delta.to_json()) for delta in batch.deltas)
+    return item
 
 
 def _title(stage: int, batch: Batch) -> str:
@@ -107,10 +108,16 @@ def consume(waterfall: Waterfall, items: Sequence[Item], config: Config) -> None
         of_stage.waiting().delete()
 
 
-def add_to_totals(waterfall: Waterfall, stage: Stage, consumed: int, produced: int) -> None:
+def add_to_totals(
+    waterfall: Waterfall, stage: Stage, consumed: int, produced: int, changes: int = 0
+) -> None:
     """Add to a stage's totals. Call it in the work's transaction, so a crash cannot skew them."""
     clock = waterfall.clocks.filter(stage=stage)
-    clock.update(consumed=F("consumed") + consumed, produced=F("produced") + produced)
+    clock.update(
+        consumed=F("consumed") + consumed,
+        produced=F("produced") + produced,
+        changes=F("changes") + changes,
+    )
 
 
 def drop_conversation(waterfall: Waterfall, conversation: int) -> None:

@@ -16,11 +16,13 @@ from pipeline.distil.deltas import Batch
 from pipeline.distil.match_facts import Known
 from pipeline.distil.refine import consolidate, refine
 from pipeline.memory.facts import committing, known_in, review_citations
+from pipeline.memory.removals import apply_removals, note_removals
 from pipeline.memory.rulings import archive
 from pipeline.models import Commit, CommitLine, Harvest, Item, Stage, Waterfall
 from pipeline.waterfall import questions
 from pipeline.waterfall.config import Config
 from pipeline.waterfall.items import add_to_totals, consume, input_of, locked, save_batch
+from pipeline.waterfall.provenance import link_to_inputs
 from pipeline.waterfall.reports import ConversationReader
 
 
@@ -92,6 +94,7 @@ def _harvest(
         is_unchanged = (stored or (None, 0, 0)) == seen
         if not (is_ours and is_unchanged and reader.is_still_valid()):
             return
+        note_removals(progress, lines)
         progress.save()
         add_to_totals(waterfall, Stage.HARVESTER, consumed, produced)
         if lines:
@@ -161,10 +164,10 @@ def _pass_on(
         if not items:
             return Tally()
         made = list(filter(None, work(items, known_in(waterfall, stage))))
-        for batch in made:
-            save_batch(waterfall, stage, batch)
+        link_to_inputs([save_batch(waterfall, stage, batch) for batch in made], items)
         consume(waterfall, items, config)
-        add_to_totals(waterfall, stage, len(items), len(made))
+        changes = sum(len(batch.deltas) for batch in made)
+        add_to_totals(waterfall, stage, len(items), len(made), changes)
     return Tally(len(items), len(made))
 
 
@@ -177,8 +180,14 @@ def archivist(waterfall: Waterfall, config: Config) -> Tally:
         milestones = list(input_of(waterfall, Stage.ARCHIVIST))
         if not milestones:
             return Tally()
+        deltas = [delta for item in milestones for delta in item.batch.deltas]
         with committing(waterfall, Commit.Author.ARCHIVIST) as draft:
-            archive(draft, (delta for item in milestones for delta in item.batch.deltas))
+            known = set(draft.facts)
+            archive(draft, deltas)
+            settled = {saying.message for delta in deltas for saying in delta.sayings}
+            apply_removals(draft, [fact for fact in draft.facts if fact not in known], settled)
+        if draft.commit.pk:
+            draft.commit.milestones.set(item for item in milestones if item.changes.all())
         consume(waterfall, milestones, config)
         tally = Tally(len(milestones), sum(line.op in _OPS_THAT_ADD_A_FACT for line in draft.lines))
         add_to_totals(waterfall, Stage.ARCHIVIST, tally.consumed, tally.produced)

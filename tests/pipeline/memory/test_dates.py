@@ -15,12 +15,13 @@ from conversations.importer.import_file import import_file
 from conversations.models import Conversation, MessageRow
 from conversations.storage.messages import prompt_rows
 from conversations.upkeep.reread import reread_due
-from pipeline.memory.edit import retire
-from pipeline.models import Stage
+from pipeline.memory.edit import reject, retire
+from pipeline.models import Change, Stage
 from tests.pipeline.words import BUN, PNPM, SEEDS, TOTAL
 from tests.stories import antigravity, cursor, story
 
 OCTOBER, NOVEMBER, DECEMBER = (datetime(2025, month, 3, 9, tzinfo=UTC) for month in (10, 11, 12))
+FORGET = "Forget the rule about the seed data"
 AIDER = "# aider chat started at 2025-10-03 {}\n\n#### {}  \n\nDone.\n\n"
 CLINE = (
     "**User:**\n\n<task>\nHello there\n</task>\n\n<environment_details>\n# Current Time\n"
@@ -114,6 +115,15 @@ def test_an_older_file_that_is_read_last_corrects_memory(shop, save, stages, ear
     assert shop.facts == [shop.fact("bun").text] and "never npm" not in shop.memory
 
 
+def test_a_rule_that_proves_older_than_a_request_to_forget_it_is_forgotten(shop, save):
+    save("again.md", plain(SEEDS), DECEMBER)
+    save("other.md", plain(FORGET), NOVEMBER)
+    shop.run()
+    assert shop.fact("seed").state == "current"
+    save("first.md", plain(SEEDS), OCTOBER)
+    assert shop.fact("seed").state == "forgotten"
+
+
 def test_a_fork_keeps_the_dates_of_what_it_shares(save):
     save("one.md", plain(PNPM, TOTAL, SEEDS), OCTOBER)
     fork = save("two.md", plain(PNPM, TOTAL, BUN), DECEMBER)
@@ -174,3 +184,21 @@ def test_the_upgrade_corrects_dates_citations_and_facts(shop, save, clock):
     pnpm = shop.fact("never npm")
     assert (pnpm.state, pnpm.said_at, pnpm.sources[0].saying.at) == ("replaced", OCTOBER, OCTOBER)
     assert "(2025-11-03, " in shop.memory and "never npm" not in shop.memory
+
+
+@pytest.mark.parametrize(("day", "state"), [(1, "forgotten"), (9, "current")])
+def test_a_request_to_forget_waits_for_an_older_chat_that_is_read_after_it(shop, day, state):
+    shop.chat(FORGET, day=5)
+    shop.run()
+    shop.chat(SEEDS, day=day)
+    shop.run()
+    assert shop.fact("seed").state == state
+
+
+def test_a_request_to_forget_that_was_rejected_does_not_wait(shop):
+    shop.chat(FORGET, day=5)
+    shop.run(Stage.HARVESTER, Stage.PROPOSER)
+    shop.do(reject, Change.objects.get())
+    shop.chat(SEEDS, day=1)
+    shop.run()
+    assert shop.fact("seed").state == "current"

@@ -47,7 +47,7 @@ def test_archived_items_can_be_browsed_and_their_text_stays_text(page, shop):
     for stage in (H, P, R, C):
         listed = page.get(reverse("stage_output", args=[shop.waterfall.pk, stage.slug]))
         texts = [page.get(item.get_absolute_url()).text for item in listed.context["page"]]
-        assert "Archived" in listed.text and "&lt;script&gt;alert" in "".join(texts)
+        assert "Waiting" not in listed.text and "&lt;script&gt;alert" in "".join(texts)
         assert "<script>alert" not in "".join(texts) and "<b>" not in "".join(texts)
 
 

@@ -205,8 +205,3 @@ def _compete(new: Choice, old: Choice, fact: ParsedFact) -> bool:
     # With a word of change, the topic may be named more or less fully than before.
     is_near = fact.replaces and (new.topic <= old.topic or old.topic <= new.topic)
     return new.topic == old.topic or is_near
-
-
-def is_command(text: str) -> bool:
-    """Return whether the fact records a command that worked, such as how to run the tests."""
-    return text.startswith("Run the tests with `")

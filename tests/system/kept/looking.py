@@ -22,6 +22,7 @@ seen = {
     "graveyard": rows("entry conversation kind topic tokens", "graveyard"),
     "search": rows("conversation line entry", "search", "button"),
     "memory": rows("id text sources date pinned", "memory"),
+    "candidates": rows("id text sources date pinned", "memory", "candidates"),
     "waterfall": rows("stage waiting consumed produced", "waterfall", "status"),
     "engrams": rows("uid title problem solution visibility withdrawn", "engram", "list"),
     "recall": rows("uid", "engram", "search", "KeyError: 'region'"),

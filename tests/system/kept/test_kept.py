@@ -9,6 +9,13 @@ import pytest
 from tests.system.kept.looking import look
 
 VERSIONS = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+MACHINE_WORDED = {
+    "0.1.0": [
+        "The nightly export crashes with KeyError: 'region'."
+        " Cause: The header row began with a byte order mark.",
+        "Run the tests with `make test`.",
+    ]
+}
 each_version = pytest.mark.parametrize("kept", VERSIONS, ids=lambda path: path.name)
 
 
@@ -20,7 +27,14 @@ def assert_whole(installation, kept):
     seen = look(installation)
     # A later version may have more settings, but each of these keeps its value.
     seen["config"] = [row for row in seen["config"] if row in expected(kept)["config"]]
-    assert seen == expected(kept)
+    # Facts in nobody's own words are candidates now, and so their engrams are withdrawn.
+    candidates = seen.pop("candidates")
+    texts = [text for _, text, *_ in candidates]
+    assert texts == MACHINE_WORDED.get(kept.name, [])
+    seen["memory"] = sorted(seen["memory"] + candidates, key=str)
+    wanted = expected(kept)
+    wanted["engrams"] = [[*row[:5], row[5] or row[3] in texts] for row in wanted["engrams"]]
+    assert seen == wanted
 
 
 def test_the_first_release_is_kept():

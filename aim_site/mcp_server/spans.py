@@ -7,9 +7,10 @@ from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.tool import Id, Offset, OptionalId, ProjectName, Tool
 from conversations.errors import Refusal
 from conversations.graveyard import quarantine
+from conversations.graveyard.costs import contexts_of
 from conversations.graveyard.effects import covering, loss_note
 from conversations.models import Conversation, Span
-from conversations.models.spans import OLD_WORK
+from conversations.models.spans import OLD_WORK, prefetch_real_tokens
 from conversations.transcript import Finder, SpanKind
 
 _RECENT_CHATS = 3
@@ -29,11 +30,12 @@ class ListSpans(Tool):
     def run(self, caller: Caller) -> str:
         conversation, how = self._choose_conversation(caller)
         entry_of_span = dict(conversation.cuts.filter(restored_at=None).values_list("span", "pk"))
-        spans = conversation.spans.on_the_page().defer("blocks")
+        spans = list(conversation.spans.on_the_page())
+        prefetch_real_tokens(spans)
         items = [_describe(span, entry_of_span.get(span.pk)) for span in spans]
         heading = (
             f"Spans of {cite_conversation(conversation)}. Its active context is about"
-            f" {conversation.active_tokens:,} tokens."
+            f" {contexts_of([conversation])[conversation]:,} tokens."
         )
         shown = page(items, self.offset, "spans") or ["No dead ends were found in it."]
         return answer(f"conversation {conversation.pk}", heading, how, *shown)
@@ -121,7 +123,7 @@ def _confirmation(conversation: Conversation, what: str, caveat: str) -> str:
     return answer(
         f"conversation {conversation.pk}",
         f"{what}, in {cite_conversation(conversation)}. Its active context is now about"
-        f" {conversation.active_tokens:,} tokens.",
+        f" {contexts_of([conversation])[conversation]:,} tokens.",
         caveat,
         "This changed A.I.M.'s copy. A running chat changes only when the person runs"
         f" `aim resume {conversation.pk}`, or through live quarantine where that is on.",

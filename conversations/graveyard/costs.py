@@ -83,7 +83,7 @@ class _Context:
     """One conversation's active context. Its weights are as its gauge counts them."""
 
     def __init__(
-        self, conversation: Conversation, sizes: Sizes, saved: Counter[int | None]
+        self, conversation: Conversation, sizes: Sizes, saved: Counter[int | None], has_masks: bool
     ) -> None:
         self.gauge = conversation.gauge
         # For each message, the active weight and the messages from there to the end.
@@ -93,16 +93,24 @@ class _Context:
         self.rest = dict(zip((size[0] for size in reversed(sizes)), totals, strict=True))
         text = conversation.active_tokens
         self.tokens = self.gauge.context_with(text, sum(active) - text)
+        # Masks save nothing on output that the client has cleared already.
+        self.cleared = self.gauge.cleared
+        if has_masks:
+            overlap = min(self.cleared, max(0, self.gauge.context - self.tokens))
+            self.tokens, self.cleared = self.tokens + overlap, self.cleared - overlap
         self.uncut = self.gauge.context_with(conversation.tokens, sum(size[2] for size in sizes))
 
-    def payback(self, saves: int, changed: Iterable[int | None], leaving: int) -> Payback:
+    def payback(
+        self, saves: int, changed: Iterable[int | None], leaving: int, masks: bool
+    ) -> Payback:
         """Return the payback of a cut that changes these messages, and empties `leaving` of them.
 
         The clients that the 20-block rule applies to write a message for each block.
         """
         weight, messages = max((self.rest.get(id, (0, 0)) for id in changed), default=(0, 0))
         real = self.gauge.real
-        saved = min(real(saves), self.tokens - self.gauge.fixed)
+        saved = real(saves) - (min(self.cleared, max(0, real(saves))) if masks else 0)
+        saved = min(saved, self.tokens - self.gauge.fixed)
         return payback_of(self.gauge, self.tokens, saved, real(weight - saves), messages - leaving)
 
 
@@ -121,8 +129,9 @@ class Costs:
         self._extra = {id: extra for sizes in contexts.values() for id, _, extra in sizes if extra}
         # The weight that the cuts save, by message id.
         self.saved = self._saved_by(cuts)
+        masking = {cut.conversation_id for cut in cuts if cut.masks}
         self._contexts = {
-            conversation.pk: _Context(conversation, sizes, self.saved)
+            conversation.pk: _Context(conversation, sizes, self.saved, conversation.pk in masking)
             for conversation, sizes in contexts.items()
         }
 
@@ -169,7 +178,8 @@ class Costs:
     def _payback(self, spans: Sequence[Span], saves: int, changed: Iterable[int | None]) -> Payback:
         leaving = {block[0] for span in spans if not span.masks for block in span.blocks}
         context = self._contexts[spans[0].conversation_id]
-        return context.payback(saves, changed, len(leaving - self._hiding.keys()))
+        masks = any(span.masks for span in spans)
+        return context.payback(saves, changed, len(leaving - self._hiding.keys()), masks)
 
     def _saved_by(self, covers: Sequence[Cover]) -> Counter[int | None]:
         saved = saved_by(covers)

@@ -17,6 +17,8 @@ _PRIOR = 500
 _PLAUSIBLE = 3
 # What a client may add to each request unrecorded: the framing of calls, and reminders.
 _SLACK = 200
+# The share by which calibrated sizes can be off over a whole chat.
+_DRIFT = 0.1
 _LONG_WINDOW = 1_000_000
 
 
@@ -71,7 +73,8 @@ class Gauge:
         self.tokens += tokens
 
     def _add_request(self, usage: Usage, sent: int) -> None:
-        if self.sent is None:
+        # A smaller request shows that the opening one held more than the fixed part.
+        if self.sent is None or usage.context < self.opening:
             self.opening, self.opening_weight = usage.context, sent
         else:
             grown, estimated = usage.context - self.recorded, sent - self.sent
@@ -120,6 +123,13 @@ class Gauge:
         if self.sent is None:
             return self.fixed + self.real(self.weight)
         return self.recorded + self.real(self.weight - self.sent)
+
+    @property
+    def cleared(self) -> int:
+        """Return the tokens of old tool output that the client has stopped sending by itself."""
+        messages = self.real(self.weight)
+        missing = self.fixed + messages - self.context
+        return missing if missing > _DRIFT * messages + _PRIOR else 0
 
     def context_with(self, tokens: int, extra_tokens: int) -> int:
         """Return `context` if the messages had these sizes instead, as they do after a cut."""

@@ -33,6 +33,7 @@ def add_usage(transcript: Transcript, data: bytes) -> None:
             answer = answers[-1] if answers and answers[-1].start <= notice.start() else None
             is_first = answer is not None and answer.usage is None
             usage = _usage(decode(notice["counts"]), model if is_first else editor or model)
+            usage.at = transcript.messages[0].at
             start = max(transcript.extent[0], notice.start() - _MARK_BYTES)
             identified(usage, data[start : notice.start()].split()[-20:])
             if answer and is_first:

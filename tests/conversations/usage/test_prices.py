@@ -42,6 +42,17 @@ def test_an_unknown_model_has_no_price(model):
     assert cost_of(Usage("r", model, input=10)) is None and window_of(model) is None
 
 
+def test_the_tiers_are_those_of_the_price_list():
+    from genai_prices.data import providers
+
+    models = [model for each in providers if each.model_match for model in each.models]
+    lists = [
+        model.get_prices(datetime(2026, n, 1, tzinfo=UTC)) for model in models for n in (1, 12)
+    ]
+    tiers = (getattr(price, "tiers", ()) for each in lists for price in vars(each).values())
+    assert {tier.start for each in tiers for tier in each} == set(prices.TIERS)
+
+
 def test_cache_rules_follow_the_vendor():
     assert cache_of(OPUS) == Cache(0.1, 1.25, 300, 20)
     assert cache_of(OPUS, for_an_hour=True) == Cache(0.1, 2, 3600, 20)

@@ -181,7 +181,7 @@ class _Stretch:
                 self._cut_before(position)
             if self._context.opens_reply(position):
                 self._pay_for_request(position)
-            self._read_unseen_files(message)
+            self._read_unseen_files(position)
 
     def _cut_before(self, position: int) -> None:
         standing = self._dead_ends.before(self._offset + position)
@@ -236,14 +236,19 @@ class _Stretch:
             context, max(size - saved, gauge.always_cached), message.at, found_again
         )
 
-    def _read_unseen_files(self, message: Message) -> None:
-        unseen = self._context.backlog.unseen
-        for block in message.blocks if unseen else ():
+    def _read_unseen_files(self, position: int) -> None:
+        """Pay for the reads that cuts make necessary: before an edit, and in place of a stub."""
+        context, message = self._context, self._messages[position]
+        unseen = context.backlog.unseen
+        for index, block in enumerate(message.blocks if context.hidden else ()):
+            original = context.timeline.originals.get((position, index))
+            if original and original in context.hidden:
+                self._read_again += context.weight(original)
             unseen.pop(file_read_by(block), None)
             for edit in block.edits:
                 if spots := unseen.pop(edit.path, None):
-                    self._read_again += sum(map(self._context.weight, spots))
-                    self._after.request(self._context, self._after.cached, message.at)
+                    self._read_again += sum(map(context.weight, spots))
+                    self._after.request(context, self._after.cached, message.at)
 
 
 class _Meter:

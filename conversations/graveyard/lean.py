@@ -23,7 +23,8 @@ from conversations.graveyard.stale_output import offer_the_rest
 from conversations.models import Conversation, Cut, Project, Span
 from conversations.signals import spans_quarantined
 from conversations.storage.covers import cover_fields, plans_of, positions_of, spots_of
-from conversations.storage.messages import live_rows, load, load_all
+from conversations.storage.messages import live_rows, load
+from conversations.storage.usage import add_stored_usage
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, Message, SpanKind, Spot
 
@@ -48,7 +49,6 @@ class Foldable:
     """What folding a conversation now would do."""
 
     turns: int
-    files: tuple[str, ...]
     payback: Payback
 
 
@@ -98,12 +98,12 @@ def foldable(conversation: Conversation) -> Foldable | None:
     plans = _folding(context, set())
     if not plans:
         return None
-    return Foldable(_turns(context.timeline, plans[0]), plans[0].files, context.payback(plans))
+    return Foldable(_turns(context.timeline, plans[0]), context.payback(plans))
 
 
 def would_have_saved(conversation: Conversation) -> Savings:
     """Replay a stored conversation in lean mode."""
-    return replay(load_all(conversation), conversation.project.own_phrases()).savings
+    return replay(_load_from(conversation, 0), conversation.project.own_phrases()).savings
 
 
 def offer_for(project: Project, owner: User) -> tuple[int, Savings]:
@@ -147,7 +147,7 @@ def _cut(
 
 def _context_of(conversation: Conversation) -> ActiveContext:
     """Read a conversation's active context, with each cut made at its time."""
-    messages = load(live_rows(conversation).filter(position__gte=conversation.context_start))
+    messages = _load_from(conversation, conversation.context_start)
     # A message without a time is taken to be as old as the one before it.
     times = list(accumulate((each.at.timestamp() if each.at else 0 for each in messages), max))
     made = [
@@ -158,6 +158,12 @@ def _context_of(conversation: Conversation) -> ActiveContext:
     context = ActiveContext.after(messages, made)
     context.read_to(len(messages))
     return context
+
+
+def _load_from(conversation: Conversation, position: int) -> list[Message]:
+    messages = load(live_rows(conversation).filter(position__gte=position))
+    add_stored_usage(conversation, messages, position)
+    return messages
 
 
 def _spared(conversation: Conversation, messages: Sequence[Message]) -> set[Spot]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from conversations.formats.files import printable
 from conversations.models import Conversation, UsageRow, UsageSum
 from conversations.storage.bulk import insert_rows
-from conversations.transcript import Message, Transcript, Usage
+from conversations.transcript import Message, Role, Transcript, Usage
 from conversations.usage.gauge import Gauge
 from conversations.usage.prices import tier_of
 
@@ -233,6 +233,30 @@ def _insert_sums(rows: Iterable[_Row]) -> None:
     )
     names = ("conversation_id", "at", "model", "is_fast", "tier", "is_echo", "requests", *COUNTS)
     insert_rows(UsageSum, names, sums)
+
+
+def add_stored_usage(conversation: Conversation, messages: Sequence[Message], offset: int) -> None:
+    """Give the live messages from position `offset` on their usage, if their records lack it.
+
+    Most clients record it beside the replies, so a message that is read back alone has none.
+    """
+    if any(message.usage and message.usage.context for message in messages):
+        return
+    rows = UsageRow.objects.filter(conversation=conversation, position__gte=offset)
+    # A request that was rewound has no `sent`.
+    found = rows.exclude(sent=None).values_list("position", "key", "model", *COUNTS)
+    window = conversation.gauge.stated_window
+    requests = {
+        position: Usage(str(key), model, None, *counts, window=window)
+        for position, key, model, *counts in found
+    }
+    usage = None
+    for position, message in enumerate(messages, offset):
+        usage = requests.get(position, usage)
+        if message.role is Role.ASSISTANT:
+            message.usage = usage or message.usage
+        elif message.is_prompt:
+            usage = None
 
 
 def hand_over_usage(leaving: Sequence[int]) -> None:

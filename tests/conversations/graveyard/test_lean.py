@@ -17,6 +17,7 @@ from conversations.models import Conversation, Project, Span
 from conversations.storage.covers import active_passages
 from conversations.storage.messages import load_all
 from pipeline.memory.withdrawals import dead_end_spans
+from tests.conversations.usage.logs import codex_header, codex_turn
 from tests.reading import jsonl, read_one
 from tests.sessions import WRITERS
 from tests.stored import exported
@@ -169,6 +170,12 @@ def test_a_replay_cuts_what_lean_mode_cuts_as_the_chat_grows(lean, monkeypatch):
             }
             assert hidden & spoken == expected & spoken
     assert would_have_saved(lean(rows)) == replay(messages).savings
+
+
+def test_a_stored_codex_chat_is_replayed_with_its_recorded_usage(bring):
+    rows = [codex_header("t1"), *codex_turn("Go", "gpt-5", 30_000, 30_000)]
+    savings = would_have_saved(bring(jsonl(*rows)).conversation)
+    assert savings == replay(read_one(jsonl(*rows)).messages).savings and savings.before.dollars
 
 
 def test_the_replay_command_prints_moments_or_the_net_saving(tmp_path):

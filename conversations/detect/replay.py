@@ -121,12 +121,14 @@ class _DeadEnds:
         arrived, self._looked_at = range(self._looked_at, prompts), prompts
         recent = {key for key in self._standing if key[1] >= prompts - 1 - AFTERMATH}
         # One that still stands at the chat's end need not be checked on the way there.
-        if any(map(self._may_close, arrived)) or (recent and not recent <= self._at_the_end):
-            found = self._search(max(0, prompts - 1 - LOOKBACK - AFTERMATH), position)
-            for key in recent - found.keys():
+        doubted = recent and recent - self._at_the_end
+        closing = [*filter(self._may_close, arrived), *(prompt for _, prompt in doubted)]
+        if closing:
+            found = self._search(max(0, min(closing) - LOOKBACK), position)
+            for key in doubted - found.keys():
                 del self._standing[key]
             for key, plan in found.items():
-                if plan and plan.spots and key[1] >= prompts - 1 - AFTERMATH:
+                if plan and plan.spots and key[1] >= min(closing):
                     self._standing.setdefault(key, plan)
         return self._standing
 

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from conversations.detect.eurekas.matter import errors_told
+from conversations.detect.eurekas.stance import Stance
 from conversations.detect.eurekas.title import is_telling
 from conversations.index.index import the_index
 from conversations.index.query import parse
@@ -35,7 +36,7 @@ class Mention:
     conversation: Conversation
     title: str
     message: Message
-    # How the agent's answer ended. Empty if that is in the graveyard, or says nothing.
+    # How the agent's answer ended. Empty if that is in the graveyard, or did not help.
     reply: str
 
     @property
@@ -99,6 +100,8 @@ def _mention(row: MessageRow, message: Message) -> Mention:
         for (at, index), block in (timeline.replies(prompt) if prompt >= 0 else ())
         if at > position - offset and (timeline.messages[at].id, index) not in hidden
     ]
+    if prompt + 1 < len(timeline.exchanges) and Stance(timeline, prompt + 1).insistence is not None:
+        replies = []
     secrets = filter_of(conversation)
     reply = secrets.text(without_tag(next(filter(is_telling, reversed(replies)), "")))
     title = secrets.label(conversation.title)

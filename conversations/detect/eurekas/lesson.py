@@ -129,18 +129,23 @@ def _stating_prompt(
 
     matter, said = last_matter(timeline, prompts), words_of(solution)
     named = [prompt for prompt in prompts if _names_subject(stances[prompt])]
-    if preferred in named:
+    if preferred in named and preferred in matter:
+        return preferred
+    if chosen is not None and chosen in named:
         # A later error shows that the trouble had changed by the time of the fix.
-        is_vouched = chosen is not None and not any(prompt > chosen for prompt in pasting)
-        is_alike = len(words_of(stances[preferred].words) & said) > _SHARED
-        later = [stances[prompt] for prompt in prompts if prompt > preferred]
-        has_moved_on = chosen is None and any(each.success or each.adds_trouble for each in later)
-        if preferred in matter or is_vouched or (is_alike and not has_moved_on):
-            return preferred
-    reports = [p for p in matter if p in named and stances[p].complains and not stances[p].success]
+        is_overtaken = any(prompt > chosen for prompt in pasting)
+        if not is_overtaken or len(words_of(stances[chosen].words) & said) > _SHARED:
+            return chosen
+    reports = [p for p in matter if p in named and _says_what_is_wrong(stances[p])]
     if reports or prompts[0] not in matter:
         return next((prompt for prompt in reports if words_of(stances[prompt].words) & said), None)
     return _complaint_before(timeline, prompts[0])
+
+
+def _says_what_is_wrong(stance: Stance) -> bool:
+    """Return whether a prompt complains in words or with an error, and not by a log alone."""
+    is_said = trouble.reports_trouble(stance.words) or stance.insistence is not None
+    return (is_said or bool(stance.errors)) and stance.complains and not stance.success
 
 
 def _complaint_before(timeline: Timeline, first: int) -> int | None:
@@ -219,7 +224,8 @@ def _edits_between(timeline: Timeline, after: Spot, before: Spot) -> str:
     lines: list[str] = []
     for edit in edits:
         old, new = ((text or "").splitlines() for text in (edit.old, edit.new))
-        lines += unified_diff(old, new, *[file_name(edit.path)] * 2, n=2, lineterm="")
+        name = file_name(edit.path)
+        lines += unified_diff(old, new, name, name, n=2, lineterm="")
     diff = "\n".join(line for line in lines if not line.startswith("@@"))
     return f"````diff\n{diff}\n````" if 0 < len(lines) <= _LONGEST_DIFF else ""
 

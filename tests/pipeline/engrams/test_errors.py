@@ -80,6 +80,12 @@ def test_an_agent_gets_no_other_project_no_dead_end_and_not_its_own_chat(chat, o
     assert "held a transaction" not in asked(owner)
 
 
+def test_an_answer_that_did_not_help_is_not_passed_on(bring, owner):
+    bring(claude_code([Exchange(ERROR, REPLY), Exchange("Still broken")]))
+    answer = asked(owner)
+    assert "earlier chats had this error" in answer and "transaction" not in answer
+
+
 def test_json_keeps_chats_apart_from_engrams(chat, run):
     result = run("engram", "search", ERROR, "--json")
     assert result.stdout == "" and f"conversation {chat.pk}" in result.stderr

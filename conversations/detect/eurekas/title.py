@@ -47,7 +47,6 @@ def title_of(problem: str, error: str, solution: str, check: str) -> str:
         *_whole_parts(causes),
         *([f"`{one_line(check)}` failed"] if error and check else []),
         *complaints,
-        *_whole_parts(explained, must_describe=True),
         *_whole_parts(sorted(said, key=trouble.reports_trouble, reverse=True)),
         *_whole_parts([each for each in explained if not each.endswith("!")]),
     ]

@@ -130,7 +130,7 @@ ROUTES = {
     "engrams/<int:id>/move/": post(E, project=P, works=False),
     "engrams/<int:id>/retract/": post(E),
     "engrams/<int:id>/mark/": post(E, by=EDITOR),
-    "engrams/<int:id>/delete/": post(E),
+    "engrams/<int:id>/delete/": get(E) + post(E),
 
     "sync/": get(),
     "sync/now/": post(by=EDITOR | ADMINISTRATOR | {"viewer"}),

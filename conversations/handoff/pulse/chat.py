@@ -112,7 +112,8 @@ class Chat:
             stance = self.stances[turn.prompt]
             later = [self.stances[prompt] for prompt in reports]
             gap += 1
-            stands = self.said(turn) and not self.is_taken_back(turn.prompt)
+            # A problem is still there after an attempt at it was withdrawn. A request is not.
+            stands = self.said(turn) and (stance.complains or not self.is_taken_back(turn.prompt))
             if stands and _belongs(stance, later, is_adjacent=gap == 1):
                 reports.append(turn.prompt)
                 gap = 0

@@ -31,7 +31,9 @@ def unsolved_in(chat: Chat) -> list[str]:
     if (reported := chat.reported) and reported.last > judged_to:
         ends = dict.fromkeys([reported.first, reported.last])
         reports = (f"- {end + 1}: {gist(chat.timeline.typed(end), 280)}" for end in ends)
-        parts.append("\n".join(["Reported, with no fix confirmed (by prompt):", *reports]))
+        parts.append(
+            "\n".join(["The person reported this, and has confirmed no fix (by prompt):", *reports])
+        )
     if reported and (reported.last > judged_to or (parts and not problems)):
         problems.append(reported)
     parts += _ending(chat)

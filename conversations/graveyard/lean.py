@@ -82,8 +82,11 @@ def apply_policy(
 def fold(conversation: Conversation, is_unattended: bool = False) -> list[Cut]:
     """Fold all finished work, and return the cut, if there was anything to fold.
 
-    If nobody attends to it, as in an agent's loop, what a person has restored stays.
+    If nobody attends to it, as in an agent's loop, what a person has restored stays, and so does
+    everything in a project that is off.
     """
+    if is_unattended and conversation.project.mode == Project.Mode.OFF:
+        return []
 
     def choose(context: ActiveContext) -> list[Plan]:
         spared = _spared(conversation, context.timeline.messages) if is_unattended else set()
@@ -138,8 +141,7 @@ def _cut(
             plans = choose(context)
         spans = [_span_for(conversation, context.timeline, plan) for plan in plans]
         cuts = [make_cut(span, bool(automatic_at), automatic_at) for span in spans]
-        if any(plan.masks for plan in plans):
-            offer_the_rest(conversation)
+        offer_the_rest(conversation)
         spans_quarantined.send(Conversation, conversation=conversation)
     mirror_graveyard(conversation)
     return cuts

@@ -15,6 +15,7 @@ from conversations.cuts.plan import plan_range
 from conversations.detect.topics import topic_of
 from conversations.errors import Refusal
 from conversations.graveyard.mirror import write_graveyard
+from conversations.graveyard.stale_output import offer_the_rest
 from conversations.graveyard.totals import count_cuts
 from conversations.models import Conversation, Cut, Span
 from conversations.runtime.transactions import writing_for
@@ -45,6 +46,7 @@ def quarantine_all(
     """Move spans of one conversation into the graveyard, in one transaction."""
     with changing(conversation):
         cuts = [make_cut(span, automatic) for span in spans]
+        _after_folds(conversation)
         spans_quarantined.send(Conversation, conversation=conversation)
     mirror_graveyard(conversation)
     return cuts
@@ -89,6 +91,7 @@ def restore_all(
     with changing(conversation):
         for cut in cuts:
             _undo_cut(cut, by)
+        _after_folds(conversation)
         spans_restored.send(Conversation, conversation=conversation)
     mirror_graveyard(conversation)
 
@@ -153,6 +156,12 @@ def make_cut(span: Span, automatic: bool = False, at: datetime | None = None) ->
         automatic=automatic,
         quarantined_at=at or timezone.now(),
     )
+
+
+def _after_folds(conversation: Conversation) -> None:
+    """Keep folded results, and only those, out of the suggestion of stale output."""
+    if conversation.spans.filter(kind=SpanKind.FINISHED).exists():
+        offer_the_rest(conversation)
 
 
 def _undo_cut(cut: Cut, by: Span.Restorer) -> None:

@@ -49,7 +49,7 @@ def first_stale(conversation: Conversation, timeline: Timeline) -> list[Span]:
 
 
 def offer_the_rest(conversation: Conversation) -> None:
-    """Take from the open suggestion the results that another span has just masked."""
+    """Update the open suggestion after old work was cut apart from it, or a fold was restored."""
     if scan := StaleScan.objects.filter(conversation=conversation).first():
         _update_suggestion(conversation, scan.stale)
 
@@ -77,10 +77,13 @@ def _can_continue(scan: StaleScan, timeline: Timeline, offset: int) -> bool:
 def _update_suggestion(conversation: Conversation, stale: Sequence[Sequence[int]]) -> None:
     """Put the stale results into the one open suggestion.
 
-    Results that someone has cut, restored or dismissed stay in that span, and are left out.
+    Results that someone has cut, restored or dismissed stay in that span, and are left out. So
+    are those that are folded.
     """
     spans = list(conversation.spans.filter(kind=SpanKind.STALE).order_by("id"))
     taken = {block for span in spans if span.is_decided for block in span.covered}
+    folds = conversation.cuts.filter(span__kind=SpanKind.FINISHED, restored_at=None)
+    taken.update(block for cut in folds for block in cut.covered)
     offered = [block for block in stale if (block[1], block[2]) not in taken]
     undecided = [span for span in spans if not span.is_decided]
     further = len(offered) < len(stale) and not undecided

@@ -96,8 +96,16 @@ def test_only_the_flag_folds_and_a_fold_is_no_dead_end(bring):
     assert cut.span.kind == "finished" and not fold(chat)
     assert cut.span not in Span.objects.filter(dead_end_spans())
     assert chat.spans.to_review().filter(kind="eureka").exists()
+    assert not chat.spans.filter(kind="stale").exists()
     restore_all(chat, [cut])
     assert {cut.span.kind for cut in prune(chat, everything=True)} == {"eureka", "stale"}
+
+
+def test_folding_on_the_command_line(bring, monkeypatch):
+    monkeypatch.setattr("aim_site.cli.lookup.owner", lambda: chat.owner)
+    chat = bring(claude_code(WORK)).conversation
+    done = CliRunner().invoke(main, ["prune", str(chat.pk), "--fold", "--json"])
+    assert json.loads(done.stdout)["kind"] == "finished"
 
 
 def test_the_filter_folds_and_unfolds(owner):

@@ -161,7 +161,9 @@ def _needs(text: str, is_alone: bool) -> int:
 def _is_hint(text: str) -> bool:
     """Return whether a clause that gives no order may still tell how the project works."""
     words = masked(text)
-    is_renaming = _RENAMING.match(words) and (NAME.search(text) or is_about_practice(text))
+    is_specific = NAME.search(text) or is_about_practice(text)
+    # "The topic is now live and the arm moves" reports progress.
+    is_renaming = _RENAMING.match(words) and is_specific and " and " not in words
     is_change = _CHANGING.match(words) or is_renaming
     return bool(is_change or _HINTING.match(words)) and not reports_trouble(words)
 

@@ -199,6 +199,8 @@ def test_a_doubtful_sentence_is_a_candidate(prompt):
         "Add paging. Also, keep in mind the plan in the docs folder.",
         "The build is now failing on Node 20",
         "Feel free to search the web",
+        "The /cart route is now live and the page loads",
+        "We put a note on the page yesterday",
     ],
 )
 def test_what_is_plainly_about_the_task_is_not_even_a_candidate(prompt):

@@ -90,7 +90,8 @@ class Answers:
 
     def _opposed(self, key: str) -> set[str]:
         """Return what is against a statement or its repeats, whichever side the judge named."""
-        ours, named = self._repeats[key], set()
+        ours = self._repeats[key]
+        named: set[str] = set()
         for other, choice in self._choices.items():
             if other in ours:
                 named.update(choice.against)

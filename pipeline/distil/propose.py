@@ -27,6 +27,9 @@ class Proposal:
         known = by_key(earlier)
         lasting = [line for report in reports for line in report.lines if line.is_lasting]
         lines = sorted(without_taken_over(lasting), key=lambda line: line.saying.moment)
+        # A chat that was moved here is harvested again, though its facts came along.
+        cited = {(s.message, s.quote) for e in known.values() for s in e.sayings if s.by_judge}
+        lines = [line for line in lines if (line.saying.message, line.saying.quote) not in cited]
         self._taken = takeovers(lines, known.values())
         # What a person made of a sentence stands, so the judge's reading of it is not needed.
         self.lines = [

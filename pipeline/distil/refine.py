@@ -54,7 +54,7 @@ def milestone_title(milestone: Batch) -> str:
     lead = items[0]
     text = shortened(lead.text, _LONGEST_LEAD).rstrip(".")
     if isinstance(lead, Delta) and lead.op is Op.REMOVE:
-        text = f"Taken back: {shortened(lead.against or lead.text, _LONGEST_LEAD).rstrip('.')}"
+        text = f"Removal: {text}"
     more = f" (and {len(items) - 1} more)" if len(items) > 1 else ""
     return f"{text}{more}" if lead.subject == GENERAL else f"{lead.subject}: {text}{more}"
 

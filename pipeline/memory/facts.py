@@ -183,7 +183,7 @@ class CommitDraft:
         before = {"text": fact.text}
         self._set(fact, {"text": said.text, "kind": said.kind, "subject": said.subject[:200]})
         self._touched.add(fact)
-        if fact.state == State.CURRENT:
+        if fact.state == State.CURRENT and before["text"] != fact.text:
             op = CommitLine.Op.EDIT
             self._lines[fact] = CommitLine(op=op, fact=fact, text=fact.text, before=before)
 

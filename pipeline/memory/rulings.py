@@ -59,10 +59,9 @@ class _Rulings:
 
     def _word(self, fact: Fact, delta: Delta) -> None:
         """Give a fact the person's wording, or the judge's in place of that of the cues."""
-        if delta.text in (fact.text, *fact.wordings):
-            return
         if delta.wordings:
-            self.draft.change(fact, CommitLine.Op.EDIT, text=delta.text)
+            if delta.text not in (fact.text, *fact.wordings):
+                self.draft.change(fact, CommitLine.Op.EDIT, text=delta.text)
         elif delta.by_judge and not (fact.is_curated or _is_judged(fact)):
             self.by_name |= dict.fromkeys(names_of(fact), fact)
             self.draft.reword(fact, delta)

@@ -4,17 +4,19 @@ Call these with the waterfalls locked.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db.models import QuerySet
 
 from conversations.models import Conversation
-from pipeline.distil.match_facts import find_duplicate
+from pipeline.distil.deltas import Delta
+from pipeline.distil.match_facts import Worded, find_duplicate
 from pipeline.engrams.facts import discard_fact
 from pipeline.memory.decisions import combined
 from pipeline.memory.facts import committing
 from pipeline.memory.files import queue_files
-from pipeline.models import Citation, Commit, CommitLine, Fact, Verdict, Waterfall
-from pipeline.waterfall.items import drop_conversation
+from pipeline.models import Change, Citation, Commit, CommitLine, Fact, Verdict, Waterfall
+from pipeline.waterfall.items import drop_conversation, replace_change
 from pipeline.waterfall.questions import review_questions
 
 
@@ -25,9 +27,25 @@ def remove_conversation(waterfall: Waterfall, conversation: Conversation) -> Non
     stated = Citation.objects.filter(fact__waterfall=waterfall, forgets=False).values("fact")
     _delete(waterfall.facts.filter(is_added=False).exclude(pk__in=stated))
     review_questions(waterfall, conversation)
+    _unquote_gone(waterfall)
     waterfall.commits.filter(lines=None, reverts=None).delete()
     with committing(waterfall, Commit.Author.SOURCE):
         queue_files(waterfall)
+
+
+def _unquote_gone(waterfall: Waterfall) -> None:
+    """Take the statements that no longer exist out of the changes that were about them."""
+    changes = list(Change.objects.filter(item__waterfall=waterfall).select_related("item"))
+    deltas = (delta for change in changes for delta in change.delta.with_history())
+    statements: list[Worded] = [*waterfall.facts.all(), *deltas]
+    left = {text for each in statements for text in (each.text, *each.wordings)}
+
+    def unquoted(delta: Delta) -> Delta:
+        against = delta.against if delta.against in left else ""
+        return replace(delta, against=against, overruled=tuple(map(unquoted, delta.overruled)))
+
+    for change in changes:
+        replace_change(change, [unquoted(change.delta)])
 
 
 def copy_facts(conversation: Conversation, old: Waterfall, new: Waterfall) -> None:

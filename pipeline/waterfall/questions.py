@@ -84,7 +84,7 @@ def ask(waterfall: Waterfall) -> int:
     proposal = proposal_of(waterfall, reports)
     requests = [
         JudgeRequest(
-            conversation_id=reports[-1].conversation_id,
+            conversation=reports[-1].conversation,
             asker=ASKER,
             question={"reports": [each.pk for each in reports], **asdict(question)},
             tokens=estimate_tokens(question_text(question.numbered(proposal.entries), str)),

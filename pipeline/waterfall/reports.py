@@ -207,6 +207,8 @@ class ConversationReader:
         if line.kind is NoteKind.FORGET and saying.message <= self._newest_harvested:
             return False  # on a second reading, "that rule" could mean a different one
         known_by = f"{line.kind} {saying.message} {saying.is_eureka} {line.text}"
+        if saying.by_judge:  # It may word a fact just as the cues did.
+            known_by += " judged"
         checksum = sha256(known_by.encode()).hexdigest()[:12]
         if checksum in self.progress.reported:
             return False

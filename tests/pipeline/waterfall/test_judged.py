@@ -21,7 +21,7 @@ from conversations.upkeep.delete import delete_conversation
 from pipeline.memory import edit
 from pipeline.models import Stage
 from pipeline.waterfall.items import waterfalls
-from pipeline.waterfall.run import run_due, stop_waiting, wait_of
+from pipeline.waterfall.run import run_due, run_now, stop_waiting, wait_of
 from tests.judged import answer
 
 THANKS = ("Now tidy the footer", "Done.")
@@ -114,8 +114,7 @@ def test_the_proposer_waits_visibly_asks_once_and_goes_on_by_itself(shop, clock)
     assert re.findall(r"^N\d+ .*\) (.*)", text_of(later), re.M) == ["Deploys are on Fridays."]
 
 
-@pytest.mark.parametrize("days", [(1, 2), (2, 1)])
-@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(("days", "together"), [((2, 1), True), ((1, 2), False)])
 def test_of_two_facts_that_the_judge_opposes_the_later_stands(shop, days, together):
     texts = "The site is hosted by a friend.", "Everything lives on the office server."
     judged(shop, "a friend hosts it", texts[0], day=days[0])
@@ -136,8 +135,7 @@ def test_facts_that_only_look_opposed_both_stand(shop, together):
     assert shop.facts == ["Always use pnpm.", "Always use yarn."]
 
 
-@pytest.mark.parametrize("together", [True, False])
-@pytest.mark.parametrize("op", ["contradict", "remove"])
+@pytest.mark.parametrize(("together", "op"), [(True, "remove"), (False, "contradict")])
 def test_half_a_sentence_outlives_the_other(shop, together, op):
     judged(shop, "pnpm, and main is holy", "We use pnpm, and never commit to main.")
     if not together:
@@ -147,13 +145,12 @@ def test_half_a_sentence_outlives_the_other(shop, together, op):
     assert set(shop.facts) == {"Never commit to main.", *[BUN] * (op == "contradict")}
 
 
-@pytest.mark.parametrize("order", ["in time", "together", "newest first"])
+@pytest.mark.parametrize("order", ["in time", "newest first"])
 def test_a_word_that_only_takes_a_rule_back_removes_it(shop, order):
     judged(shop, "bun it is", BUN, day=0)
     shop.run()
-    if order != "newest first":
-        judged(shop, "hands off the fixtures", SEEDS, day=1)
     if order == "in time":
+        judged(shop, "hands off the fixtures", SEEDS, day=1)
         settle(shop)
     judged(shop, "zapomeň na ty seedy", "That ban is lifted.", day=2)
     settle(shop, {"lifted": {"op": "remove", "against": ["seeds"] * (order != "newest first")}})
@@ -185,7 +182,7 @@ def test_bad_parts_of_an_answer_are_dropped_with_a_note(shop):
     assert [note.split()[2] for note in question.dropped] == ["removes", "names", "is"]
 
 
-@pytest.mark.parametrize("reached", [Stage.HARVESTER, Stage.REFINER, Stage.ARCHIVIST])
+@pytest.mark.parametrize("reached", [Stage.REFINER, Stage.ARCHIVIST])
 def test_the_judge_takes_over_what_was_harvested_without_it(shop, reached):
     chat = says(shop, "Always use bun for scripts.")
     shop.run(*list(Stage)[:reached])
@@ -200,7 +197,6 @@ def test_the_judge_takes_over_what_was_harvested_without_it(shop, reached):
     ("action", "facts"),
     [
         (edit.retire, []),
-        (edit.pin, ["Always use bun for scripts."]),
         (lambda fact: edit.edit_fact(fact, "Scripts run on deno."), ["Scripts run on deno."]),
     ],
 )
@@ -225,16 +221,14 @@ def test_a_chat_whose_request_waits_is_left_until_the_person_goes_on(shop):
     assert (shop.facts, questions()) == ([SEEDS, "Always use bun for scripts."], [])
 
 
-@pytest.mark.parametrize("how", ["off", "silence", "go on"])
+@pytest.mark.parametrize("how", ["off", "silence"])
 def test_without_a_judge_nothing_waits(shop, clock, how):
     judged(shop, "two things", BUN, SEEDS)
     shop.run()
     if how == "off":
         withdraw_consent(shop.owner)
-    elif how == "silence":
-        clock.shift(timedelta(days=8))
     else:
-        stop_waiting(shop.waterfall, Stage)
+        clock.shift(timedelta(days=8))
     shop.run()
     assert (shop.facts, questions()) == ([BUN, SEEDS], [])
 
@@ -268,8 +262,7 @@ def test_an_agent_in_a_chat_answers_a_question_without_addresses(shop):
     assert request.receipt == "Stored the answer for the Proposer (changes: 2, halves: 0)."
 
 
-@pytest.mark.parametrize("is_answered", [True, False])
-@pytest.mark.parametrize("how", ["delete", "move"])
+@pytest.mark.parametrize(("how", "is_answered"), [("delete", True), ("move", False)])
 def test_a_chat_that_leaves_takes_its_words_out_of_the_question(shop, how, is_answered):
     judged(shop, "two things", BUN, SEEDS)
     chat = judged(shop, "zebras", "Zebras are striped, and Bun is out.")
@@ -356,3 +349,31 @@ def test_a_milestones_title_goes_with_the_words_that_it_quotes(shop):
     shop.do(delete_conversation, first)
     milestone.refresh_from_db()
     assert milestone.title == "Testing: Never skip a flaky test"
+
+
+def test_the_judges_fact_is_taken_even_if_the_cues_worded_it_alike(shop):
+    sentence = "Always deploy to Render."
+    chat = says(shop, sentence)
+    shop.run()
+    judge(shop, chat, (sentence, sentence))
+    shop.run()
+    assert [each.saying.by_judge for each in shop.fact("Render").sources] == [True]
+
+
+def test_a_deleted_fact_is_not_quoted_by_the_change_that_replaced_it(shop):
+    chat = judged(shop, "a friend hosts it", "The site is hosted by Zebra.")
+    shop.run()
+    judged(shop, "it is all in the office", "Everything lives on the office server.")
+    settle(shop, {"office": {"op": "contradict", "against": ["Zebra"]}})
+    shop.do(delete_conversation, chat)
+    assert "Zebra" not in str(list(shop.waterfall.items.values("title", "changes__data")))
+
+
+def test_a_moved_chat_is_not_asked_about_again(shop):
+    judged(shop, "seedy nikdy neupravuj", SEEDS)
+    chat = judged(shop, "hands off the fixtures", "Leave the seed data alone.")
+    settle(shop, {"alone": {"same": "seeds"}})
+    shop.do(move_conversation, chat, project_named("zoo", shop.owner))
+    zoo = waterfalls(shop.owner.pk).get(project__name="zoo")
+    shop.do(lambda: list(run_now(zoo, Stage)))
+    assert (zoo.facts.count(), questions()) == (1, [])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from conversations.detect.prose import masked
 from pipeline.harvest.cues import cues_in
+from pipeline.harvest.terms import terms_in
 from pipeline.harvest.wording import as_sentence, stands_alone
 
 _OPENING, _LISTING, _SCOPE = map(cues_in("claims"), ("opening", "listing", "scope"))
@@ -51,11 +52,17 @@ def without_parts(text: str, is_gone: Callable[[str], bool]) -> str:
     for clause in clauses.items:
         things = _listed(clause) or _Series("", [clause])
         left = [x for x in things.items if not is_gone(clauses.worded([things.worded([x])]))]
-        if left and stands_alone(things.worded(left)):
+        if left and _is_a_rule(things.worded(left)):
             kept.append(things.worded(left))
     rest = as_sentence(clauses.worded(kept)) if kept else ""
     is_whole = len(list(parts_of(rest))) == len(list(parts_of(text)))
     return "" if is_whole or _BARE_BAN.fullmatch(rest) else rest
+
+
+def _is_a_rule(clause: str) -> bool:
+    """Return whether a clause says something alone, unlike a lead-in such as "By the way"."""
+    fewest_terms = 1 if _OPENING.match(clause) else 2
+    return len(terms_in(clause)) >= fewest_terms and stands_alone(clause)
 
 
 def _clauses(text: str) -> _Series | None:

@@ -36,13 +36,16 @@ def with_wordings(old: Decided, new: Decided) -> Decided:
 def combined(fact: Fact, twin: Fact) -> Decided:
     """Return the fields that `fact` must change to take on the decisions about its twin.
 
-    Pinning beats retiring and rejecting, and an edited wording beats one that was not.
+    Pinning beats retiring, keeping or adding beats rejecting, and an edited wording beats one that
+    was not.
     """
     values: Decided = {
         name: max(filter(None, (getattr(fact, name), getattr(twin, name))), default=None)
         for name in ("retired_at", "stated_at", "changed_at")
     }
-    values |= {"kept": fact.kept or twin.kept, "rejected": fact.rejected or twin.rejected}
+    is_wanted = any((each.kept or each.stated_at) and not each.rejected for each in (fact, twin))
+    values["rejected"] = (fact.rejected or twin.rejected) and not is_wanted
+    values["kept"] = fact.kept or twin.kept
     if fact.pinned or twin.pinned:
         values |= PINNED
     changed = {name: value for name, value in values.items() if getattr(fact, name) != value}

@@ -72,6 +72,20 @@ def test_a_typed_fact_needs_no_conversation(shop):
     assert Fact.objects.current().get(waterfall__project=till).text == BUN
 
 
+def test_a_typed_fact_outlasts_a_merge_with_a_project_that_dropped_it(shop, candidate):
+    shop.do(edit.drop, candidate)
+    shop.do(remember, shop.owner, project_named("till"), SEEDS)
+    shop.do(merge_projects, shop.owner, [project_named("till")], "shop")
+    assert shop.facts == [candidate.text]
+
+
+@pytest.mark.parametrize("lead_in", ["From now on", "By the way"])
+def test_a_lead_in_is_no_half_that_still_holds(shop, lead_in):
+    for text in (f"{lead_in}, always use pnpm", BUN):
+        shop.do(remember, shop.owner, project_named("shop"), text)
+    assert shop.facts == [BUN]
+
+
 def test_typing_a_fact_lifts_its_outdated_mark(shop, pnpm):
     shop.do(mark_outdated, shop.owner, pnpm.engram)
     shop.do(remember, shop.owner, pnpm.waterfall.project, pnpm.text)

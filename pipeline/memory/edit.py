@@ -23,7 +23,7 @@ from pipeline.memory.facts import CommitDraft, committing
 from pipeline.memory.files import queue_files
 from pipeline.memory.removals import drop_removal
 from pipeline.memory.withdrawals import withdrawn_among
-from pipeline.models import Change, Commit, CommitLine, Fact, Verdict, Waterfall
+from pipeline.models import Change, Commit, CommitLine, Comparison, Fact, Waterfall
 from pipeline.models.memory import FACT_LENGTH
 from pipeline.waterfall.items import locked, pending_changes, replace_change
 
@@ -189,8 +189,8 @@ def reinstate(fact: Fact) -> FactOutcome:
     with by_person(fact.waterfall) as draft:
         fact = draft.own(fact)
         for rival, link in draft.rivals_of(fact).items():
-            if rival.pinned and link is Verdict.Link.UNSURE:  # So the person wants both.
-                draft.link(fact, rival, Verdict.Link.COMPATIBLE, Verdict.By.PERSON)
+            if rival.pinned and link is Comparison.Link.UNSURE:  # So the person wants both.
+                draft.link(fact, rival, Comparison.Link.COMPATIBLE, Comparison.By.PERSON)
         _make_current(draft, fact, Action.REINSTATE)
     return FactOutcome.of(draft, fact)
 
@@ -198,9 +198,9 @@ def reinstate(fact: Fact) -> FactOutcome:
 def answer(fact: Fact, rival: Fact, both_hold: bool) -> FactOutcome:
     """Settle whether a fact that a rival has displaced still holds beside it."""
     with by_person(fact.waterfall) as draft:
-        if draft.rivals_of(draft.own(fact)).get(rival) is Verdict.Link.UNSURE:
-            link = Verdict.Link.COMPATIBLE if both_hold else Verdict.Link.CONFLICT
-            draft.link(fact, rival, link, Verdict.By.PERSON)
+        if draft.rivals_of(draft.own(fact)).get(rival) is Comparison.Link.UNSURE:
+            link = Comparison.Link.COMPATIBLE if both_hold else Comparison.Link.CONFLICT
+            draft.link(fact, rival, link, Comparison.By.PERSON)
             draft.change(fact, Action.BOTH_HOLD if both_hold else Action.REPLACED)
     return FactOutcome.of(draft, fact)
 
@@ -251,7 +251,7 @@ def latest_word(draft: CommitDraft, fact: Fact) -> datetime:
 
 def refuse_if_pinned_against(draft: CommitDraft, fact: Fact) -> None:
     for rival, link in draft.rivals_of(fact).items():
-        if rival.pinned and rival.state == State.CURRENT and link is not Verdict.Link.UNSURE:
+        if rival.pinned and rival.state == State.CURRENT and link is not Comparison.Link.UNSURE:
             raise Refusal(f"That goes against a pinned fact. First unpin “{rival.text}”")
 
 

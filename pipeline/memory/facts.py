@@ -29,7 +29,7 @@ from pipeline.memory.evidence import evidence_for, without_agents
 from pipeline.memory.files import queue_files
 from pipeline.memory.verdicts import compare_changed, rivalries
 from pipeline.memory.withdrawals import withdrawn_among
-from pipeline.models import Citation, Commit, CommitLine, Fact, Verdict, Waterfall
+from pipeline.models import Citation, Commit, CommitLine, Comparison, Fact, Waterfall
 from pipeline.waterfall.items import locked, pending_changes
 
 
@@ -120,8 +120,8 @@ class CommitDraft:
         twin.citations.exclude(message__in=fact.citations.values("message")).update(fact=fact)
         CommitLine.objects.filter(fact=twin).update(fact=fact)
         CommitLine.objects.filter(replaced=twin).update(replaced=fact)
-        Verdict.objects.filter(fact=twin).exclude(other=fact).update(fact=fact)
-        Verdict.objects.filter(other=twin).exclude(fact=fact).update(other=fact)
+        Comparison.objects.filter(fact=twin).exclude(other=fact).update(fact=fact)
+        Comparison.objects.filter(other=twin).exclude(fact=fact).update(other=fact)
         # The joined history must lead to the joined fact, or the next rollback would change it.
         history = replayed(fact)
         wanted = {name: getattr(fact, name) for name in history} | decided
@@ -136,9 +136,9 @@ class CommitDraft:
         self._touched.add(fact)
         Fact.objects.filter(pk=twin.pk).delete()
 
-    def link(self, fact: Fact, other: Fact, link: Verdict.Link, by: Verdict.By) -> None:
+    def link(self, fact: Fact, other: Fact, link: Comparison.Link, by: Comparison.By) -> None:
         """Record the judge's or the person's verdict on two facts."""
-        Verdict.objects.create(fact=fact, other=other, link=link, by=by, commit=self.commit)
+        Comparison.objects.create(fact=fact, other=other, link=link, by=by, commit=self.commit)
 
     def own(self, fact: Fact) -> Fact:
         """Return this commit's instance of a fact, which is up to date."""
@@ -146,7 +146,7 @@ class CommitDraft:
             raise Refusal("That fact has gone with its conversations.")
         return self.facts[self.facts.index(fact)]
 
-    def rivals_of(self, fact: Fact) -> dict[Fact, Verdict.Link]:
+    def rivals_of(self, fact: Fact) -> dict[Fact, Comparison.Link]:
         compare_changed(self.facts)
         links = rivalries(self.waterfall, self.facts)[fact.pk]
         return {each: links[each.pk] for each in self.facts if each.pk in links}
@@ -331,7 +331,9 @@ class CommitDraft:
 
 def _was_halved_by_judge(whole: Fact) -> bool:
     """Return whether the judge has set a fact from the same message apart from this one."""
-    apart = Verdict.objects.filter(other=whole, by=Verdict.By.JUDGE, link=Verdict.Link.COMPATIBLE)
+    apart = Comparison.objects.filter(
+        other=whole, by=Comparison.By.JUDGE, link=Comparison.Link.COMPATIBLE
+    )
     return apart.filter(fact__citations__message__in=whole.citations.values("message")).exists()
 
 

@@ -7,7 +7,7 @@ from pipeline.distil.replace_facts import State
 from pipeline.distil.rulings import named, names_of, removed_by, repeated_by, ruling_of
 from pipeline.memory.facts import CommitDraft
 from pipeline.memory.withdrawals import withdrawn_among
-from pipeline.models import CommitLine, Fact, Verdict
+from pipeline.models import CommitLine, Comparison, Fact
 
 
 def archive(draft: CommitDraft, deltas: Iterable[Delta]) -> None:
@@ -69,15 +69,16 @@ class _Rulings:
 
     def _link(self, delta: Delta) -> None:
         fact = self._named(names_of(delta))[0]
-        links = dict.fromkeys(self._named(delta.ruling.against), Verdict.Link.CONFLICT)
+        links = dict.fromkeys(self._named(delta.ruling.against), Comparison.Link.CONFLICT)
         # That a repeat names no rival does not undo what was found when its fact was new.
         if fact in self.worded:
             links = (
-                dict.fromkeys(self._named(delta.ruling.compatible), Verdict.Link.COMPATIBLE) | links
+                dict.fromkeys(self._named(delta.ruling.compatible), Comparison.Link.COMPATIBLE)
+                | links
             )
         for other, link in links.items():
             if other != fact:
-                self.draft.link(fact, other, link, Verdict.By.JUDGE)
+                self.draft.link(fact, other, link, Comparison.By.JUDGE)
 
     def _named(self, keys: frozenset[str]) -> list[Fact]:
         here = (self.by_name[key] for key in sorted(keys) if key in self.by_name)

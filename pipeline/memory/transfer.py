@@ -15,7 +15,7 @@ from pipeline.engrams.facts import discard_fact
 from pipeline.memory.decisions import combined
 from pipeline.memory.facts import committing
 from pipeline.memory.files import queue_files
-from pipeline.models import Change, Citation, Commit, CommitLine, Fact, Verdict, Waterfall
+from pipeline.models import Change, Citation, Commit, CommitLine, Comparison, Fact, Waterfall
 from pipeline.waterfall.items import drop_conversation, replace_change
 from pipeline.waterfall.questions import review_questions
 
@@ -64,10 +64,12 @@ def copy_facts(conversation: Conversation, old: Waterfall, new: Waterfall) -> No
                 draft.change(copy, CommitLine.Op.CARRY, **decided)
             state = {"withdrawn": citation.withdrawn, "rolled_back": citation.rolled_back}
             draft.cite(copy, citation.saying, citation.forgets, **state)
-        among = Verdict.objects.filter(fact__in=copies, other__in=copies)
-        for each in among.exclude(by=Verdict.By.CUES).exclude(commit__rolled_back=True):
+        among = Comparison.objects.filter(fact__in=copies, other__in=copies)
+        for each in among.exclude(by=Comparison.By.CUES).exclude(commit__rolled_back=True):
             fact, other = copies[each.fact_id], copies[each.other_id]
-            Verdict.objects.create(fact=fact, other=other, link=each.link, by=each.by, at=each.at)
+            Comparison.objects.create(
+                fact=fact, other=other, link=each.link, by=each.by, at=each.at
+            )
 
 
 def merge_facts(old: Waterfall, new: Waterfall) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pipeline.distil.replace_facts import State
 from pipeline.memory.verdicts import rivalries
-from pipeline.models import Fact, Verdict, Waterfall
+from pipeline.models import Comparison, Fact, Waterfall
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,6 @@ def undecided(waterfall: Waterfall) -> list[Undecided]:
         elif fact.state == State.WAITING:
             standing = [current[id] for id in links[fact.pk] if id in current]
             candidates.append(Undecided(fact, standing))
-        elif rival and links[fact.pk].get(rival.pk) is Verdict.Link.UNSURE:
+        elif rival and links[fact.pk].get(rival.pk) is Comparison.Link.UNSURE:
             questions.append(Undecided(fact, [], rival))
     return [*relayed, *questions, *candidates]

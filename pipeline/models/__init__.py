@@ -1,5 +1,5 @@
 from pipeline.models.configuration import Configuration
-from pipeline.models.memory import Citation, Commit, CommitLine, Fact, Verdict
+from pipeline.models.memory import Citation, Commit, CommitLine, Comparison, Fact
 from pipeline.models.waterfall import Change, Clock, Harvest, Item, Run, Stage, Waterfall
 
 __all__ = [
@@ -8,12 +8,12 @@ __all__ = [
     "Clock",
     "Commit",
     "CommitLine",
+    "Comparison",
     "Configuration",
     "Fact",
     "Harvest",
     "Item",
     "Run",
     "Stage",
-    "Verdict",
     "Waterfall",
 ]

@@ -163,7 +163,7 @@ class CommitLine(models.Model):
         return "" if old == self.text else old
 
 
-class Verdict(models.Model):
+class Comparison(models.Model):
     """What somebody found of two facts. Unless they are compatible, only the later is current."""
 
     class Link(models.TextChoices):
@@ -189,7 +189,7 @@ class Verdict(models.Model):
     commit = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
 
     def __str__(self) -> str:
-        return f"Verdict {self.pk}"
+        return f"Comparison {self.pk}"
 
 
 class CitationQuerySet(models.QuerySet["Citation"]):

@@ -14,7 +14,7 @@ from pipeline.memory import edit
 from pipeline.memory.facts import committing
 from pipeline.memory.remember import remember
 from pipeline.memory.undecided import undecided
-from pipeline.models import Citation, Commit, CommitLine, Fact, Verdict
+from pipeline.models import Citation, Commit, CommitLine, Comparison, Fact
 from tests.pipeline.words import LINT, PNPM, SEEDS
 from tests.stories import Exchange, shell
 
@@ -192,7 +192,7 @@ def test_the_page_asks_about_a_doubtful_pair_once(shop, page, action, facts):
 
     def doubt():
         with committing(shop.waterfall, Commit.Author.ARCHIVIST) as draft:
-            draft.link(earlier, later, Verdict.Link.UNSURE, Verdict.By.JUDGE)
+            draft.link(earlier, later, Comparison.Link.UNSURE, Comparison.By.JUDGE)
 
     doubt()
     assert shop.facts == [later.text] and "Both hold" in page.get(reverse("memory")).text

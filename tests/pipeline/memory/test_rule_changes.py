@@ -4,7 +4,7 @@ import pytest
 
 from conversations.signals import conversation_reread
 from pipeline.memory.verdicts import rivalries
-from pipeline.models import Citation, Verdict
+from pipeline.models import Citation, Comparison
 
 
 @pytest.mark.parametrize("days", [(0, 1), (1, 0)], ids=["in order", "backwards"])
@@ -40,7 +40,7 @@ def test_where_the_wording_does_not_tell_the_later_is_given_and_the_pair_is_mark
     earlier, later = shop.fact("moment"), shop.fact("luxon")
     assert shop.facts == [later.text] and earlier.replaced_by == later
     links = rivalries(shop.waterfall, [earlier, later])
-    assert links[later.pk] == {earlier.pk: Verdict.Link.UNSURE}
+    assert links[later.pk] == {earlier.pk: Comparison.Link.UNSURE}
 
 
 def test_forgetting_half_a_sentence_keeps_the_other_half_with_its_source(shop):

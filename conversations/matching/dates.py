@@ -31,7 +31,9 @@ def estimate_dates(messages: Sequence[Message], stored: Sequence[Message], new: 
     """
     known = {message.id: message.estimated_at for message in stored if message.id}
     for message in messages:
-        message.estimated_at = None if message.at else known.get(message.id) or message.estimated_at
+        message.estimated_at = (
+            None if message.at else known.get(message.id or 0) or message.estimated_at
+        )
 
     # Where prompts have times, an undated answer is as old as its prompt, whenever it is seen.
     has_times = any(message.at for message in messages)

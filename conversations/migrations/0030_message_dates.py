@@ -1,8 +1,10 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models import Exists, OuterRef
 
 
-def mark_undated(apps, schema_editor):
+def mark_undated(apps: Any, schema_editor: Any) -> None:
     """Have the next start date the messages that have no time."""
     messages = apps.get_model("conversations", "MessageRow").objects
     # Aider writes local times, which were read as UTC.

@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from typing import Any
 
 from django.db import migrations
 
 HARVESTER, PROPOSER, CONSOLIDATOR = 1, 2, 4
 
 
-def trace_items(apps, schema_editor):
+def trace_items(apps: Any, schema_editor: Any) -> None:
     harvests = apps.get_model("pipeline", "Harvest").objects
     citations = apps.get_model("pipeline", "Citation").objects
     for waterfall in apps.get_model("pipeline", "Waterfall").objects.all():
@@ -24,7 +25,7 @@ def trace_items(apps, schema_editor):
         changes = max(kept, citations.filter(fact__waterfall=waterfall).count())
         waterfall.clocks.filter(stage=PROPOSER).update(changes=changes)
 
-        removals = defaultdict(list)
+        removals: dict[int, list[Any]] = defaultdict(list)
         for report in by_stage[HARVESTER]:
             removals[report.conversation_id] += (
                 line for line in report.lines if line["kind"] == "forget"
@@ -34,7 +35,7 @@ def trace_items(apps, schema_editor):
                 harvests.filter(conversation=conversation).update(removals=lines)
 
 
-def _link(items, inputs):
+def _link(items: list[Any], inputs: list[Any]) -> None:
     """Link items to inputs. A stage consumed its inputs right after it had stored its items."""
     consumed = defaultdict(list)
     for each in inputs:
@@ -50,14 +51,14 @@ def _link(items, inputs):
         item.save(update_fields=["input_count"])
 
 
-def _traces(item):
+def _traces(item: Any) -> set[tuple[str, int]]:
     said = [line["saying"] for line in item.lines]
     said += (saying for change in item.changes.all() for saying in change.data["sayings"])
     chats = [item.conversation_id, *(each["conversation"] for each in item.achievements)]
     return {("message", each["message"]) for each in said} | {("work", id) for id in chats if id}
 
 
-def _link_commits(waterfall, milestones):
+def _link_commits(waterfall: Any, milestones: list[Any]) -> None:
     commits = waterfall.commits.filter(author="archivist").order_by("created_at")
     for item in milestones:
         if item.consumed_at and item.changes.all():

@@ -108,7 +108,8 @@ ROUTES = {
 
     "waterfall/": get() + get(project=P),
     "waterfall/<int:id>/run/": post("{waterfall}", stage="all"),
-    "waterfall/<int:id>/<slug:stage>/": get("{waterfall}", "harvester") + get("{waterfall}", "proposer"),
+    "waterfall/<int:id>/<slug:stage>/": get("{waterfall}", "harvester") + get("{waterfall}", "proposer")
+    + get("{waterfall}", "archivist"),
     "waterfall/items/<int:id>/": get("{item}"),
     "memory/": get() + get(project=P),
     "memory/<int:id>/knowledge-items/": post("{waterfall}", wanted="yes", works=False),

@@ -109,7 +109,8 @@ def takeovers(lines: Sequence[Line], entries: Iterable[Entry]) -> dict[Line, lis
             near.sort(key=lambda line: shared_words(line.text, original), reverse=True)
             for line in near if entry.is_curated else near[:1]:
                 taken[line].append(entry)
-    return dict(taken)
+    # The half that outlived a sentence must not be joined with it again.
+    return {line: [e for e in each if e.is_past] or each for line, each in taken.items()}
 
 
 def without_taken_over(lines: Sequence[Line]) -> list[Line]:

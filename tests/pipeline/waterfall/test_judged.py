@@ -377,3 +377,15 @@ def test_a_moved_chat_is_not_asked_about_again(shop):
     zoo = waterfalls(shop.owner.pk).get(project__name="zoo")
     shop.do(lambda: list(run_now(zoo, Stage)))
     assert (zoo.facts.count(), questions()) == (1, [])
+
+
+def test_catching_up_keeps_the_half_that_outlived_a_sentence(shop):
+    sentence = "We use yarn, and never push on Fridays."
+    chat = says(shop, sentence)
+    says(shop, "Use bun instead of yarn from now on.")
+    shop.run()
+    before = shop.facts
+    judge(shop, chat, (sentence, "The project uses yarn, and nobody pushes on Fridays."))
+    settle(shop, {"nobody": {"op": "contradict", "against": ["bun"]}})
+    assert shop.facts == before
+    assert "Never push on Fridays." in before

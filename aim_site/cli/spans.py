@@ -152,7 +152,8 @@ def detect(id: int | None, project: str, as_json: bool) -> None:
         if as_json:
             print_json({"id": conversation.pk, "suggestions": count, "tokens": tokens})
         else:
-            found = f"{count} suggestion{'s' * (count != 1)}, about {tokens:,} tokens"
+            real = conversation.rough_to_win
+            found = f"{count} suggestion{'s' * (count != 1)}, about {real:,} tokens"
             say(f"{conversation.pk:>4}  {conversation.title}: {found}")
     if not conversations:
         complain("There are no conversations to look at. Try `aim import PATH`.")

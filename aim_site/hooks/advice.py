@@ -102,8 +102,9 @@ def _loop_notice(conversation: Conversation, job: dict[str, Any], told: dict[str
     if not is_new:
         return ""
     return (
-        f"this chat has spent about {loop.tokens:,} tokens on one problem that is still unsolved."
-        f" {reincarnate_command(job['client'])} hands it to a fresh chat, for another approach."
+        f"this chat has spent about {loop.real_tokens:,} tokens on one problem that is still"
+        f" unsolved. {reincarnate_command(job['client'])} hands it to a fresh chat, for another"
+        " approach."
     )
 
 
@@ -111,7 +112,7 @@ def _suggestions_notice(conversation: Conversation, told: dict[str, Any]) -> str
     """Return a notice of suggested cuts, if there is a new sure one or the tokens have doubled."""
     sure = conversation.spans.open().filter(confidence=Confidence.SURE, kind=SpanKind.FLIPFLOP)
     newest = max(sure.values_list("id", flat=True), default=0)
-    tokens = conversation.tokens_to_win
+    tokens = conversation.rough_to_win
     has_doubled = tokens >= max(_MIN_TOKENS_TO_MENTION, 2 * told.get("tokens", 0))
     if not (tokens and (has_doubled or newest > told.get("span", 0))):
         return ""
@@ -138,6 +139,6 @@ def _cuts_notice(
     # The person reads this after the next turn, which a copy written now would lack. So only
     # reserve its session id; the next job writes it.
     copy = resume.promise_copy(conversation)
-    saved = conversation.tokens - conversation.active_tokens
+    saved = conversation.gauge.real(conversation.tokens - conversation.active_tokens)
     text = f"about {saved:,} tokens are set aside. To go on without them, {switch_advice(copy)}"
     return {"text": text, "copy": copy.session_id}

@@ -86,11 +86,12 @@ class _Context:
         self, conversation: Conversation, sizes: Sizes, saved: Counter[int | None], has_masks: bool
     ) -> None:
         self.gauge = conversation.gauge
-        # For each message, the active weight and the messages from there to the end.
+        # All three are counted from the end: each message's place, and the active weight and
+        # the active messages up to each place.
         active = [tokens + extra - saved.get(id, 0) for id, tokens, extra in reversed(sizes)]
-        totals = zip(accumulate(active), accumulate(map(bool, active)), strict=True)
-        self.rest: dict[int | None, tuple[int, int]]
-        self.rest = dict(zip((size[0] for size in reversed(sizes)), totals, strict=True))
+        self.places: dict[int | None, int] = {size[0]: n for n, size in enumerate(sizes[::-1], 1)}
+        self.weights = list(accumulate(active, initial=0))
+        self.messages = list(accumulate(map(bool, active), initial=0))
         text = conversation.active_tokens
         self.tokens = self.gauge.context_with(text, sum(active) - text)
         # Masks save nothing on output that the client has cleared already.
@@ -107,7 +108,8 @@ class _Context:
 
         The clients that the 20-block rule applies to write a message for each block.
         """
-        weight, messages = max((self.rest.get(id, (0, 0)) for id in changed), default=(0, 0))
+        first = max((self.places.get(id, 0) for id in changed), default=0)
+        weight, messages = self.weights[first], self.messages[first]
         real = self.gauge.real
         saved = real(saves) - (min(self.cleared, max(0, real(saves))) if masks else 0)
         saved = min(saved, self.tokens - self.gauge.fixed)

@@ -86,6 +86,25 @@ class Conversation(models.Model):
     def gauge(self) -> Gauge:
         return Gauge(**self.gauges.get("now", {}))
 
+    def roughly_saved(self, tokens: int) -> int:
+        """Return what cutting this much text really saves, without a query.
+
+        `graveyard.costs` also knows which thinking and images leave.
+        """
+        gauge = self.gauge
+        return max(0, gauge.real(tokens) - gauge.cleared)
+
+    @property
+    def rough_context(self) -> int:
+        gauge = self.gauge
+        if not gauge.is_recorded:
+            return self.active_tokens
+        return gauge.context - self.roughly_saved(gauge.tokens - self.active_tokens)
+
+    @property
+    def rough_to_win(self) -> int:
+        return self.roughly_saved(self.tokens_to_win)
+
     @property
     def tokens_to_win(self) -> int:
         return max(0, self.active_tokens - self.lean_tokens)

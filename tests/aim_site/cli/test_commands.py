@@ -30,7 +30,7 @@ def test_inspect_reports_and_stores_nothing(aim, chat, home):
     (report,) = aim.json("inspect", chat)
     assert (report["file"], report["format"], report["tool_calls"]) == (str(chat), "antigravity", 6)
     assert report["prompts"][0] == {"text": "Write a licence file", "line": 5}
-    assert report["spans"][0] | {"tokens": 0} == {
+    assert report["spans"][0] | {"tokens": 0, "real_tokens": 0} == {
         "found_by": "cues",
         "standing_edits": [],
         "fix": None,
@@ -40,6 +40,7 @@ def test_inspect_reports_and_stores_nothing(aim, chat, home):
         "last_prompt": 3,
         "kept_prompts": [],
         "tokens": 0,
+        "real_tokens": 0,
         "topic": "the button",
         "reason": "“Nevermind” withdraws the work on the button",
     }

@@ -33,9 +33,13 @@ def test_a_cut_saves_its_real_size_less_what_the_client_has_cleared(bring, clear
     # It lies more than 20 blocks back, so all but the tools and system prompt is written again.
     assert payback.uncached == log.context - payback.saves - 15_000
 
+    # A list's figures lack only the screenshot.
+    assert chat.rough_to_win == pytest.approx(payback.saves - 2400, abs=50)
+
     quarantine(span)
     chat.refresh_from_db()
     assert contexts_of([chat])[chat] == log.context - payback.saves
+    assert chat.rough_context == pytest.approx(log.context - payback.saves + 2400, abs=50)
 
 
 def test_a_recorded_chat_shows_its_context_its_window_and_its_cost(bring, page):

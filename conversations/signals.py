@@ -31,7 +31,8 @@ conversation_moved = Signal()
 conversation_deleting = Signal()
 # The projects `others` are about to be merged into `target` and deleted. `is_new` is true if the
 # target was created for this merge. The projects in `widened` gain members, so a receiver that
-# holds something shared with one of them raises `refuse_widening(project)`.
+# holds something shared with one of them raises `refuse_widening(project)`. `may_admit` is
+# true if whoever merges may bring new members into the target.
 projects_merging = Signal()
 
 # These are sent after the change is saved.

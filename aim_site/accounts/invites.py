@@ -1,7 +1,9 @@
 """Invite links: create, revoke, accept."""
 
 import secrets
+from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -35,6 +37,7 @@ def create_invite(
     project: Project | None = None,
     role: str = Role.EDITOR,
     days: int = DEFAULT_DAYS,
+    secret: str = "",
 ) -> tuple[Invite, str]:
     """Create an invite, and return it with its link's path, which cannot be looked up later."""
     check_administrator(user)
@@ -43,7 +46,7 @@ def create_invite(
     note = " ".join(printable(note).split())
     if len(note) > NOTE_LENGTH:
         raise Refusal(f"An invite's note has at most {NOTE_LENGTH} characters.")
-    secret = secrets.token_urlsafe(32)
+    secret = secret or secrets.token_urlsafe(32)
     now = timezone.now()
     Invite.objects.filter(expires_at__lte=now).delete()
     invite = Invite.objects.create(
@@ -62,6 +65,16 @@ def revoke_invite(user: User, id: int) -> None:
     deleted, _ = Invite.objects.filter(pk=id).delete()
     if not deleted:
         raise Refusal(f"There is no invite {id}. It may have been used already.")
+
+
+def move_invites(target: Project, others: Collection[Project], may_admit: bool, **_: Any) -> None:
+    """Let the open invites to projects that are being merged lead to the merged one."""
+    moving = open_invites().filter(project__in=others)
+    if moving.exists() and not may_admit:
+        raise Refusal(
+            f"An invite is still open, and only an owner of {target} can bring new members into it."
+        )
+    moving.update(project=target)
 
 
 def invite_for(secret: str) -> Invite | None:

@@ -1,6 +1,7 @@
 """The People page, for administrators."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -8,6 +9,7 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from aim_site.accounts import invites, resets
@@ -17,6 +19,7 @@ from aim_site.accounts.people import set_active, set_administrator
 from aim_site.accounts.revoke import still_logged_in
 from conversations.errors import Refusal
 from conversations.views.access import Request, require_administrator
+from conversations.views.once import with_secret
 from conversations.views.spans import attempt
 
 _RESETS_SHOWN = 50
@@ -66,8 +69,13 @@ def invite(request: Request) -> HttpResponse:
     if not form.is_valid():
         return _page(request, form=form)
     with still_logged_in(request.user):
-        _, path = invites.create_invite(request.user, **form.cleaned_data)
-    return _page(request, link=_link(request, path))
+        secret = with_secret(
+            request,
+            lambda new: invites.create_invite(request.user, secret=new, **form.cleaned_data),
+        )
+    if not invites.invite_for(secret):  # A reload, after it was used or revoked.
+        return redirect("people")
+    return _page(request, link=_link(request, reverse("join", args=[secret])))
 
 
 @require_POST
@@ -83,10 +91,15 @@ def reset_link(request: Request, id: int) -> HttpResponse:
     person = get_object_or_404(User, pk=id)
     try:
         with still_logged_in(request.user):
-            link = _link(request, resets.link_from_administrator(request.user, person))
+            secret = with_secret(
+                request, partial(resets.link_from_administrator, request.user, person)
+            )
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect("people")
+    if not resets.reset_for(id, secret):
+        return redirect("people")
+    link = _link(request, reverse("reset", args=[id, secret]))
     return _page(request, link=link, resetting=person)
 
 

@@ -26,7 +26,7 @@ RECENT = timedelta(days=30)
 _SEEN = "seen_reset"
 
 
-def link_from_administrator(user: User, person: User) -> str:
+def link_from_administrator(user: User, person: User, secret: str = "") -> str:
     """Log a reset and return the path of its link, which cannot be looked up later."""
     check_administrator(user)
     if person == the_owner():
@@ -36,16 +36,16 @@ def link_from_administrator(user: User, person: User) -> str:
         )
     if person == user:
         raise Refusal("Change your own password in the account menu.")
-    return _create_link(person, made_by=user)
+    return _create_link(person, made_by=user, secret=secret)
 
 
 def link_from_command_line(person: User) -> str:
     return _create_link(person, made_by=None)
 
 
-def _create_link(person: User, made_by: User | None) -> str:
+def _create_link(person: User, made_by: User | None, secret: str = "") -> str:
     check_active(person)
-    secret = secrets.token_urlsafe(32)
+    secret = secret or secrets.token_urlsafe(32)
     Reset.objects.create(person=person, made_by=made_by, digest=digest_of(secret))
     return reverse("reset", args=[person.pk, secret])
 

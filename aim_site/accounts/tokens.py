@@ -26,12 +26,12 @@ def tokens_of(user: User) -> QuerySet[ApiToken]:
     return ApiToken.objects.filter(user=user)
 
 
-def create_token(user: User, name: str) -> tuple[ApiToken, str]:
+def create_token(user: User, name: str, random: str = "") -> tuple[ApiToken, str]:
     """Create a token, and return it with its secret, which cannot be looked up later."""
     name = " ".join(printable(name).split())
     if not name or len(name) > NAME_LENGTH:
         raise Refusal(f"A token's name has 1 to {NAME_LENGTH} characters.")
-    secret = PREFIX + secrets.token_urlsafe(32)
+    secret = PREFIX + (random or secrets.token_urlsafe(32))
     token, is_new = ApiToken.objects.get_or_create(
         user=user, name=name, defaults={"digest": digest_of(secret)}
     )

@@ -1,5 +1,6 @@
 """The pages for logging in, joining, passwords and API tokens."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -26,10 +27,18 @@ from aim_site.accounts.forms import ChangePasswordForm, LoginForm
 from aim_site.accounts.invites import accept_invite, invite_for
 from aim_site.accounts.owner import the_owner, unclaimed_owner
 from aim_site.accounts.revoke import still_logged_in
-from aim_site.accounts.tokens import NAME_LENGTH, create_token, revoke_token, tokens_of
+from aim_site.accounts.tokens import (
+    NAME_LENGTH,
+    PREFIX,
+    create_token,
+    digest_of,
+    revoke_token,
+    tokens_of,
+)
 from conversations.errors import Refusal
 from conversations.projects.members import role_of
 from conversations.views.access import Request
+from conversations.views.once import with_secret
 
 
 class LoginPage(LoginView):
@@ -156,9 +165,12 @@ def tokens(request: Request) -> HttpResponse:
         try:
             with still_logged_in(request.user):
                 name = request.POST.get("name", "")
-                context["new"], context["secret"] = create_token(request.user, name)
+                secret = PREFIX + with_secret(request, partial(create_token, request.user, name))
+            # A token that was revoked since is not shown again.
+            if new := tokens_of(request.user).filter(digest=digest_of(secret)).first():
+                context |= {"new": new, "secret": secret}
         except Refusal as refusal:
-            context["problem"] = str(refusal)
+            context |= {"problem": str(refusal), "typed_name": name}
     return render(request, "accounts/tokens.html", context)
 
 

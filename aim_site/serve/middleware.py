@@ -1,11 +1,14 @@
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
 from aim_site.accounts.models import Installation
@@ -18,6 +21,7 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:;"
     " connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
+_time_zones = cache(available_timezones)
 
 
 def health(get_response: View) -> View:
@@ -50,6 +54,17 @@ def private_pages(get_response: View) -> View:
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "no-store")
         return response
+
+    return middleware
+
+
+def local_time(get_response: View) -> View:
+    """Count days in the browser's time zone, in which the pages show them. page.js names it."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        name = request.COOKIES.get("aim_zone", "")
+        with timezone.override(name if name in _time_zones() else None):
+            return get_response(request)
 
     return middleware
 

@@ -274,6 +274,11 @@ def _rename(user: User, project: Project, name: str) -> Project:
     return project
 
 
+def would_merge(user: User, projects: Sequence[Project], name: str) -> set[Project]:
+    """Return the projects that `merge_projects` would make one. It only renames a single one."""
+    return {*projects, *known_projects(user).filter(name=checked_name(name))[:1]}
+
+
 def merge_projects(user: User, projects: Sequence[Project], name: str) -> Project:
     """Merge projects into the one called `name`, which is created if needed.
 
@@ -306,7 +311,14 @@ def merge_projects(user: User, projects: Sequence[Project], name: str) -> Projec
                 joined.ignore_files = workspace.ignore_files
             joined.graveyard_size = None
             joined.save()
-        projects_merging.send(Project, target=target, others=others, widened=widened, is_new=is_new)
+        projects_merging.send(
+            Project,
+            target=target,
+            others=others,
+            widened=widened,
+            is_new=is_new,
+            may_admit=is_new or may_manage(user, target),
+        )
         Project.objects.filter(pk__in=[project.pk for project in others]).delete()
     for conversation in Conversation.objects.filter(pk__in=outdated):
         rerun(conversation)

@@ -2,11 +2,13 @@
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from conversations.models import Membership, Project
 from conversations.projects import members as actions
 from conversations.views.access import Request
+from conversations.views.confirm import ask_first, is_confirmed
 from conversations.views.spans import attempt
 
 
@@ -22,7 +24,10 @@ def _member(request: Request, id: int, person: int) -> Membership:
 
 @require_safe
 def members(request: Request, id: int) -> HttpResponse:
-    project = _project(request, id)
+    return _page(request, _project(request, id))
+
+
+def _page(request: Request, project: Project) -> HttpResponse:
     context = {
         "project": project,
         "members": project.memberships.select_related("user").order_by("user__username"),
@@ -36,8 +41,9 @@ def members(request: Request, id: int) -> HttpResponse:
 def add(request: Request, id: int) -> HttpResponse:
     project = _project(request, id)
     name, role = request.POST.get("name", ""), request.POST.get("role", "")
-    attempt(request, lambda: actions.add_member(request.user, project, name, role), "Added.")
-    return redirect("members", id)
+    if attempt(request, lambda: actions.add_member(request.user, project, name, role), "Added."):
+        return redirect("members", id)
+    return _page(request, project)
 
 
 @require_POST
@@ -59,6 +65,18 @@ def role(request: Request, id: int, person: int) -> HttpResponse:
 @require_POST
 def remove(request: Request, id: int, person: int) -> HttpResponse:
     member = _member(request, id, person)
+    if not is_confirmed(request):
+        is_own = member.user == request.user
+        return ask_first(
+            request,
+            f"Leave {member.project}?"
+            if is_own
+            else f"Remove {member.user} from {member.project}?",
+            f"{member.user} will no longer see what is shared there, and only an owner can add them"
+            " again.",
+            "Leave" if is_own else "Remove",
+            reverse("members", args=[id]),
+        )
     done = f"{member.user} is no longer a member of {member.project}."
     attempt(request, lambda: actions.remove_member(request.user, member), done)
     stays = actions.role_of(request.user, member.project) or request.user.is_superuser

@@ -5,9 +5,11 @@ from datetime import timedelta
 from functools import wraps
 from typing import Concatenate, ParamSpec
 
+from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.http import urlsafe_base64_encode
 
 from conversations.models import Submission
 from conversations.runtime.transactions import writing_for
@@ -32,8 +34,7 @@ def once(view: View[P]) -> View[P]:
             return view(request, *args, **kwargs)
         digest = _digest(request)
         with writing_for(request.user.pk):
-            sent = Submission.objects.filter(user=request.user)
-            sent.filter(at__lt=timezone.now() - _REMEMBERED).delete()
+            sent = _sent_lately(request)
             if earlier := sent.filter(digest=digest).first():
                 return HttpResponseRedirect(earlier.location)
             response = view(request, *args, **kwargs)
@@ -44,7 +45,30 @@ def once(view: View[P]) -> View[P]:
     return guarded
 
 
-def _digest(request: Request) -> str:
+def with_secret(request: Request, create: Callable[[str], object]) -> str:
+    """Call `create` with a new secret, and return the secret. A repeat of the POST only returns it.
+
+    A page that shows a secret cannot redirect, as the secret would have to be stored meanwhile. So
+    it is derived from the form, which only that browser has, and from when that was first sent.
+    """
+    with writing_for(request.user.pk):
+        sent, is_first = _sent_lately(request).get_or_create(
+            user=request.user, digest=_digest(request)
+        )
+        derived = bytes.fromhex(_digest(request, salt=f"secret {sent.at.timestamp()}"))
+        secret = urlsafe_base64_encode(derived)
+        if is_first:
+            create(secret)
+    return secret
+
+
+def _sent_lately(request: Request) -> QuerySet[Submission]:
+    sent = Submission.objects.filter(user=request.user)
+    sent.filter(at__lt=timezone.now() - _REMEMBERED).delete()
+    return sent
+
+
+def _digest(request: Request, salt: str = "") -> str:
     """Identify what was sent. The CSRF field differs each time that a form is opened."""
     fields = repr((request.get_full_path(), sorted(request.POST.lists())))
-    return salted_hmac(__name__, fields, algorithm="sha256").hexdigest()
+    return salted_hmac(__name__ + salt, fields, algorithm="sha256").hexdigest()

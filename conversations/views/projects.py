@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from conversations.errors import Refusal
@@ -10,6 +11,8 @@ from conversations.models import Conversation, Project
 from conversations.projects import projects as actions
 from conversations.projects.projects import set_mode
 from conversations.views.access import Request, number, own_conversation
+from conversations.views.confirm import ask_first, is_confirmed
+from conversations.views.once import once
 from conversations.views.spans import attempt
 
 
@@ -19,6 +22,7 @@ def projects(request: Request) -> HttpResponse:
 
 
 @require_POST
+@once
 def create(request: Request) -> HttpResponse:
     name = request.POST.get("name", "")
     try:
@@ -29,7 +33,7 @@ def create(request: Request) -> HttpResponse:
     return redirect("projects")
 
 
-def _page(request: Request, **extra_context: str) -> HttpResponse:
+def _page(request: Request, **extra_context: object) -> HttpResponse:
     mine = Conversation.objects.filter(owner=request.user).order_by("folder")
     folders: dict[int, list[dict[str, object]]] = {}
     for row in mine.values("project", "folder").annotate(count=Count("id")):
@@ -47,10 +51,23 @@ def merge(request: Request) -> HttpResponse:
     ids = [number(text, 0) for text in request.POST.getlist("project")]
     chosen = list(actions.projects_of(request.user).filter(pk__in=ids))
     name = request.POST.get("name", "")
-    if chosen:
-        attempt(request, lambda: actions.merge_projects(request.user, chosen, name), "Merged.")
-    else:
-        messages.error(request, "Tick the projects to merge.")
+    try:
+        if not chosen:
+            raise Refusal("Tick the projects to merge.")
+        merging = actions.would_merge(request.user, chosen, name)
+        if len(merging) > 1 and not is_confirmed(request):
+            return ask_first(
+                request,
+                f"Merge {' and '.join(sorted(map(str, merging)))} into one project, {name}?",
+                "Their conversations, memory, engrams and members are joined for good.",
+                "Merge",
+                reverse("projects"),
+            )
+        actions.merge_projects(request.user, chosen, name)
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return _page(request, merged_name=name, ticked=chosen)
+    messages.success(request, "Merged." if len(merging) > 1 else "Renamed.")
     return redirect("projects")
 
 

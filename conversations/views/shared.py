@@ -62,12 +62,13 @@ def unshare(request: Request, id: int) -> HttpResponse:
 def choices(request: Request, id: int) -> HttpResponse:
     shown = own_conversation(request, id)
     values = values_hidden_in(shown)
+    chosen = choices_of(shown)
     if request.method == "POST":
         ticked, typed = request.POST.getlist("show"), request.POST.get("hide", "")
         chosen = Choices.from_form(values, ticked, typed)
-        attempt(request, lambda: sharing.choose(shown, chosen), "Saved. This is the result.")
-        return redirect("shared_conversation", id)
-    context = {"conversation": shown, "values": values, "choices": choices_of(shown)}
+        if attempt(request, lambda: sharing.choose(shown, chosen), "Saved. This is the result."):
+            return redirect("shared_conversation", id)
+    context = {"conversation": shown, "values": values, "choices": chosen}
     return render(request, "sharing/choices.html", context)
 
 

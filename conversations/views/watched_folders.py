@@ -36,6 +36,10 @@ def offers(request: Request) -> list[dict[str, Any]]:
 @require_safe
 def folders(request: Request) -> HttpResponse:
     _require_owner(request)
+    return _page(request)
+
+
+def _page(request: Request) -> HttpResponse:
     transcripts = Count("files", filter=Q(files__source__isnull=False))
     watched = WatchedFolder.objects.select_related("owner").annotate(transcripts=transcripts)
     context = {
@@ -50,10 +54,10 @@ def folders(request: Request) -> HttpResponse:
 def watch(request: Request) -> HttpResponse:
     _require_owner(request)
     done = "Watching it. Its conversations arrive in a moment."
-    attempt(
-        request, lambda: watched_folders.watch(request.user, request.POST.get("path", "")), done
-    )
-    return go_back(request, "folders")
+    path = request.POST.get("path", "")
+    if attempt(request, lambda: watched_folders.watch(request.user, path), done):
+        return go_back(request, "folders")
+    return _page(request)
 
 
 @require_POST

@@ -37,7 +37,10 @@ def watch(owner: User, path: str, project: str = "") -> WatchedFolder:
 
 def checked_folder(path: str) -> str:
     """Return the folder's resolved path, or raise Refusal if it cannot be watched."""
-    if not path.strip() or path != without_controls(path):
+    # A pasted path often brings white space along, but a folder's name may really end in some.
+    if not os.path.isdir(os.path.expanduser(path)):  # noqa: PTH111, PTH112
+        path = path.strip()
+    if not path or path != without_controls(path):
         raise Refusal("Name a folder by its path.")
     folder, home = _resolved(path), settings.AIM_HOME.resolve()
     if not os.path.isdir(folder):  # noqa: PTH112

@@ -57,6 +57,8 @@ def set_remote(request: Request) -> HttpResponse:
     )
     if not form.is_valid():
         return _page(request, "Give the repository's address, and choose from the two lists.")
+    # The form's default must not reset the schedule of a remote that is added again.
+    form.cleaned_data["every"] = form.cleaned_data["every"] or None
     try:
         remotes.ask_for_sync(remotes.set_remote(request.user, **form.cleaned_data))
     except Refusal as refusal:

@@ -78,7 +78,7 @@ function showPlace() {
   const top = Math.min(Math.max(box.top + 24, STICKY_HEIGHT + 24), innerHeight - 1);
   const row = document.elementFromPoint(box.left + 12, top)?.closest("[data-position]");
   const map = document.querySelector("#map svg");
-  if (row) map.querySelector(".here").setAttribute("transform", `translate(${(1000 * row.dataset.position) / map.dataset.count})`);
+  if (row && map) map.querySelector(".here").setAttribute("transform", `translate(${(1000 * row.dataset.position) / map.dataset.count})`);
 }
 addEventListener("scroll", showPlace, { passive: true });
 document.addEventListener("htmx:oobAfterSwap", showPlace);

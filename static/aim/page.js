@@ -1,6 +1,9 @@
 // What every page does: toasts, menus, copying, local times. Pages also work without it.
 "use strict";
 
+// The server filters by day in the zone in which dates are shown.
+document.cookie = `aim_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+
 function toast(text, level = "success") {
   const note = Object.assign(document.createElement("p"), { className: `toast ${level}`, textContent: text });
   document.getElementById("toasts").replaceChildren(note);
@@ -80,4 +83,10 @@ function poll() {
   if (!document.hidden && !document.querySelector(".htmx-request")) htmx.trigger(asking, "poll");
   setTimeout(poll, asking.dataset.poll);
 }
+document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
+  if (xhr.status !== 404 || !elt.matches("[data-poll]")) return;
+  // What the page shows was deleted, so it must neither go on asking nor offer to act on it.
+  const gone = Object.assign(document.createElement("h1"), { textContent: "This has been deleted." });
+  document.getElementById("main").replaceChildren(gone);
+});
 addEventListener("load", () => setTimeout(poll, 500));

@@ -186,10 +186,12 @@ def test_the_last_owner_of_a_project_stays(page, owner, ann):
     members = f"/projects/{shop.pk}/members/"
     page.post(f"{members}add/", {"name": "ann", "role": "editor"})
     for path in ("remove/", "role/"):
-        answer = page.post(f"{members}{owner.pk}/{path}", {"role": "viewer"}, follow=True)
+        answer = page.post(
+            f"{members}{owner.pk}/{path}", {"role": "viewer", "confirmed": "yes"}, follow=True
+        )
         assert "last owner" in answer.text
     page.post(f"{members}{ann.pk}/role/", {"role": "owner"})
-    page.post(f"{members}{owner.pk}/remove/")
+    page.post(f"{members}{owner.pk}/remove/", {"confirmed": "yes"})
     assert (role_of(owner, shop), role_of(ann, shop)) == (None, "owner")
 
 
@@ -198,9 +200,11 @@ def test_an_editor_can_leave_but_changes_nobody_else(owner, ann, outsider):
     shop.memberships.create(user=ann, role="editor")
     members = f"/projects/{shop.pk}/members/"
     for path in ("add/", f"{ann.pk}/role/", f"{owner.pk}/remove/"):
-        answer = browser.post(members + path, {"name": "outsider", "role": "owner"}, follow=True)
+        answer = browser.post(
+            members + path, {"name": "outsider", "role": "owner", "confirmed": "yes"}, follow=True
+        )
         assert "Only an owner" in answer.text
-    assert browser.post(f"{members}{ann.pk}/remove/").url == "/projects/"
+    assert browser.post(f"{members}{ann.pk}/remove/", {"confirmed": "yes"}).url == "/projects/"
     assert [member.user for member in shop.memberships.all()] == [owner]
 
 

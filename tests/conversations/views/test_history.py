@@ -57,7 +57,8 @@ def test_projects_are_merged_in_one_step(page, bring):
         bring(claude_code(BUTTON, session=name, cwd=f"/{name}/cli"), name)
     assert "/b/cli" in page.get("/projects/").text
     page.post(
-        "/projects/merge/", {"project": [p.pk for p in Project.objects.all()], "name": "Team"}
+        "/projects/merge/",
+        {"project": [p.pk for p in Project.objects.all()], "name": "Team", "confirmed": "yes"},
     )
     assert [(p.name, p.conversations.count()) for p in Project.objects.all()] == [("Team", 3)]
 

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from django.db import connection
@@ -57,7 +58,9 @@ def test_a_masked_result_shows_as_its_line_and_is_read_beside_its_call(page, bri
 
 
 def test_the_previews_warn_of_standing_edits_and_weigh_the_cut(page, bring):
-    conversation = bring(claude_code(EUREKA + survey(1))).conversation
+    # Long enough to outweigh its marker.
+    wordy = replace(EUREKA[1], reply=EUREKA[1].reply * 10)
+    conversation = bring(claude_code([EUREKA[0], wordy, EUREKA[2], *survey(1)])).conversation
     Conversation.objects.update(active_at=timezone.now())
     Span.objects.update(fix={"error": "<b>boom", "files": ["export.py"], "check": "make export"})
     for address in (conversation.get_absolute_url(), "/review/"):

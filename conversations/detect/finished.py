@@ -127,7 +127,7 @@ class Backlog:
         for path in sorted(step.files):
             edits = [edit for edit in call.edits if edit.path == path]
             is_whole = any(e.old is None and e.new for e in edits) if edits else not part_of(call)
-            file = self._files[path] = self._files.pop(path, None) or _File()
+            file = self._files[path] = self._files.pop(path, _File())
             if is_whole:
                 file.steps.clear()
             file.steps.append(step)

@@ -22,7 +22,7 @@ from conversations.graveyard.quarantine import changing, make_cut, mirror_gravey
 from conversations.graveyard.stale_output import offer_the_rest
 from conversations.models import Conversation, Cut, Project, Span
 from conversations.signals import spans_quarantined
-from conversations.storage.covers import cover_fields, plans_of, positions_of, spots_of
+from conversations.storage.covers import cover_fields, end_fields, plans_of, positions_of, spots_of
 from conversations.storage.messages import live_rows, load
 from conversations.storage.usage import add_stored_usage
 from conversations.timeline import Timeline
@@ -183,9 +183,8 @@ def _span_for(conversation: Conversation, timeline: Timeline, plan: Plan) -> Spa
         confidence=Confidence.LIKELY,
         topic=topic,
         reason=reason,
-        first_id=timeline.messages[plan.marker_at].id,
-        last_id=timeline.messages[max(plan.spots)[0]].id,
         masks=plan.masks,
+        **end_fields(timeline, plan),
         **cover_fields(timeline, plan),
     )
 

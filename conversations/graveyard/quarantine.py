@@ -20,7 +20,7 @@ from conversations.graveyard.totals import count_cuts
 from conversations.models import Conversation, Cut, Span
 from conversations.runtime.transactions import writing_for
 from conversations.signals import spans_quarantined, spans_restored
-from conversations.storage.covers import cover_fields
+from conversations.storage.covers import cover_fields, end_fields
 from conversations.storage.messages import load_around
 from conversations.transcript import Confidence, Finder, SpanKind
 from conversations.workspaces.files import WriteFailure, workspace_of
@@ -182,9 +182,8 @@ def _manual_span(conversation: Conversation, first: int, last: int) -> Span:
         raise Refusal("There is nothing in that range that the agent would be sent.")
     span, _ = conversation.spans.update_or_create(
         kind=SpanKind.MANUAL,
-        first_id=timeline.messages[plan.marker_at].id,
-        last_id=timeline.messages[max(plan.spots)[0]].id,
         adjusted=False,
+        **end_fields(timeline, plan),
         defaults={
             "confidence": Confidence.SURE,
             "found_by": Finder.PERSON,

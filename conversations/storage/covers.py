@@ -22,6 +22,12 @@ def cover_fields(timeline: Timeline, plan: Plan) -> dict[str, Any]:
     }
 
 
+def end_fields(timeline: Timeline, plan: Plan) -> dict[str, Any]:
+    """Return the ends of a `Span` that covers just this plan."""
+    messages = timeline.messages
+    return {"first_id": messages[plan.marker_at].id, "last_id": messages[max(plan.spots)[0]].id}
+
+
 def stored_spots(timeline: Timeline, spots: Iterable[Spot]) -> list[list[int | None]]:
     """Convert (position, block index) pairs to [message id, block index]."""
     return [[timeline.messages[position].id, index] for position, index in spots]

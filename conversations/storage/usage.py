@@ -247,7 +247,7 @@ def add_stored_usage(conversation: Conversation, messages: Sequence[Message], of
     found = rows.exclude(sent=None).values_list("position", "key", "model", *COUNTS)
     window = conversation.gauge.stated_window
     requests = {
-        position: Usage(str(key), model, None, *counts, window=window)
+        position: replace(Usage(str(key), model, None, *counts), window=window)
         for position, key, model, *counts in found
     }
     usage = None

@@ -1,10 +1,12 @@
 """Have the next start weigh again what was harvested, so that junk becomes candidates."""
 
+from typing import Any
+
 from django.db import migrations
 from django.db.models import Q
 
 
-def mark_harvested(apps, schema_editor):
+def mark_harvested(apps: Any, schema_editor: Any) -> None:
     harvested = apps.get_model("pipeline", "Harvest").objects.values("conversation")
     cited = apps.get_model("pipeline", "Citation").objects.values("conversation")
     conversations = apps.get_model("conversations", "Conversation").objects

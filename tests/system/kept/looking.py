@@ -32,10 +32,14 @@ seen = {
 for id, *_ in seen["conversations"]:
     seen[f"spans {id}"] = rows("span kind state", "spans", id)
     for form in ("original", "active"):
-        seen[f"{form} {id}"] = hashlib.sha256(printed("export", id, "--as", form)).hexdigest()
+        export = printed("export", id, "--as", form)
+        for now, then in reworded.items():
+            export = export.replace(now, then)
+        seen[f"{form} {id}"] = hashlib.sha256(export).hexdigest()
 print(json.dumps(seen))
 """
 
 
-def look(installation):
-    return json.loads(installation.python(_LOOK))
+def look(installation, reworded=None):
+    """`reworded` turns what A.I.M. now writes into exports back into an older version's words."""
+    return json.loads(installation.python(f"reworded = {reworded or {}!r}\n{_LOOK}"))

@@ -16,6 +16,8 @@ MACHINE_WORDED = {
         "Run the tests with `make test`.",
     ]
 }
+# A mask is not stored, but worded for each export.
+REWORDED = {"0.1.0": {b"MCP tool read_graveyard reads it.]": b"To restore it, run 'aim unprune'.]"}}
 each_version = pytest.mark.parametrize("kept", VERSIONS, ids=lambda path: path.name)
 
 
@@ -24,7 +26,7 @@ def expected(kept):
 
 
 def assert_whole(installation, kept):
-    seen = look(installation)
+    seen = look(installation, REWORDED.get(kept.name))
     # A later version may have more settings, but each of these keeps its value.
     seen["config"] = [row for row in seen["config"] if row in expected(kept)["config"]]
     # Facts in nobody's own words are candidates now, and so their engrams are withdrawn.

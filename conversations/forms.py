@@ -11,6 +11,7 @@ from conversations.graveyard.review_queue import review_queue
 from conversations.models import Conversation, Cut, Project, Span
 from conversations.models.spans import KIND_LABELS
 from conversations.projects.projects import projects_of
+from conversations.sharing.share import shared_with
 from conversations.transcript import SpanKind
 
 _KINDS_OF_CUT = [(kind, label) for kind, label in KIND_LABELS.items() if kind != SpanKind.LOOP]
@@ -54,18 +55,32 @@ class ClientField(forms.ChoiceField):
     """Cleans to the names of the formats that the chosen client writes."""
 
     def __init__(self) -> None:
-        clients = sorted({format.client for format in FORMATS.values()})
-        super().__init__(
-            required=False, choices=[("", "All clients"), *zip(clients, clients, strict=True)]
-        )
+        super().__init__(required=False)
+
+    def offer(self, conversations: QuerySet[Conversation], chosen: str | None) -> None:
+        """Offer the clients of these conversations. One that is chosen already stays valid."""
+        used = set(conversations.order_by().values_list("format", flat=True).distinct())
+        clients = {f.client for name, f in FORMATS.items() if name in used or f.client == chosen}
+        self.choices = [("", "All clients"), *((each, each) for each in sorted(clients))]
 
     def clean(self, value: Any) -> list[str]:
         client = super().clean(value)
         return [name for name, format in FORMATS.items() if format.client == client]
 
 
-class ConversationFilter(Filter):
+class ClientFilter(Filter):
     client = ClientField()
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(user, data)
+        self.fields["client"].offer(self.among(), data.get("client"))  # type: ignore[attr-defined]
+
+    def among(self) -> QuerySet[Conversation]:
+        """Return the conversations that it narrows."""
+        return Conversation.objects.filter(owner=self.user)
+
+
+class ConversationFilter(ClientFilter):
     show = forms.ChoiceField(
         required=False,
         choices=[
@@ -74,10 +89,27 @@ class ConversationFilter(Filter):
             ("ready", "Ready to reincarnate"),
         ],
     )
+    sort = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Latest first"),
+            ("oldest", "Oldest first"),
+            ("cost", "Highest cost"),
+            ("tokens", "Most tokens spent"),
+            ("context", "Largest context"),
+            ("win", "Most to win"),
+            ("cut", "Most set aside"),
+            ("prompts", "Most prompts"),
+        ],
+    )
+
+    @property
+    def order(self) -> str:
+        return str(self.lookups(sort="sort").get("sort", ""))
 
     def conversations(self) -> QuerySet[Conversation]:
         lookups = self.lookups(q="title__icontains", project="project", client="format__in")
-        found = Conversation.objects.filter(owner=self.user, parent=None, **lookups)
+        found = self.among().filter(parent=None, **lookups)
         show = self.cleaned_data.get("show")
         if show == "open":
             return found.filter(lean_tokens__lt=F("active_tokens"))
@@ -128,10 +160,12 @@ class ReviewFilter(Filter):
         return spans
 
 
-class SearchFilter(Filter):
-    client = ClientField()
+class SearchFilter(ClientFilter):
     since = date_field("From")
     until = date_field("To")
+
+    def among(self) -> QuerySet[Conversation]:
+        return super().among() | shared_with(self.user)
 
 
 class AdjustForm(forms.Form):

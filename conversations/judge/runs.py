@@ -33,9 +33,12 @@ def running() -> QuerySet[JudgeRun]:
 
 
 def start_run(
-    user: User, conversation: Conversation | None = None, project: Project | None = None
+    user: User,
+    conversation: Conversation | None = None,
+    project: Project | None = None,
+    chosen: list[int] | None = None,
 ) -> JudgeRun:
-    """Start judging one chat, a project's history, or all history. Return the run.
+    """Start judging one chat, a project, the `chosen` ids, or all history. Return the run.
 
     If that run is under way already, it stops waiting. Asking for one chat also retries its
     requests that were given up.
@@ -54,9 +57,11 @@ def start_run(
         JudgeConsent.objects.filter(owner=user).update(is_halted=False)
         kind = Kind.CHAT if conversation else Kind.HISTORY
         wanted = {"owner": user, "kind": kind, "conversation": conversation, "project": project}
-        run = running().filter(**wanted).first() or JudgeRun(**wanted)
+        # A project's run has ids only since a merge, and asking again widens it.
+        same = (run for run in running().filter(**wanted) if project or run.asked_for == chosen)
+        run = next(same, None) or JudgeRun(**wanted)
         run.created_at = run.due_at = timezone.now()
-        run.setbacks, run.note, run.asked_for = 0, "", None
+        run.setbacks, run.note, run.asked_for = 0, "", chosen
         run.chats_left = left_in(run).count()
         run.save()
     return run

@@ -33,10 +33,13 @@ def turn_on(
 
 
 def queue_run(
-    user: User, conversation: Conversation | None = None, project: Project | None = None
+    user: User,
+    conversation: Conversation | None = None,
+    project: Project | None = None,
+    chosen: list[int] | None = None,
 ) -> JudgeRun:
     """Start a run, and leave it to the worker."""
-    run = start_run(user, conversation, project)
+    run = start_run(user, conversation, project, chosen)
     _wake()
     return run
 

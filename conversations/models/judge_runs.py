@@ -55,7 +55,7 @@ class JudgeRun(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, related_name="+")
     # Narrows a run over the history.
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
-    # Once that project is merged with another: the ids of the conversations that it had.
+    # The ids of the conversations that were ticked, or that the project had before a merge.
     asked_for = models.JSONField(null=True)
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)

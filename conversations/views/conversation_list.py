@@ -1,6 +1,5 @@
 """The Conversations page: the list, uploads and the demo."""
 
-from collections import defaultdict
 from uuid import UUID
 
 from django.contrib import messages
@@ -8,24 +7,33 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Q, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from conversations.display.context_map import bars_of
+from conversations.display.listing import list_rows, sorted_ids
+from conversations.errors import Refusal
 from conversations.formats.jsontext import as_time
 from conversations.forms import ConversationFilter
 from conversations.importer.demo import load_demo
 from conversations.importer.uploads import receive
-from conversations.models import Conversation, Span, Upload, WatchedFolder
+from conversations.models import Conversation, Upload, WatchedFolder
 from conversations.projects.members import owns_this_machine
+from conversations.projects.projects import projects_of
 from conversations.views.access import Request
+from conversations.views.ticked import act_on_ticked, ticked_ids
 from conversations.views.watched_folders import offers
 
 PAGE_SIZE = 50
 
 
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
 def conversations(request: Request) -> HttpResponse:
+    """Show the list. Its form posts here, so that a refusal keeps the filters and the ticks."""
+    if request.method == "POST":
+        try:
+            return act_on_ticked(request)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
     mine = Conversation.objects.filter(owner=request.user)
     missing = WatchedFolder.objects.filter(owner=request.user).exclude(problem="")
     # An open list polls this view. The stamp tells whether anything has changed since.
@@ -34,17 +42,15 @@ def conversations(request: Request) -> HttpResponse:
     if request.htmx and request.headers.get("X-Stamp") == stamp:
         return HttpResponse(status=204)
     form = ConversationFilter(request.user, request.GET)
-    found = form.conversations().select_related("project")
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
-    spans = Span.objects.filter(conversation__in=[c.pk for c in page]).on_the_page()
-    by_conversation = defaultdict(list)
-    for span in spans.only("conversation", "kind", "state"):
-        by_conversation[span.conversation_id].append(span)
+    ids = sorted_ids(form.conversations(), form.order)
+    page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
     just_sent = Q(pk__in=request.session.pop("uploads", []))
     context = {
         "form": form,
         "page": page,
-        "rows": [(c, bars_of(by_conversation[c.pk], c.message_count, 30)) for c in page],
+        "rows": list_rows(list(page)),
+        "ticked": ticked_ids(request),
+        "projects": projects_of(request.user),
         "first_run": not totals["count"],
         "may_watch": owns_this_machine(request.user),
         "offers": [] if totals["count"] else offers(request),

@@ -439,3 +439,15 @@ def test_a_history_run_outlives_a_merge_and_sends_only_what_was_asked_for(owner,
     merge_projects(owner, [asked.project, other.project], into)
     work()
     assert (judged(), latest().state) == ({asked.pk}, "done")
+
+
+def test_ticked_conversations_are_judged_in_one_run_after_a_question(page, bring_chat):
+    one, two, _ = map(bring_chat, ["one", "two", "other"])
+    ticked = {"action": "judge", "conversation": [one.pk, two.pk]}
+    assert "Judge 2 conversations?" in page.post("/", ticked).text
+    assert not JudgeRun.objects.exists()
+    for _ in range(2):
+        page.post("/", ticked | {"confirmed": "yes"})
+    work()
+    assert (judged(), JudgeRun.objects.get().state) == ({one.pk, two.pk}, "done")
+    assert "judged already" in page.post("/", ticked).text

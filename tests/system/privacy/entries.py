@@ -42,7 +42,9 @@ def admin(model, id, *, adds=False, deletes=True, by=ADMINISTRATOR):
 
 # fmt: off
 ROUTES = {
-    "": SEARCH,
+    "": SEARCH + get(sort="cost") + post(action="move", conversation=C, name="elsewhere")
+    + post(action="judge", conversation=C, confirmed="yes") + post(action="delete", conversation=C, works=False)
+    + post(action="delete", conversation=C, confirmed="yes"),
     "uploads/": post(project="shop", by=ANYONE, works=False),
     "uploads/<uuid:id>/": get("{upload}"),
     "demo/": post(by=ANYONE),

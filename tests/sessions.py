@@ -16,6 +16,13 @@ def rows_of(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
+def open_in_claude(path):
+    """Leave the note by which a running Claude Code says that it has this file open."""
+    note = path.parents[2] / "sessions/7.json"
+    note.parent.mkdir(exist_ok=True)
+    note.write_text(json.dumps({"pid": 7, "sessionId": path.stem}))
+
+
 class Writer:
     def start(self, steps):
         path = Path.home() / self.place

@@ -12,7 +12,7 @@ from typing import Any
 
 from aim_site.agent_setup import instructions, shells, wording
 from aim_site.agent_setup.additions import Addition, Setting, TextBlock, WholeFile
-from aim_site.live import plugin_files
+from aim_site.live import plugin_files, plugin_settings
 from conversations.runtime.client_folders import (
     antigravity_home,
     claude_home,
@@ -114,6 +114,8 @@ def _claude(launcher: Launcher) -> Iterator[Addition]:
         yield WholeFile(f".claude/commands/{name}.md", head + wording.command(name, "$ARGUMENTS"))
     plugin = plugin_files(launcher.program, {"AIM_HOME": str(launcher.home)}, launcher.repository)
     yield from (WholeFile(path, content) for path, content in plugin.items())
+    for keys, value in plugin_settings(launcher.repository):
+        yield Setting(".claude/settings.local.json", keys, value)
 
 
 def _codex(launcher: Launcher) -> Iterator[Addition]:

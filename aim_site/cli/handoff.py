@@ -64,6 +64,9 @@ def resume(id: int, as_json: bool) -> None:
     conversation = lookup.conversation(lookup.owner(), id)
     from conversations.handoff import resume as handoff
 
+    result = handoff.cut_what_is_due(conversation)
+    if result.cuts and not as_json:
+        say(result.note)
     resumed = handoff.resume(conversation)
     if resumed.move_to:
         complain(

@@ -3,11 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+from django.utils import timezone
+
 from aim_site.accounts.owner import the_owner
 from aim_site.home import aim_home
 from aim_site.hooks import mailbox
 from aim_site.hooks.answer import eureka_notice, reincarnate_command
+from conversations.cuts.policy import is_soon_repaid
+from conversations.graveyard.costs import costs_in
+from conversations.graveyard.lean import apply_policy
 from conversations.handoff import reincarnate, resume
+from conversations.handoff.superseded import remove_superseded
 from conversations.models import Conversation, Project, Span
 from conversations.storage.messages import prompt_rows
 from conversations.transcript import Confidence, SpanKind
@@ -25,6 +31,9 @@ def follow_up(job: dict[str, Any]) -> None:
     """Do a hook's job: import the chat, write its files, and leave notices for the next turn."""
     path, client = job["path"], job["client"]
     conversation = resume.conversation_of(the_owner(), Path(path))
+    # In Claude Code the plugin asks the policy, and without the plugin no cut would take effect.
+    if job["kind"] == "stop" and client != "claude" and conversation.can_resume:
+        apply_policy(conversation, timezone.now())
     if job.get("copy"):
         resume.write_copy(conversation, job["copy"])
     settle(workspace_of(conversation))
@@ -41,6 +50,7 @@ def follow_up(job: dict[str, Any]) -> None:
     mailbox.post(record, told)
     # Make the engrams now: there may be no worker, and the prompt hook recalls only stored ones.
     forge.catch_up(conversation.owner)
+    remove_superseded()
 
 
 def notify_once(path: str, text: str) -> None:
@@ -62,9 +72,10 @@ def _advise(conversation: Conversation, job: dict[str, Any], told: dict[str, Any
     notices = {
         "eureka": {"text": _reincarnation_notice(conversation, job, told)},
         "loop": {"text": _loop_notice(conversation, job, told)},
-        "suggestions": {"text": _suggestions_notice(conversation, told)},
-        "cuts": _cuts_notice(conversation, job, told),
     }
+    if conversation.can_resume:
+        notices["suggestions"] = {"text": _suggestions_notice(conversation, told)}
+        notices["cuts"] = _cuts_notice(conversation, job, told)
     for subject, notice in notices.items():
         if notice.get("text"):
             mailbox.post(mailbox.box("notices", job["path"], subject), notice)
@@ -109,36 +120,49 @@ def _loop_notice(conversation: Conversation, job: dict[str, Any], told: dict[str
 
 
 def _suggestions_notice(conversation: Conversation, told: dict[str, Any]) -> str:
-    """Return a notice of suggested cuts, if there is a new sure one or the tokens have doubled."""
+    """Return a notice of suggested cuts, if there is a new sure one or they have come to pay."""
     sure = conversation.spans.open().filter(confidence=Confidence.SURE, kind=SpanKind.FLIPFLOP)
-    newest = max(sure.values_list("id", flat=True), default=0)
+    # The person has just decided against one that they restored.
+    newest = max(sure.filter(cuts=None).values_list("id", flat=True), default=0)
     tokens = conversation.rough_to_win
     has_doubled = tokens >= max(_MIN_TOKENS_TO_MENTION, 2 * told.get("tokens", 0))
     if not (tokens and (has_doubled or newest > told.get("span", 0))):
         return ""
-    told.update(span=newest, tokens=tokens)
-    id = conversation.pk
+    id, costs = conversation.pk, costs_in([conversation.pk])
+    # In lean mode, the policy cuts old output when it pays.
+    is_asked = conversation.project.mode != Project.Mode.LEAN
+    if has_doubled and is_asked and is_soon_repaid(costs.of(*conversation.spans.open())):
+        told.update(span=newest, tokens=tokens)
+        command = f"aim prune {id} --all"
+    elif newest > told.get("span", 0) and (tokens := costs.of(*sure).saves) > 0:
+        told.update(span=newest)
+        command = f"aim prune {id}"
+    else:
+        return ""
     return (
         f"about {tokens:,} tokens of this chat could be set aside. Review them in the dashboard,"
-        f" or run `aim prune {id} --all`; then `aim resume {id}`."
+        f" or run `{command}`; then `aim resume {id}`."
     )
 
 
 def _cuts_notice(
     conversation: Conversation, job: dict[str, Any], told: dict[str, Any]
 ) -> dict[str, str]:
-    """In auto mode, return a notice of new cuts, with the session id of the copy to write."""
+    """In auto and lean mode, return a notice of new cuts, with the id of the copy to write."""
     cuts = list(conversation.cuts.filter(restored_at=None).values_list("id", flat=True))
     is_new = cuts != told.get("cuts", [])
     told["cuts"] = cuts
     # In Claude Code the plugin switches by itself.
     if job["client"] == "claude" or not conversation.project.cuts_by_itself:
         return {}
-    if not (cuts and is_new) or resume.is_current(conversation, job["path"]):
+    # A copy that this job wrote has these cuts, and the person has just been told of it.
+    if job.get("copy") or not (cuts and is_new):
+        return {}
+    saved = conversation.gauge.real(conversation.tokens - conversation.active_tokens)
+    if saved <= 0 or resume.is_current(conversation, job["path"]):
         return {}
     # The person reads this after the next turn, which a copy written now would lack. So only
     # reserve its session id; the next job writes it.
     copy = resume.promise_copy(conversation)
-    saved = conversation.gauge.real(conversation.tokens - conversation.active_tokens)
     text = f"about {saved:,} tokens are set aside. To go on without them, {switch_advice(copy)}"
     return {"text": text, "copy": copy.session_id}

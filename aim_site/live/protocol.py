@@ -16,11 +16,15 @@ class Memo:
     asked_in: str = ""
     # The last problem that was shown, so that it is not shown again.
     problem: str = ""
+    # The copy's cuts pay only because the prompt cache had expired.
+    is_for_cold_cache: bool = False
+    # The transcript does not have the `entries` yet, and gets them when its cache has expired.
+    is_put_off: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """Where a running chat stands, sent after each turn and when /unprune is typed."""
+    """Where a running chat stands, sent after each turn, while it is idle, and on /unprune."""
 
     repository: str
     transcript: str
@@ -31,6 +35,8 @@ class Question:
     missed: bool = False
     # What was typed after /unprune; None at the end of a turn.
     unprune: str | None = None
+    # No turn has ended since the last question: the chat was opened, or `wake_at` has come.
+    is_idle: bool = False
 
     @property
     def is_asked_for(self) -> bool:
@@ -55,3 +61,5 @@ class Answer:
     # The session to open, and the text to show once it is open.
     session: str = ""
     opened: str = ""
+    # When to ask again if nothing happens until then, in epoch seconds.
+    wake_at: float | None = None

@@ -1,8 +1,7 @@
-"""Claude Code's own files, as a switch needs them: transcripts and task lists."""
+"""Wait for Claude Code to write the last message of a turn to its transcript."""
 
 import json
 import mmap
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,23 +22,6 @@ def wait_for_message(transcript: Path, last: str) -> bool:
             return False
         time.sleep(0.05)
     return True
-
-
-def copy_tasks(transcript: Path, session: str) -> None:
-    """Copy the agent's task list to a new session. It is kept by session id."""
-    old, new = _tasks_folder(transcript, transcript.stem), _tasks_folder(transcript, session)
-    if old.is_dir():
-        shutil.copytree(old, new, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock"))
-
-
-def discard(copy: Path) -> None:
-    """Delete a copy and its task list."""
-    copy.unlink()
-    shutil.rmtree(_tasks_folder(copy, copy.stem), ignore_errors=True)
-
-
-def _tasks_folder(transcript: Path, session: str) -> Path:
-    return transcript.parent.parent.with_name("tasks") / session
 
 
 def _ends_at(transcript: Path, last: str) -> bool:

@@ -120,11 +120,13 @@ class Restore(Tool):
 
 def _confirmation(conversation: Conversation, what: str, caveat: str) -> str:
     """Return the answer to a quarantine or a restore."""
+    way = f"`aim resume {conversation.pk}`, or through live quarantine where that is on"
+    if not conversation.can_resume:
+        way = f"`aim reincarnate {conversation.pk}` and starts afresh: this chat cannot be resumed"
     return answer(
         f"conversation {conversation.pk}",
         f"{what}, in {cite_conversation(conversation)}. Its active context is now about"
         f" {contexts_of([conversation])[conversation]:,} tokens.",
         caveat,
-        "This changed A.I.M.'s copy. A running chat changes only when the person runs"
-        f" `aim resume {conversation.pk}`, or through live quarantine where that is on.",
+        f"This changed A.I.M.'s copy. A running chat changes only when the person runs {way}.",
     )

@@ -8,6 +8,7 @@ from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
+from conversations.copies import in_use, side_files
 from conversations.formats.document import Document
 from conversations.formats.gemini_cli.writer import context_of
 from conversations.formats.identity import UUID
@@ -49,6 +50,17 @@ class Client(ABC):
         """Return the passages that go into a copy, in the order that the client expects."""
         return passages
 
+    def carry_side_files(self, earlier: Sequence[Path], copy: Path) -> None:  # noqa: B027
+        """Give a copy what the client keeps by session id for the chat's earlier files."""
+
+    def clear_side_files(self, copy: Path, at: datetime, successor: Path | None) -> None:  # noqa: B027
+        """Remove what is kept by session id for a copy written `at` that time, and not needed."""
+
+    def may_need(self, copy: Path, session: str, at: datetime, was_used: bool) -> bool:
+        """Return whether the client may have a copy open, or need it for another chat."""
+        program = self.resume_command.split()[0]
+        return in_use.may_be_running(program, copy, session, was_used, holds=False)
+
     @abstractmethod
     def file_name(self, session: str, at: datetime) -> str: ...
 
@@ -87,13 +99,32 @@ class ClaudeCode(Client):
         return f"~/.claude/projects/{self._project(cwd) or '<project>'}"
 
     def folder_beside(self, file: Path, at: datetime) -> Path | None:
-        projects = file.parent.parent
-        is_laid_out = projects.name == "projects" and re.match(r"-|[A-Za-z]--", file.parent.name)
-        return file.parent if is_laid_out or projects == self.root else None
+        return file.parent if self._is_in_place(file) else None
 
     def folder_in(self, root: Path, cwd: str, at: datetime) -> Path | None:
         name = self._project(cwd)
         return root / name if name else None
+
+    def carry_side_files(self, earlier: Sequence[Path], copy: Path) -> None:
+        if self._is_in_place(copy):
+            side_files.carry(list(filter(self._is_in_place, earlier)), copy)
+
+    def clear_side_files(self, copy: Path, at: datetime, successor: Path | None) -> None:
+        if self._is_in_place(copy):
+            heir = successor if successor and self._is_in_place(successor) else None
+            side_files.clear(copy, at.timestamp(), heir)
+
+    def may_need(self, copy: Path, session: str, at: datetime, was_used: bool) -> bool:
+        running = in_use.registered_sessions(copy.parents[2]) if self._is_in_place(copy) else None
+        if running is None:
+            return super().may_need(copy, session, at, was_used)
+        return session in running
+
+    def _is_in_place(self, file: Path) -> bool:
+        """Return whether the file lies in the client's folder."""
+        projects = file.parent.parent
+        is_laid_out = projects.name == "projects" and re.match(r"-|[A-Za-z]--", file.parent.name)
+        return bool(is_laid_out or projects == self.root)
 
     def _project(self, cwd: str) -> str:
         # The client counts in UTF-16, where a character beyond U+FFFF is two.
@@ -117,6 +148,14 @@ class Codex(Client):
         archive = dict(client_folders()).get("Codex (archived)")
         if UUID.fullmatch(session) and archive:
             yield from sorted(archive.glob(Path(self._file_pattern(session)).name))
+
+    def may_need(self, copy: Path, session: str, at: datetime, was_used: bool) -> bool:
+        if in_use.may_be_running("codex", copy, session, was_used, holds=True):
+            return True
+        is_in_place = self.folder_beside(copy, at) == copy.parent
+        # File times are coarser than the clock.
+        since = at.timestamp() - 2
+        return is_in_place and in_use.is_base_of_rollout(copy.parents[4], session, since)
 
     def file_name(self, session: str, at: datetime) -> str:
         return f"rollout-{at:%Y-%m-%dT%H-%M-%S}-{session}.jsonl"

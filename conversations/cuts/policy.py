@@ -101,11 +101,16 @@ def decide(outlook: Outlook, now: datetime | None) -> Verdict:
     return Verdict(Reason.TOO_DEAR, outlook.lapses_at)
 
 
+def is_soon_repaid(payback: Payback) -> bool:
+    """Return whether a chat is likely to go on for long enough to repay the lost cache."""
+    return payback.cost <= payback.gain * _REPAID_WITHIN
+
+
 def _is_repaid(outlook: Outlook) -> bool:
     """Return whether the cuts are likely to pay, and lose little if the chat ends soon."""
     cost, gain = outlook.payback.cost, outlook.payback.gain
     at_risk = cost - gain * outlook.turn_requests
-    return cost <= gain * _REPAID_WITHIN and at_risk <= outlook.spent * _MOST_AT_RISK
+    return is_soon_repaid(outlook.payback) and at_risk <= outlook.spent * _MOST_AT_RISK
 
 
 def _spares_compaction(outlook: Outlook) -> bool:

@@ -43,6 +43,12 @@ class PolicyResult:
     payback: Payback = field(default_factory=Payback)
     cuts: Sequence[Cut] = ()
 
+    @property
+    def note(self) -> str:
+        """Return the sentence that tells the person of the cuts."""
+        saves, reason = self.payback.saves, self.verdict.reason.words
+        return f"Lean mode set about {saves:,} tokens of old work aside, as {reason}."
+
 
 @dataclass(frozen=True, slots=True)
 class Foldable:

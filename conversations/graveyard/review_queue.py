@@ -18,7 +18,7 @@ class Worth(IntegerChoices):
     GOING = 0, "In chats that are still going"
     LESSON = 1, "Eurekas to keep"
     WITHDRAWN = 2, "Withdrawn work in chats that have ended"
-    OUTPUT = 3, "Only worth cutting if you resume the chat"
+    OUTPUT = 3, "Only worth cutting if you go on with the chat"
 
 
 def review_queue(owner: User) -> QuerySet[Span]:

@@ -23,16 +23,15 @@ from conversations.export.export import draft_of, passages_to_write
 from conversations.formats import FORMATS, read_document
 from conversations.formats.document import open_document
 from conversations.formats.files import files_at, printable
+from conversations.graveyard.lean import PolicyResult, apply_policy
+from conversations.handoff.superseded import remove_superseded
 from conversations.importer.import_file import import_file
 from conversations.models import Conversation, Copy, Source
 from conversations.projects.members import owns_this_machine
 from conversations.runtime.client_folders import on_this_machine
 from conversations.storage.messages import live_rows
 from conversations.transcript import Passage, context_start
-from conversations.workspaces.files import create_file
-
-# How many of the latest copies are checked for one that can be reused.
-_REUSABLE = 5
+from conversations.workspaces.files import WriteFailure, create_file
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +53,14 @@ def resume(conversation: Conversation) -> Resumed:
     return opening(write_copy(conversation))
 
 
+def cut_what_is_due(conversation: Conversation) -> PolicyResult:
+    """Put a chat that the person is about to resume before the policy, with its latest turns."""
+    _client(conversation)
+    if owns_this_machine(conversation.owner):
+        _catch_up(conversation)
+    return apply_policy(conversation, timezone.now(), is_resumed=True)
+
+
 def promise_copy(conversation: Conversation) -> Resumed:
     """Return how to open a copy that is not written yet. Pass its session id to `write_copy`."""
     _client(conversation)
@@ -61,7 +68,7 @@ def promise_copy(conversation: Conversation) -> Resumed:
 
 
 def write_copy(conversation: Conversation, promised: str = "") -> Copy:
-    """Write the active context as a new session file, or reuse a copy that still matches it.
+    """Write the active context as a new session file, or reuse the latest copy if it matches.
 
     `promised` is a session id from `promise_copy`. With one, a new copy is always written.
     """
@@ -72,12 +79,13 @@ def write_copy(conversation: Conversation, promised: str = "") -> Copy:
     passages = passages_to_write(conversation)
     now = timezone.now()
     folder = _clients_folder(conversation, now) or _spare_folder()
-    reusable = [] if promised else conversation.copies.exclude(path="")[:_REUSABLE]
-    for copy in reusable:
-        path = Path(copy.path)
+    latest = None if promised else conversation.copies.exclude(path="").first()
+    if latest:
+        path = Path(latest.path)
         is_misplaced = path.parent == _spare_folder() and folder != _spare_folder()
         if not is_misplaced and _file_matches(conversation, path, passages, exactly=True):
-            return copy
+            _carry_side_files(conversation, path)
+            return latest
     copy, data = _new_copy(conversation, passages, now, promised)
     copy.path = str(folder / client.file_name(copy.session, now))
     # Save the row first, because the watcher may find the file as soon as it exists.
@@ -87,7 +95,17 @@ def write_copy(conversation: Conversation, promised: str = "") -> Copy:
     except Refusal:
         copy.delete()
         raise
+    _carry_side_files(conversation, Path(copy.path))
+    remove_superseded(conversation.copies.all())
     return copy
+
+
+def _carry_side_files(conversation: Conversation, copy: Path) -> None:
+    earlier = [file for file in _files(conversation) if file != copy]
+    try:
+        CLIENTS[conversation.format].carry_side_files(earlier, copy)
+    except OSError as error:
+        raise WriteFailure(Path(error.filename or copy), error) from error
 
 
 def offer_copy(conversation: Conversation) -> Copy:
@@ -157,6 +175,14 @@ def conversation_of(owner: User, path: Path | str) -> Conversation:
 def is_current(conversation: Conversation, path: Path | str) -> bool:
     """Return whether a client's file has the current cuts. It may have later turns as well."""
     return _file_matches(conversation, Path(path), passages_to_write(conversation), exactly=False)
+
+
+def has_latest_turn(conversation: Conversation, path: Path) -> bool:
+    """Return whether the conversation has not gone on elsewhere since this file was written."""
+    last = live_rows(conversation).last()
+    copy = conversation.copies.filter(path=str(path)).first()
+    was_copied = bool(last and copy and last.pk in copy.message_ids)
+    return was_copied or bool(last and last.source.name == path.name)
 
 
 def _client(conversation: Conversation) -> Client:

@@ -115,8 +115,10 @@ def _create(
     )
     measure(conversation, scope)
     if conversation.parent_session:
-        parents = _same_format(conversation).filter(session=conversation.parent_session)
-        conversation.parent = parents.first()
+        chats, session = _same_format(conversation), conversation.parent_session
+        # It may have been started in a resumed copy, which has a session of its own.
+        resumed = chats.filter(copies__session=session)
+        conversation.parent = chats.filter(session=session).first() or resumed.first()
     conversation.project = _first_project(conversation, transcript, project)
     conversation.save()
 

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from conversations.copies.clients import CLIENTS
 from conversations.formats import FORMATS
 from conversations.models.projects import Project
 from conversations.models.sources import Source
@@ -81,6 +82,11 @@ class Conversation(models.Model):
     def has_writable_format(self) -> bool:
         """Whether an export with cuts can keep the client's format. If not, it is Markdown."""
         return FORMATS[self.format].write is not None
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether its client can go on with a pruned copy."""
+        return self.format in CLIENTS and not self.parent_session
 
     @property
     def gauge(self) -> Gauge:

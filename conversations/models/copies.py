@@ -9,7 +9,7 @@ class Copy(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="copies")
     session = models.CharField(max_length=36, unique=True)
-    # Empty for one that was only downloaded.
+    # Empty for one that was only downloaded, or whose file was removed as superseded.
     path = models.TextField(blank=True)
     size = models.BigIntegerField()
     digest = models.CharField(max_length=64)

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from conversations.graveyard.mirror import UNWRITTEN, mark_for_rebuild, write_graveyard
 from conversations.handoff.reincarnate import save_flight_recorder
+from conversations.handoff.superseded import remove_superseded
 from conversations.importer.uploads import resume_uploads
 from conversations.models import Cut, Pulse, Workspace
 from conversations.runtime.tasks import keep_schedule
@@ -51,6 +52,7 @@ def run_repairs() -> None:
     _remove_drafts()
     resume_uploads()
     repair_graveyards()
+    remove_superseded()
     scrub()
 
 

@@ -24,6 +24,9 @@ def resume(request: Request, id: int) -> HttpResponse:
         resuming.write_copy if is_here and "download" not in request.POST else resuming.offer_copy
     )
     try:
+        result = resuming.cut_what_is_due(conversation)
+        if result.cuts:
+            messages.info(request, result.note)
         return redirect(make(conversation))
     except Refusal as refusal:
         messages.error(request, str(refusal))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from uuid import NAMESPACE_OID, uuid5
 
 from conversations.formats.base import Draft, Piece
+from conversations.formats.claude_code.checkpoints import Checkpoints, is_checkpoint
 from conversations.formats.claude_code.compaction import (
     is_boundary,
     spoils_thinking,
@@ -33,10 +34,14 @@ def write(draft: Draft) -> bytes:
         for record in Document.of(piece.lead_in).records():
             if is_boundary(record.value):
                 log.add_boundary(record.value)
+            elif is_checkpoint(record.value):
+                log.add_other_rows(piece.lead_in[record.start : record.end])
         passage = piece.passage.without_thinking() if drops_thinking else piece.passage
         log.add_piece(replace(piece, passage=passage))
     log.add_other_rows(draft.tail)
-    return b"".join(line + b"\n" for line in log.lines)
+    for number, line in log.checkpoints.rewritten():
+        log.lines[number] = line
+    return b"".join(line + b"\n" for line in log.lines if line)
 
 
 class _Log:
@@ -66,6 +71,8 @@ class _Log:
         self.written: dict[str, bool] = {}
         # Tokens that the client counted in the current context, and that were cut.
         self.saved = 0
+        self.checkpoints = Checkpoints()
+        self.last_marker = ""
 
     def add_other_rows(self, data: bytes) -> None:
         """Copy the rows that lie between messages, except those that belong to a cut."""
@@ -85,6 +92,8 @@ class _Log:
             elif uid and self._repeats_masked_output(row):
                 self.new_parents[uid] = parent
             elif not _is_echo(row):
+                if is_checkpoint(row):
+                    self.checkpoints.rows[len(self.lines)] = row
                 self.lines.append(raw)
                 self.written[uid] = bool(uid)
                 self.rewound |= row.get("type") == "user" and not row.get("isSidechain")
@@ -107,6 +116,8 @@ class _Log:
             self.saved = 0
         self.saved += passage.message.tokens - sum(block.tokens for block in passage.blocks)
         if not passage.blocks:
+            if uid:
+                self.checkpoints.markers[uid] = self.last_marker
             spoke = any(block.kind is not BlockKind.THINKING for block in passage.message.blocks)
             self.in_cut |= spoke or bool(passage.markers)
             if self.in_cut:
@@ -144,6 +155,7 @@ class _Log:
         message = {"role": "user", "content": text}
         marker = {"parentUuid": parent, **fields, "type": "user", "message": message, "uuid": uid}
         self._link(uid, dumps(marker))
+        self.last_marker = uid
         self.recent_messages.clear()
 
     def _is_not_sent(self, row: Json) -> bool:

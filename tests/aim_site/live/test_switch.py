@@ -1,10 +1,12 @@
 import json
 import subprocess
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from threading import Timer
 
 import pytest
+from django.utils import timezone
 
 from aim_site.live import session_files
 from aim_site.live.protocol import Question
@@ -13,7 +15,9 @@ from aim_site.live.switch import decide
 from conversations.errors import Refusal
 from conversations.handoff import resume
 from conversations.models import Cut, Project
+from tests.conversations.usage.logs import START, WORK, recorded
 from tests.reading import jsonl
+from tests.sessions import WRITERS, open_in_claude
 from tests.stories import BUTTON, CLOSING, OPENING, claude_rows
 
 ROWS = claude_rows(OPENING + BUTTON + CLOSING)
@@ -102,10 +106,9 @@ def test_a_missed_copy_is_deleted_unless_a_client_wrote_to_it(owner, chat, used)
     assert copy_of(chat, first).exists() == used
 
 
-def test_a_copy_that_the_person_asked_for_is_not_deleted(owner, chat):
+def test_a_copy_that_the_person_asked_for_is_not_discarded_as_missed(owner, chat):
     theirs = resume.resume(resume.conversation_of(owner, chat))
     offer = decide(owner, standing_at(chat))
-    write(chat, ROWS)
 
     decide(owner, standing_at(chat, memo=offer.memo, missed=True))
 
@@ -116,6 +119,7 @@ def test_a_copy_that_the_person_asked_for_is_not_deleted(owner, chat):
 def test_unprune_is_owed_in_suggest_mode_until_the_switch_is_made(owner, chat):
     copy = copy_of(chat, decide(owner, standing_at(chat)))
     set_mode("suggest")
+    open_in_claude(copy)
 
     late = decide(owner, replace(standing_at(copy), last="unwritten", unprune=""))
     first = decide(owner, standing_at(copy, memo=late.memo))
@@ -150,6 +154,57 @@ def test_a_refused_copy_is_mentioned_once_and_tried_again(owner, chat, monkeypat
     assert "The disk is full." in first.notice
     assert not (first.session or second.notice)
     assert decide(owner, standing_at(chat, memo=second.memo)).session
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A function that sets the time, in epoch seconds."""
+    return lambda at: monkeypatch.setattr(timezone, "now", lambda: datetime.fromtimestamp(at, UTC))
+
+
+@pytest.fixture
+def working(chat, clock):
+    """The file of a chat in lean mode, whose old work is too dear to cut while it is cached."""
+    set_mode("lean")
+    write(path := chat.with_name("session-2.jsonl"), recorded(WORK))
+    path.write_text(path.read_text().replace("session-1", "session-2"))
+    clock(START.timestamp() + 60)
+    return path
+
+
+def test_an_idle_chat_switches_once_its_cache_has_lapsed(owner, working, clock):
+    waiting = decide(owner, standing_at(working))
+    clock(waiting.wake_at)
+    offer = decide(owner, standing_at(working, memo=waiting.memo, is_idle=True))
+
+    assert not waiting.session and 300 < waiting.wake_at - START.timestamp() < 360
+    assert "had expired anyway" in offer.opened and not offer.wake_at
+    assert "log 0" not in copy_of(working, offer).read_text()
+
+
+def test_a_prompt_that_beats_the_switch_puts_it_off_until_the_next_lapse(owner, working, clock):
+    clock(START.timestamp() + 3600)
+    missed = decide(owner, standing_at(working, is_idle=True))
+    rows = recorded(WORK + CLOSING, [CLOSING[0].prompt])
+    working.write_text(jsonl(*rows).replace("session-1", "session-2"))
+    clock(START.timestamp() + 3660)
+
+    put_off = decide(owner, standing_at(working, memo=missed.memo, missed=True))
+    assert not (put_off.session or copy_of(working, missed).exists())
+    clock(put_off.wake_at)
+    offer = decide(owner, standing_at(working, memo=put_off.memo, is_idle=True))
+
+    text = copy_of(working, offer).read_text()
+    assert CLOSING[0].reply in text and "log 0" not in text
+
+
+def test_opening_an_earlier_file_of_a_chat_does_not_switch(owner, chat):
+    copy = copy_of(chat, decide(owner, standing_at(chat)))
+    WRITERS["claude_code"].add(copy, CLOSING)
+    resume.conversation_of(owner, copy)
+    set_mode("lean")
+
+    assert not decide(owner, standing_at(chat, is_idle=True)).session
 
 
 @pytest.mark.slow

@@ -24,6 +24,7 @@ from tests.stories import (
     Exchange,
     Tool,
     claude_code,
+    cursor,
     shell,
     story,
     survey,
@@ -207,6 +208,12 @@ def test_quarantine_and_restore_are_each_others_inverse_and_safe_to_repeat(ask, 
     assert ask("restore", entry=entry) == undone and exported(conversation) == original
     for text in (done, undone):
         assert f"`aim resume {conversation.pk}`, or through live quarantine" in text
+
+
+def test_resuming_is_not_suggested_for_a_chat_that_cannot_be_resumed(ask, bring):
+    span = span_of(bring(cursor(EVERYTHING)).conversation, "flipflop")
+    done = ask("quarantine", span=span.pk)
+    assert "aim resume" not in done and "aim reincarnate" in done
 
 
 def test_an_agent_does_not_overrule_a_dismissal(ask, chat):

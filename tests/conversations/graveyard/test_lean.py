@@ -1,7 +1,7 @@
 """Folding a stored chat, lean mode, and the replay that must agree with it."""
 
 import json
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -17,7 +17,7 @@ from conversations.models import Conversation, Project, Span
 from conversations.storage.covers import active_passages
 from conversations.storage.messages import load_all
 from pipeline.memory.withdrawals import dead_end_spans
-from tests.conversations.usage.logs import codex_header, codex_turn
+from tests.conversations.usage.logs import START, WORK, codex_header, codex_turn, recorded
 from tests.reading import jsonl, read_one
 from tests.sessions import WRITERS
 from tests.stored import exported
@@ -27,35 +27,11 @@ from tests.stories import (
     EUREKA,
     Exchange,
     claude_code,
-    claude_rows,
     openai,
     reading,
-    shell,
     story,
     survey,
 )
-
-START = datetime.fromisoformat("2026-03-01T10:00:00Z")
-WORK = [
-    Exchange(f"Run {n}", f"Ran {n}.", [shell(f"job {n}", f"log {n}\n" * 900)]) for n in range(4)
-]
-
-
-def recorded(steps, pauses=()):
-    """A Claude Code log with times and usage. An hour passes before each prompt in `pauses`."""
-    rows, at, size = claude_rows(steps), START, 40_000
-    request = None
-    for number, row in enumerate(row for row in rows if "message" in row):
-        message = row["message"]
-        at += timedelta(hours=1) if message["content"] in pauses else timedelta(seconds=2)
-        row["timestamp"] = at.isoformat()
-        if message["role"] == "assistant":
-            request = request or {"id": f"m{number}", "usage": {"cache_read_input_tokens": size}}
-            message |= request | {"model": "claude-sonnet-4-5"}
-        else:
-            request = None
-        size += len(json.dumps(message["content"])) // 3
-    return rows
 
 
 @pytest.fixture

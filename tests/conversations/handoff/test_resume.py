@@ -78,8 +78,7 @@ def test_resuming_again_writes_another_copy_only_if_something_changed(chat):
     unprune(chat)
     assert resume(chat).path != pruned.path
     prune(chat)
-    assert resume(chat) == pruned
-    pruned.path.unlink()
+    resume(chat).path.unlink()
     assert resume(chat).path.exists()
 
 

@@ -1,9 +1,34 @@
 """Small logs with recorded usage."""
 
+import json
+from datetime import datetime, timedelta
+
 from tests.reading import jsonl
+from tests.stories import Exchange, claude_rows, shell
 
 OPUS = "claude-opus-4-5-20251101"
 FIXED = 40_000
+START = datetime.fromisoformat("2026-03-01T10:00:00Z")
+WORK = [
+    Exchange(f"Run {n}", f"Ran {n}.", [shell(f"job {n}", f"log {n}\n" * 900)]) for n in range(4)
+]
+
+
+def recorded(steps, pauses=()):
+    """A Claude Code log with times and usage. An hour passes before each prompt in `pauses`."""
+    rows, at, size = claude_rows(steps), START, FIXED
+    request = None
+    for number, row in enumerate(row for row in rows if "message" in row):
+        message = row["message"]
+        at += timedelta(hours=1) if message["content"] in pauses else timedelta(seconds=2)
+        row["timestamp"] = at.isoformat()
+        if message["role"] == "assistant":
+            request = request or {"id": f"m{number}", "usage": {"cache_read_input_tokens": size}}
+            message |= request | {"model": "claude-sonnet-4-5"}
+        else:
+            request = None
+        size += len(json.dumps(message["content"])) // 3
+    return rows
 
 
 class ClaudeLog:

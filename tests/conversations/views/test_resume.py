@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from conversations.graveyard.quarantine import prune
 from conversations.handoff.resume import conversation_of
 from conversations.importer.uploads import receive
-from conversations.models import Conversation, Copy
+from conversations.models import Conversation, Copy, Project
+from tests.conversations.usage.logs import WORK, recorded
+from tests.reading import jsonl
 from tests.sessions import WRITERS
 from tests.stories import CLOSING, EVERYTHING, claude_code, cursor
 
@@ -75,4 +79,15 @@ def test_an_uploads_name_does_not_say_where_to_write(page, owner, tmp_path, monk
 
 
 def test_another_format_is_pointed_to_reincarnate(page, bring):
-    assert "Use Reincarnate" in press(page, bring(cursor(EVERYTHING)).conversation).text
+    conversation = bring(cursor(EVERYTHING)).conversation
+    shown = page.get(conversation.get_absolute_url()).text
+    assert "/resume/" not in shown and "use Reincarnate" in shown
+    assert "Use Reincarnate" in press(page, conversation).text
+
+
+def test_in_lean_mode_a_chat_whose_cache_has_expired_is_resumed_folded(page, bring):
+    conversation = bring(jsonl(*recorded(WORK)), "chat.jsonl").conversation
+    Project.objects.update(mode="lean")
+    assert "/resume/" in page.get(conversation.get_absolute_url()).text
+    assert "had expired anyway" in press(page, conversation).text
+    assert "log 0" not in Path(Copy.objects.get().path).read_text()

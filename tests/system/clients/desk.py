@@ -80,10 +80,10 @@ class Desk:
             session = self.say(prompt, session and session.id, flags).session
         return session
 
-    def interactive(self, *flags):
+    def interactive(self, *flags, subfolder=""):
         """The client's terminal interface, as a context manager."""
-        command = self.place.command([*self.command(), *flags], self.folder)
-        return terminal(command, self.folder, self.env)
+        folder = self.folder / subfolder
+        return terminal(self.place.command([*self.command(), *flags], folder), folder, self.env)
 
     def sessions(self):
         """The client's transcripts, in the order of their last change."""

@@ -19,6 +19,10 @@ EUREKA = "Fix the failing check"
 LAST = "What is left to do?"
 STORIES = (README, *BUTTON, EUREKA, LAST)
 
+# Work that is worth folding, and a turn after which the agent no longer needs it.
+STOCK, STOCK_LINE, IN_STOCK = "Count the stock", "item 250 is in stock", "500 items are in stock."
+ERRAND = "Run the errands"
+
 FAILED_ATTEMPT = "CACHE=off sh check.sh"
 CAUSE = "shop.conf had a letter O in the port number."
 
@@ -47,6 +51,12 @@ SCRIPT = {
         Step("The port is misspelled.", Edit("shop.conf", "port=80O0", "port=8000")),
         Step("Checking again.", Run("sh check.sh")),
         Step(f"{CAUSE} Fixed. <EUREKA>"),
+    ],
+    STOCK: [Step("Counting.", Run("seq -f 'item %g is in stock' 500")), Step(IN_STOCK)],
+    ERRAND: [
+        Step("Starting.", *(Run(f"echo errand {number}") for number in range(5))),
+        Step("And the port.", Edit("shop.conf", "port=80O0", "port=8000")),
+        Step("The errands are done."),
     ],
     LAST: [Step("Nothing: the README exists and the check passes.")],
 }

@@ -1,14 +1,16 @@
 """Live quarantine, in an interactive Claude Code."""
 
+import re
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from threading import Event
 
 import pytest
 
 from tests.serving import eventually
 from tests.system.clients import shop
-from tests.system.clients.model.script import Step, Use
+from tests.system.clients.model.script import Edit, Step, Use
 
 pytestmark = pytest.mark.clients("claude")
 
@@ -24,8 +26,8 @@ def set_up(desk, mode):
 
 
 @contextmanager
-def chat(desk, *flags):
-    with desk.interactive(*flags) as terminal:
+def chat(desk, *flags, subfolder=""):
+    with desk.interactive(*flags, subfolder=subfolder) as terminal:
         terminal.wait_for("accept edits on")
         yield terminal
     assert {request.status for request in desk.model.requests} == {200}
@@ -175,3 +177,89 @@ def test_a_chat_goes_on_when_aim_is_gone(desk):
         terminal.wait_for("A.I.M. did not answer")
 
         assert shop.README in turn(desk, terminal, "And now?").text
+
+
+def rewind(terminal, prompt):
+    """Restore the code and the chat to before this prompt."""
+
+    def chosen():
+        return terminal.screen().rpartition("❯")[2].splitlines()[0].strip()
+
+    terminal.submit("/rewind")
+    terminal.wait_for("Restore the code and/or conversation")
+    while (line := chosen()) != prompt:
+        terminal.press("Up")
+        eventually(lambda: chosen() != line)
+    terminal.press("Enter")
+    terminal.wait_for("Restore code and conversation")
+    terminal.press("Enter")
+    eventually(lambda: chosen() == prompt)  # it is put back for editing
+    terminal.press("C-u")
+
+
+def test_rewind_restores_files_after_switches_in_a_subfolder(desk):
+    set_up(desk, "auto")
+    page = desk.folder / "site/about.html"
+    page.parent.mkdir()
+    page.write_text("Our shop\n")
+    for old, new in (("shop", "store"), ("store", "market")):
+        edit = Step("Renaming.", Edit("site/about.html", old, new))
+        desk.model.script[f"Call it a {new}"] = [edit, Step(f"It is a {new} now.")]
+    with chat(desk, "--add-dir", desk.folder, subfolder="site") as terminal:
+        for prompt in ("Call it a store", *shop.BUTTON):
+            turn(desk, terminal, prompt)
+        terminal.wait_for(CUT)
+        turn(desk, terminal, "Call it a market")
+        original, first_copy = desk.sessions()
+        before = original.path.read_bytes()
+        terminal.submit("/unprune")
+        terminal.wait_for(RESTORED)
+        turn(desk, terminal, "And now?")
+        eventually(lambda: not list(desk.home.rglob(f"*{first_copy.id}*")))
+
+        rewind(terminal, "Call it a market")
+        assert page.read_text() == "Our store\n"
+        rewind(terminal, shop.BUTTON[1])
+        assert (desk.folder / "index.html").read_text() == f"{shop.TITLE}\n{shop.RED}\n"
+
+    assert len(desk.sessions()) == 2
+    assert original.path.read_bytes() == before
+
+
+def test_rewind_restores_a_file_that_only_folded_turns_edited(desk):
+    set_up(desk, "auto")
+    with chat(desk) as terminal:
+        for prompt in (shop.BUTTON[0], shop.STOCK, shop.ERRAND):
+            turn(desk, terminal, prompt)
+        eventually(lambda: desk.aim_json("list"))
+        desk.settle()
+        desk.aim("prune", desk.aim_json("list")[0]["id"], "--fold")
+        turn(desk, terminal, "Thanks")
+        terminal.wait_for(CUT)
+        folded = turn(desk, terminal, "And now?")
+        rewind(terminal, shop.BUTTON[0])
+
+    assert not [call for call in folded.calls if "index.html" in call.text]
+    assert (desk.folder / "index.html").read_text() == f"{shop.TITLE}\n"
+
+
+def test_an_idle_chat_switches_when_its_cache_lapses(desk):
+    # What stays is too long for a cut to pay while it is cached.
+    session = desk.tell(shop.STOCK, shop.ERRAND, "Remember this: " + "lorem ipsum " * 8000)
+    lapses_at = time.time() + 30
+    # The cache lives for five minutes, which is longer than a client may run.
+    sent_at = datetime.fromtimestamp(lapses_at - 300, UTC)
+    stamp = f'"timestamp":"{sent_at:%Y-%m-%dT%H:%M:%S}.000Z"'
+    session.path.write_text(re.sub(r'"timestamp":"[^"]+"', stamp, session.path.read_text()))
+    set_up(desk, "lean")
+    with chat(desk, "--resume", session.id) as terminal:
+        sent = len(desk.model.requests)
+        terminal.type("Half a ")
+        terminal.wait_for(CUT)
+        assert time.time() > lapses_at - 1
+        assert len(desk.model.requests) == sent
+        assert "had expired anyway" in " ".join(terminal.screen().split())
+        request = turn(desk, terminal, "thought")
+
+    assert request.paired and shop.STOCK_LINE not in request.text
+    assert all(words in request.text for words in (shop.STOCK, shop.IN_STOCK, "Half a thought"))

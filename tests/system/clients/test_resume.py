@@ -117,3 +117,21 @@ def test_a_chat_that_was_pruned_at_the_limit_is_not_compacted_all_the_same(desk,
     (request,) = resume(desk, chat["id"], "Thanks").requests
 
     assert "Writing it." in request.text
+
+
+@pytest.mark.clients("claude", "codex")
+def test_a_folded_chat_goes_on_and_edits_a_file(desk):
+    desk.model.bind_thinking = True
+    session = desk.tell(shop.BUTTON[0], shop.STOCK, shop.ERRAND)
+    (chat,) = desk.aim_json("import", session.path)
+    desk.aim("prune", chat["id"], "--fold")
+
+    turn = resume(desk, chat["id"], shop.BUTTON[1])
+
+    folded = turn.requests[0]
+    answers = [shop.BUTTON[0], "Added a red button", shop.STOCK, shop.IN_STOCK, shop.ERRAND]
+    assert in_order(folded.text, answers)
+    assert shop.STOCK_LINE not in folded.text
+    assert not [call for call in folded.calls if "index.html" in call.text]
+    assert (desk.folder / "index.html").read_text() == f"{shop.TITLE}\n{shop.BLUE}\n"
+    assert desk.aim_json("import", turn.session.path)[0]["id"] == chat["id"]

@@ -24,7 +24,9 @@ from aim_site.agent_setup.additions import (
 from aim_site.agent_setup.instructions import Repair
 from aim_site.agent_setup.text_files import read_text, write_text
 from aim_site.hooks.mailbox import link_path, write
+from aim_site.live.plugin import MARKETPLACES
 from conversations.errors import Refusal
+from conversations.runtime.client_folders import claude_home
 from conversations.runtime.git import own_file
 
 
@@ -52,6 +54,12 @@ class SetupReceipt:
     @property
     def created(self) -> list[str]:
         return [name for name, record in self.files.items() if record["without"] is None]
+
+    @property
+    def marketplaces(self) -> set[str]:
+        """Return the names under which Claude Code was told of the plugin."""
+        added = (fields for record in self.files.values() for _, fields in record["additions"])
+        return {each["keys"][1] for each in added if MARKETPLACES in each.get("keys", ())}
 
 
 @dataclass(slots=True)
@@ -85,7 +93,21 @@ def plan(
     """Plan the changes: make the repairs, remove what was added last time, add what is wanted."""
     earlier = read_receipt(root)
     receipt = SetupReceipt(str(root), clients, folders=earlier.folders)
-    return _plan(SetupPlan(root, receipt), earlier, wanted, repairs)
+    planned = _plan(SetupPlan(root, receipt), earlier, wanted, repairs)
+    _unlist(earlier.marketplaces - receipt.marketplaces, planned)
+    return planned
+
+
+def _unlist(marketplaces: set[str], result: SetupPlan) -> None:
+    """Plan to take these out of Claude Code's own list, where they would stay as errors."""
+    path = claude_home() / "plugins/known_marketplaces.json"
+    with suppress(OSError, ValueError):
+        if marketplaces and (before := read_text(path)):
+            after = before
+            for name in marketplaces:
+                after = jsonc.remove(after, [name], jsonc.value_at(after, [name]), listed=False)
+            if after != before:
+                result.changes.append(FileChange(path, before, after))
 
 
 def plan_repairs(root: Path, wanted: Iterable[Addition], repairs: Iterable[Repair]) -> SetupPlan:

@@ -9,6 +9,7 @@ from aim_site.hooks.mailbox import path_hash
 
 # Claude Code loads a plugin from a trusted project's skills folder, with nothing installed.
 FOLDER = ".claude/skills/aim"
+MARKETPLACES = "extraKnownMarketplaces"
 _MANIFEST = {
     "name": "aim",
     "version": "1.0.0",
@@ -50,7 +51,7 @@ def plugin_settings(repository: Path) -> list[tuple[list[str], Any]]:
     name = _marketplace(repository)
     source = {"source": "directory", "path": str(repository / FOLDER)}
     return [
-        (["extraKnownMarketplaces", name], {"source": source}),
+        ([MARKETPLACES, name], {"source": source}),
         (["enabledPlugins", f"{_MANIFEST['name']}@{name}"], True),
     ]
 

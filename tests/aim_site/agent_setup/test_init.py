@@ -47,6 +47,20 @@ def test_it_shows_the_changes_and_makes_none_unless_told_to(run, repository):
     assert Workspace.objects.get().folder == repository
 
 
+def test_claude_codes_own_note_of_the_plugin_goes_with_it(run, repository):
+    run("init", "--client=claude", "--yes")
+    settings = json.loads((repository / ".claude/settings.local.json").read_text())
+    ours, theirs = settings["extraKnownMarketplaces"], {"team": {"source": "elsewhere"}}
+    known = Path.home() / ".claude/plugins/known_marketplaces.json"
+    known.parent.mkdir(parents=True)
+    known.write_text(json.dumps(ours | theirs))
+
+    run("init", "--yes")
+    assert json.loads(known.read_text()) == ours | theirs
+    run("init", "--remove", "--yes")
+    assert json.loads(known.read_text()) == theirs
+
+
 def test_it_sets_up_the_clients_that_it_finds(run, repository, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: None)
     (Path.home() / ".codex").mkdir()

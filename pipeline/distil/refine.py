@@ -106,11 +106,13 @@ def _apply_statement(delta: Delta, kept: list[Delta]) -> list[Delta]:
 def _merge_duplicates(earlier: Delta, later: Delta) -> Delta:
     """Merge two deltas that say the same.
 
-    The text is one that a person edited, else the judge's, else the first that was established,
-    else the earlier.
+    The text is one that a person edited, else the judge's fullest, else the first that was
+    established, else the earlier.
     """
-    both = earlier, later
-    lead = max(both, key=lambda d: (bool(d.wordings), d.by_judge, is_established(d.sayings)))
+    lead = max(
+        (earlier, later),
+        key=lambda d: (bool(d.wordings), d.by_judge * len(d.text), is_established(d.sayings)),
+    )
     # Of two sayings in one message, the judge's counts.
     sayings = sorted((*earlier.sayings, *later.sayings), key=lambda each: each.by_judge)
     ruling = ruling_of(earlier) | ruling_of(later)

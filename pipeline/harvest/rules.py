@@ -35,6 +35,7 @@ _ADVICE, _MEMORISE = map(_rules, ("advice", "memorise"))
 _CAUTIONING, _REPORTED = map(_rules, ("cautioning", "reported"))
 _SETTLING, _PROCEDURE, _HINTING = map(_rules, ("settling", "procedure", "hinting"))
 _CHANGING, _RENAMING, _NAMING_PRACTICE = map(_rules, ("changing", "renaming", "naming_practice"))
+_CONTRASTING = _rules("contrasting")
 _NAMED = re.compile(r"[A-Z]\w|`|[^\x00-\x7f]|(?!the |an? )[a-z-]+ (?:for|as|instead) ")
 # A sentence that finishes the change that the one before it began: "They go to R2 now."
 _SEQUEL = re.compile(r"(?:It|They)(?:['’]\w+)? (?:replaces? .{1,60}|.{1,80} (?:now|instead))[.!]?$")
@@ -111,6 +112,9 @@ def _in_clause(sentence: Sentence, lead: str, tail: str, is_alone: bool) -> _Sta
     is_declared = rest != tail or sentence.is_declared
     if postscript := _POSTSCRIPT.search(masked(text)):
         text = text[: postscript.start()].rstrip(", ") + text[postscript.end() :]
+        # In "Fix the build, we use Bun, remember that", a later clause is the one to remember.
+        if _ONE_TASK.match(text.lower()) and "," in masked(text):
+            return None
         is_declared = True
     kind, needs = NoteKind.RULE, _needs(text, is_alone)
     if needs != AT_ONCE and not is_declared and (settled := _needs_as_decision(text, lead)):
@@ -119,7 +123,7 @@ def _in_clause(sentence: Sentence, lead: str, tail: str, is_alone: bool) -> _Sta
         # "Remember to close the issue" is as likely to be about today only.
         is_errand = may_be_temporary and not (is_about_practice(text) or "`" in text)
         needs = IF_REPEATED if is_errand else AT_ONCE
-    elif needs and sentence.is_in_spec:
+    elif needs and (sentence.is_in_spec or _is_half_said(text)):
         needs = max(needs, IF_REPEATED)
     if not needs or (text.isascii() and len(text.split()) < 2):
         return None
@@ -156,6 +160,13 @@ def _needs(text: str, is_alone: bool) -> int:
         return 0
     is_general = is_alone and is_about_practice(text) and not _PARTICULAR.match(words)
     return AT_ONCE if is_general else IF_REPEATED
+
+
+def _is_half_said(text: str) -> bool:
+    """Return whether a choice is set against another that only the chat names."""
+    return bool(_CONTRASTING.search(masked(text))) and not (
+        _BREAK.search(text) or names_a_rival(text)
+    )
 
 
 def _is_hint(text: str) -> bool:

@@ -24,6 +24,7 @@ _DECORATION = re.compile(
     r"\*\*|[\x00-\x08\u2600-\u27bf\u2b50\ufe0f\U0001f000-\U0001faff]|\s[:;]-?[)(D]"
 )
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?[,:]?(?:\s|$)")
+_ENDS_IN_CJK = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]$")
 _EMPHASIS = keywords("always never ever must anything")
 
 
@@ -46,7 +47,9 @@ def as_sentence(text: str) -> str:
         text = text.removesuffix(")")
     if _PLAIN_WORD.match(text) and text.split()[0].islower():
         text = text[0].upper() + text[1:]
-    return text if not text or text.endswith(("?", "…", "。", "！", "？")) else f"{text}."
+    if not text or text.endswith(("?", "…", "。", "！", "？")):
+        return text
+    return f"{text}。" if _ENDS_IN_CJK.search(text) else f"{text}."
 
 
 def has_temporary_id(text: str) -> bool:

@@ -69,6 +69,8 @@ def test_a_plain_rule_is_kept_word_for_word(rule):
         ("Add a footer. Oh, and never inline styles!", "Never inline styles."),
         ("Fix the header (never edit dist/ by hand)", "Never edit dist/ by hand."),
         ("Never force-push, now fix the build", "Never force-push."),
+        ("Fix the build, we're on Node 22, keep that in mind", "We're on Node 22."),
+        ("用中文回答", "用中文回答。"),
         ("Never log passwords, you idiot", "Never log passwords."),
         ("Do not use Layouts.app. Please remember that", "Do not use Layouts.app."),
         ("Fix the footer, I'll do the commits", "I'll do the commits."),
@@ -185,6 +187,8 @@ def test_a_clients_stock_prompt_is_not_even_a_rule_in_waiting(title):
         "The default branch is now `trunk`.",
         "Generally it's better to restart the whole stack.",
         "I don't want special cases for single shops.",
+        "Let's use Inter instead.",
+        "Never read the clock anywhere else.",
     ],
 )
 def test_a_doubtful_sentence_is_a_candidate(prompt):

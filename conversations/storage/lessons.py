@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from conversations.cuts.plan import file_name
 from conversations.detect.eurekas.lesson import Lesson, lesson_of
 from conversations.models import Span
 from conversations.storage.covers import positions_of, spots_of
@@ -29,6 +30,7 @@ def lesson_in(timeline: Timeline, eureka: Span, clean: Callable[[str], str] = st
         None if chosen is None else timeline.prompt_at(chosen),
         topic=clean(eureka.topic) if eureka.found_by == Finder.JUDGE else "",
         check=clean(fix.get("check", "")),
+        files=[clean(file_name(path)) for path in fix.get("files", ())],
         by_hand=eureka.adjusted,
     )
     # A solution that quotes no reply quotes an edit.

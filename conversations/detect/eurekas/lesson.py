@@ -57,12 +57,13 @@ def lesson_of(
     *,
     topic: str = "",
     check: str = "",
+    files: Sequence[str] = (),
     by_hand: bool = False,
 ) -> Lesson:
     """Return the lesson of a Eureka that opens at prompt `first` and is solved in `stated`.
 
-    `error` and `check` are the span's, and `topic` is a judge's. `asked` is the prompt that was
-    chosen as the problem. Only what a person chose, `by_hand`, is taken without a second look.
+    `error`, `check` and `files` are the span's, and `topic` is a judge's. `asked` is the prompt
+    that was chosen as the problem. Only a person's choice, `by_hand`, gets no second look.
     """
     last = max(0, timeline.prompt_at(stated[0][0]))
     prompts = range(min(first, last), last + 1)
@@ -85,8 +86,16 @@ def lesson_of(
     if not (failure or is_chosen):
         asked = _stating_prompt(timeline, prompts, solution, error, asked)
     problem = "" if asked is None else timeline.typed(asked)
-    title = topic or title_of(problem, error, solution, check)
+    if not (is_chosen or error) and _is_scrap(problem, f"{topic} {solution}"):
+        asked, problem = None, ""
+    title = topic or title_of(problem, error, solution, check, files)
     return Lesson(title, problem, error, solution, asked, tuple(quoted))
+
+
+def _is_scrap(problem: str, rest: str) -> bool:
+    """Return whether a prompt, such as "why is that?", is too short to tie it to the rest."""
+    words = words_of(problem)
+    return len(words) <= _SHARED and words.isdisjoint(words_of(rest))
 
 
 def _failure_with(timeline: Timeline, prompt: int, error: str) -> tuple[Spot, Spot] | None:

@@ -1,10 +1,10 @@
 """Say on one line what was wrong, in a whole error, sentence or clause of the chat."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from conversations.detect import cues, trouble
-from conversations.detect.failures import without_colour
+from conversations.detect.failures import errors_in, without_colour
 from conversations.detect.lexicon import Cue
 from conversations.detect.prose import keywords, sentences, without_pasted
 from conversations.text import one_line
@@ -33,22 +33,29 @@ _MARKUP = re.compile(r"^[^\w`'\"(@/]+|\*\*| ?</?EUREKA ?/?>")
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 
 
-def title_of(problem: str, error: str, solution: str, check: str) -> str:
-    """Return the first of these that is short enough, whole, and says what was wrong."""
+def title_of(problem: str, error: str, solution: str, check: str, files: Sequence[str] = ()) -> str:
+    """Return the first of these that is short enough, whole, and says what was wrong.
+
+    If the chat never says so, the title names the files, as any other sentence would mislead.
+    """
     said = telling_sentences(problem)
     complaints = [cues.opening(each) for each in said if _describes_fault(each)]
-    explained = telling_sentences(solution)
     causes = [
-        each for each in explained if CAUSE.search(each) and _is_specific(CAUSE.without(each))
+        each
+        for each in telling_sentences(solution)
+        if CAUSE.search(each) and _is_specific(CAUSE.without(each))
     ]
+    # In a solution, something short such as "failOnError: false" is code.
+    quoted = [each for each in errors_in(solution[:_MOST_READ]) if each.count(" ") >= _FEWEST_WORDS]
     candidates = [
         *_error_lines(error),
         *_whole_parts(complaints, must_describe=True),
+        *(line for each in quoted[:1] for line in _error_lines(each)),
         *_whole_parts(causes),
         *([f"`{one_line(check)}` failed"] if error and check else []),
-        *complaints,
-        *_whole_parts(sorted(said, key=trouble.reports_trouble, reverse=True)),
-        *_whole_parts([each for each in explained if not each.endswith("!")]),
+        *filter(_is_specific, complaints),
+        *_whole_parts([each for each in said if trouble.reports_trouble(each)]),
+        *(f"A fix in {', '.join(files[:count])}" for count in (3, 1) if files),
     ]
     fitting = (each for each in candidates if len(each) <= _LONGEST_TITLE and _is_closed(each))
     return next(fitting, "A solved problem")

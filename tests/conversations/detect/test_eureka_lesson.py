@@ -88,3 +88,13 @@ def test_an_announcement_is_no_solution():
 )
 def test_a_title_is_a_whole_error_or_clause_that_says_what_was_wrong(problem, error, title):
     assert title_of(problem, error, CAST, "") == title
+
+
+def test_without_a_complaint_the_title_is_a_quoted_error_or_else_names_the_files():
+    assert title_of("", "", f"Now the log has:\n```\n{NO_TABLE}\n```", "") == NO_TABLE
+    assert title_of("", "", "I've added a retry button.", "", ["cart.js"]) == "A fix in cart.js"
+
+
+def test_a_question_that_names_nothing_is_no_problem_statement():
+    found = lesson(("Why is that broken here?", "Trying a restart."), ("Same error", CAST))
+    assert (found.problem, found.solution) == ("", CAST)

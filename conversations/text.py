@@ -1,5 +1,6 @@
 """Put text on one line, and shorten it or a path."""
 
+import re
 from string import ascii_letters, digits, punctuation
 
 _WITHIN_A_WORD = ascii_letters + digits + punctuation
@@ -27,3 +28,13 @@ def relative_path(folder: str, path: str) -> str:
     """Return the path relative to the conversation's folder, if it is inside that."""
     root = folder.replace("\\", "/").rstrip("/")
     return path.replace("\\", "/").removeprefix(f"{root}/") if root else path
+
+
+def with_relative_paths(folder: str, text: str) -> str:
+    """Make the paths in a command or a list relative to the folder, which itself becomes a dot."""
+    names = re.split(r"[/\\]", folder.rstrip("/\\"))
+    if not any(names):
+        return text
+    root = r"[/\\]".join(map(re.escape, names))
+    pattern = rf"(?<![^\s'\"=(]){root}(?:([/\\])(?=[\w.*])|[/\\]?(?![^\s'\",;)]))"
+    return re.sub(pattern, lambda match: "" if match[1] else ".", text)

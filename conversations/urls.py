@@ -21,6 +21,7 @@ from conversations.views import (
 conversation_urls = [
     path("", conversation.conversation, name="conversation"),
     path("messages/", conversation.window, name="window"),
+    path("prompts/", conversation.prompts, name="prompts"),
     path("changes/", conversation.changes, name="changes"),
     path("download/<slug:form>/", conversation.download, name="download"),
     path("fold/", lean.fold, name="fold"),
@@ -63,6 +64,7 @@ shared_urls = [
 urlpatterns = [
     path("", conversation_list.conversations, name="conversations"),
     path("uploads/", conversation_list.upload, name="upload"),
+    path("uploads/seen/", conversation_list.uploads_seen, name="uploads_seen"),
     path("uploads/<uuid:id>/", conversation_list.upload_progress, name="upload_progress"),
     path("demo/", conversation_list.demo, name="demo"),
     path("conversations/<int:id>/", include(conversation_urls)),

@@ -21,7 +21,9 @@ class AdjustChoices:
     ends: list[tuple[int, str]]
     first: int
     last: int
-    keeps_prompts: bool
+    keep_prompts: bool
+    topic: str
+    error: str
     # For a Eureka: its prompts, and its text blocks as ("position-index", opening words).
     problems: list[tuple[int, str]] = field(default_factory=list)
     fixes: list[tuple[str, str]] = field(default_factory=list)
@@ -37,7 +39,8 @@ def _excerpt(text: str) -> str:
 def adjust_choices(span: Span) -> AdjustChoices:
     starts, first = _prompts_near(span, span.first.position or 0)
     ends, last = _prompts_near(span, span.last.position or 0)
-    choices = AdjustChoices(starts, ends, first, last, span.keeps_first_prompt)
+    error = (span.fix or {}).get("error", "")
+    choices = AdjustChoices(starts, ends, first, last, span.keeps_first_prompt, span.topic, error)
     return _with_evidence(choices, span) if span.kind == SpanKind.EUREKA else choices
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from django.utils.safestring import SafeString
 
 from conversations.display.markup import LONGEST, Allowance, as_plain
+from conversations.display.typed import render_typed
+from conversations.text import one_line, with_relative_paths
 from conversations.transcript import Block, BlockKind, Message, Passage, Role, SpanKind
 
 # Longer output is fetched when its line is unfolded.
@@ -28,6 +30,8 @@ class ShownBlock:
     stale: bool = False
     # It is masked already, so `block` is the line that replaces the output.
     masked: bool = False
+    # The conversation's folder, to which the paths in its summary are relative.
+    folder: str = ""
     allowance: Allowance = field(default_factory=Allowance)
     results: list["ShownBlock"] = field(default_factory=list)
 
@@ -37,7 +41,9 @@ class ShownBlock:
 
     @property
     def html(self) -> SafeString:
-        text = self.block.typed or self.block.text
+        if self.block.typed:
+            return render_typed(self.block.typed, f"b{self.message_id}-{self.index}")
+        text = self.block.text
         return as_plain(text[:4000] + "…") if len(text) > LONGEST else self.allowance.render(text)
 
     @property
@@ -52,7 +58,9 @@ class ShownBlock:
         subjects = (value for value in values if isinstance(value, str))
         edited = ", ".join(dict.fromkeys(edit.path for edit in self.block.edits))
         text = self.block.command or edited or next(subjects, self.block.text)
-        return " ".join(text[:_SUMMARY_LENGTH].split())
+        if self.block.kind is BlockKind.CALL:
+            text = with_relative_paths(self.folder, text[: 10 * _SUMMARY_LENGTH])
+        return one_line(text[:_SUMMARY_LENGTH])
 
     @property
     def with_results(self) -> list["ShownBlock"]:
@@ -97,6 +105,7 @@ class Row:
 
 def rows_of(
     passages: Iterable[Passage],
+    folder: str,
     leaving: Set[tuple[int | None, int]] = frozenset(),
     stale: Set[tuple[int | None, int]] = frozenset(),
 ) -> list[Row]:
@@ -122,6 +131,7 @@ def rows_of(
                 is_prose=is_prose,
                 stale=key in stale,
                 masked=bool(mask),
+                folder=folder,
                 allowance=allowance,
             )
             if block.kind is BlockKind.RESULT and block.call_id in calls and not is_prose:

@@ -128,7 +128,8 @@ def window_of(
     masking = (span for span in suggested if span.masks)
     stale = {(id, index) for span in masking for id, index, _ in span.blocks if id in ids}
     passages = map(marks.passage, load(rows))
-    for stored, row in zip(rows, rows_of(passages, leaving, stale), strict=True):
+    shown = rows_of(passages, conversation.folder, leaving, stale)
+    for stored, row in zip(rows, shown, strict=True):
         position = stored.position or 0
         if as_agent:
             row.parts = [part for part in row.parts if part.block.kind is not BlockKind.THINKING]

@@ -7,6 +7,7 @@ from django.utils.safestring import SafeString
 
 from conversations.index.snippets import Snippet
 from conversations.redaction.choices import field_value
+from conversations.text import relative_path
 from conversations.usage.prices import dollars
 
 _UNDER_CONVERSATIONS = ("copies", "folders", "judge", "projects", "shared", "spans")
@@ -50,6 +51,11 @@ def excerpt(snippet: Snippet) -> SafeString:
     )
     styled = _STYLED.sub(lambda m: f"<code>{m[1]}</code>" if m[1] else f"<b>{m[2]}</b>", marked)
     return SafeString(styled)
+
+
+@register.filter
+def relative_to(path: str, folder: str) -> str:
+    return relative_path(folder, path)
 
 
 @register.filter

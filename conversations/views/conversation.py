@@ -13,6 +13,7 @@ from django_htmx.http import trigger_client_event
 
 from conversations.display.context_map import context_map
 from conversations.display.figures import figures_of
+from conversations.display.prompts import Part, outline_lines, outline_parts
 from conversations.display.rows import rows_of
 from conversations.display.window import MOST_MESSAGES, Marks, window_of
 from conversations.export.export import Form, export
@@ -52,6 +53,7 @@ def conversation(request: Request, id: int) -> HttpResponse:
         "is_last": True,
         "original_count": len(original_files(shown)),
         "projects": projects_of(request.user),
+        "prompt_parts": outline_parts(shown, shown.context_start if as_agent else 0),
         "subagents": shown.subagents.order_by("active_at"),
     }
     return render(request, "conversations/conversation.html", context)
@@ -94,8 +96,17 @@ def _rewound(request: Request, shown: Conversation) -> HttpResponse:
     """Show a page of the messages that left the live branch at one position."""
     messages = rewound_before(shown, number(request.GET["rewound"], 0))
     page = Paginator(messages, MOST_MESSAGES).get_page(request.GET.get("page"))
-    context = {"page": page, "rows": rows_of(map(Passage, load(page)))}
+    context = {"page": page, "rows": rows_of(map(Passage, load(page)), shown.folder)}
     return render(request, "conversations/_rewound.html", context)
+
+
+@require_safe
+def prompts(request: Request, id: int) -> HttpResponse:
+    shown = own_conversation(request, id)
+    part = Part(number(request.GET.get("start"), 0), number(request.GET.get("stop"), 0) or None)
+    lines, rest = outline_lines(shown, part)
+    context = {"conversation": shown, "part": part, "lines": lines, "rest": rest}
+    return render(request, "conversations/_prompts.html", context)
 
 
 @require_safe

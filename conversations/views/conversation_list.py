@@ -4,9 +4,9 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Sum
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
@@ -44,7 +44,6 @@ def conversations(request: Request) -> HttpResponse:
     form = ConversationFilter(request.user, request.GET)
     ids = sorted_ids(form.conversations(), form.order)
     page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
-    just_sent = Q(pk__in=request.session.pop("uploads", []))
     context = {
         "form": form,
         "page": page,
@@ -56,9 +55,7 @@ def conversations(request: Request) -> HttpResponse:
         "offers": [] if totals["count"] else offers(request),
         "missing": missing,
         "stamp": stamp,
-        "uploads": Upload.objects.filter(
-            just_sent | ~Q(state=Upload.State.DONE), owner=request.user
-        ),
+        "uploads": Upload.objects.filter(owner=request.user),
     }
     return render(request, "conversations/list.html", context)
 
@@ -72,13 +69,22 @@ def upload(request: Request) -> HttpResponse:
         return _results(request, uploads)
     if not uploads:
         messages.error(request, "Choose at least one file.")
-    request.session["uploads"] = [str(upload.pk) for upload in uploads]
     return redirect("conversations")
 
 
 @require_safe
 def upload_progress(request: Request, id: UUID) -> HttpResponse:
-    return _results(request, [get_object_or_404(Upload, pk=id, owner=request.user)])
+    # Another tab may have shown its result. Then this is empty, which removes the progress bar.
+    return _results(request, list(Upload.objects.filter(pk=id, owner=request.user)))
+
+
+@require_POST
+def uploads_seen(request: Request) -> HttpResponse:
+    """Forget the results that a page has shown. Until then, each visit shows them."""
+    seen = set(request.POST.getlist("upload"))
+    done = Upload.objects.filter(owner=request.user, state=Upload.State.DONE)
+    done.filter(pk__in=[id for id in done.values_list("id", flat=True) if str(id) in seen]).delete()
+    return HttpResponse() if request.htmx else redirect("conversations")
 
 
 def _results(request: Request, uploads: list[Upload]) -> HttpResponse:

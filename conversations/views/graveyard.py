@@ -40,6 +40,7 @@ def entry(request: Request, id: int) -> HttpResponse:
     (passages,) = entries.contents([(cut, list(page))])
     if cut.masks:
         passages = entries.with_calls(cut, passages)
-    context = {"cut": cut, "page": page, "rows": rows_of(passages), "target": target}
+    rows = rows_of(passages, cut.conversation.folder)
+    context = {"cut": cut, "page": page, "rows": rows, "target": target}
     template = "graveyard/_contents.html" if request.htmx else "graveyard/entry.html"
     return render(request, template, context)

@@ -31,6 +31,10 @@ def _mine(request: Request) -> QuerySet[Conversation]:
 
 @require_safe
 def judge(request: Request) -> HttpResponse:
+    return _page(request)
+
+
+def _page(request: Request) -> HttpResponse:
     user, mine = request.user, _mine(request)
     standing = status.standing_of(user)
     runs = JudgeRun.objects.filter(owner=user).select_related("conversation", "project")
@@ -48,8 +52,7 @@ def judge(request: Request) -> HttpResponse:
         "given_up": budget.given_up(mine).select_related("conversation")[:_ROWS],
         "with_drops": status.with_drops(mine).select_related("conversation")[:_ROWS],
         "projects": projects_of(user),
-        "quiet_minutes": QUIET.seconds // 60,
-    }
+    } | _terms_shown(request, standing.consent.daily_budget if standing.consent else None)
     return render(request, "judge/_activity.html" if request.htmx else "judge/judge.html", context)
 
 
@@ -70,18 +73,26 @@ def agree(request: Request) -> HttpResponse:
             return _turn_on(request, recipient, chat)
         except Refusal as refusal:
             messages.error(request, str(refusal))
-    mine, earlier = _mine(request), consent.consent_of(request.user)
+    mine = _mine(request)
     context = {
         "recipient": recipient,
         "chat": chat,
         "is_client": recipient.name in CLIENTS,
         "preview": status.preview_of(mine, recipient.overhead, first=chat),
         "backlog": status.backlog_of(mine, recipient.overhead),
-        "daily_budget": consent.budget_with(request.user, recipient),
-        "judges_new": earlier is None or earlier.new_since is not None,
+    } | _terms_shown(request, consent.budget_with(request.user, recipient))
+    return render(request, "judge/consent.html", context)
+
+
+def _terms_shown(request: Request, daily_budget: int | None) -> dict[str, object]:
+    """Return the values of the budget's form: those in force, or what was typed and refused."""
+    earlier, typed = consent.consent_of(request.user), request.POST
+    was_on = earlier is None or earlier.new_since is not None
+    return {
+        "daily_budget": typed.get("daily_budget", daily_budget),
+        "judges_new": "judges_new" in typed if typed else was_on,
         "quiet_minutes": QUIET.seconds // 60,
     }
-    return render(request, "judge/consent.html", context)
 
 
 def _turn_on(
@@ -108,8 +119,9 @@ def off(request: Request) -> HttpResponse:
 @require_POST
 def terms(request: Request) -> HttpResponse:
     tokens, judges_new = number(request.POST.get("daily_budget"), 0), "judges_new" in request.POST
-    attempt(request, lambda: consent.change_terms(request.user, tokens, judges_new), "Saved.")
-    return redirect("judge")
+    if attempt(request, lambda: consent.change_terms(request.user, tokens, judges_new), "Saved."):
+        return redirect("judge")
+    return _page(request)
 
 
 @require_POST

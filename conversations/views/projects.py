@@ -74,12 +74,14 @@ def merge(request: Request) -> HttpResponse:
 @require_POST
 def move(request: Request, id: int) -> HttpResponse:
     conversation, name = own_conversation(request, id), request.POST.get("name", "")
-    attempt(
-        request,
-        lambda: actions.move_conversation(conversation, actions.project_named(name, request.user)),
-        "Moved.",
-    )
-    return redirect(conversation)
+
+    def move_it() -> None:
+        actions.move_conversation(conversation, actions.project_named(name, request.user))
+
+    if attempt(request, move_it, "Moved."):
+        return redirect(conversation)
+    context = {"conversation": conversation, "projects": actions.projects_of(request.user)}
+    return render(request, "conversations/move.html", context)
 
 
 @require_POST

@@ -95,7 +95,7 @@ def conversation(request: Request, id: int) -> HttpResponse:
     view = SharedView(shown)
     target = number(request.GET.get("at"), 0)
     page = _page_holding(request, view.shown_ids(), target)
-    rows = rows_of(view.passages(list(page)))
+    rows = rows_of(view.passages(list(page)), shown.folder)
     context = {
         "conversation": shown,
         "page": page,
@@ -191,12 +191,13 @@ def entry(request: Request, id: int) -> HttpResponse:
     sharing.as_shared(cuts=[cut])
     target = number(request.GET.get("at"), 0)
     page = _page_holding(request, cut.message_ids, target)
+    rows = rows_of(entry_contents(cut, list(page)), cut.conversation.folder)
     context = {
         "cut": cut,
         "conversation": cut.conversation,
         "page": page,
         "target": target,
-        "items": [((), row) for row in rows_of(entry_contents(cut, list(page)))],
+        "items": [((), row) for row in rows],
     }
     template = "sharing/_messages.html" if request.htmx else "sharing/entry.html"
     return render(request, template, context)

@@ -1,7 +1,7 @@
 """Buttons on a span. Each is a plain POST; htmx gets back only what changed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -127,7 +127,7 @@ def changed(request: Request, shown: Conversation, first: int = 0, last: int = E
 def adjust(request: Request, id: int) -> HttpResponse:
     span = own_span(request, id)
     if request.method != "POST":
-        if span.is_old_work or not Span.objects.on_the_page().filter(pk=id).exists():
+        if not _is_adjustable(span):
             raise Http404
         template = "conversations/_adjust.html" if request.htmx else "conversations/adjust.html"
         return render(request, template, {"span": span, "choices": adjust_choices(span)})
@@ -140,8 +140,20 @@ def adjust(request: Request, id: int) -> HttpResponse:
         if "quarantine" in request.POST:
             attempt(request, lambda: ACTIONS["quarantine"](span))
         return changed(request, span.conversation) if request.htmx else redirect(span)
-    # Only the message is sent, so that the form keeps what was typed into it.
-    return render(request, "parts/new_toasts.html") if request.htmx else redirect(span)
+    if request.htmx:
+        # Only the message is sent, so that the form keeps what was typed into it.
+        return render(request, "parts/new_toasts.html")
+    if not _is_adjustable(span):
+        return redirect(span)
+    span.refresh_from_db()
+    typed = {name: value for name, value in form.cleaned_data.items() if value is not None}
+    typed["fix"] = request.POST.get("fix", "")
+    choices = replace(adjust_choices(span), **typed)
+    return render(request, "conversations/adjust.html", {"span": span, "choices": choices})
+
+
+def _is_adjustable(span: Span) -> bool:
+    return not span.is_old_work and Span.objects.on_the_page().filter(pk=span.pk).exists()
 
 
 @require_POST

@@ -11,8 +11,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from conversations.detect.prose import holds_pasted
-from conversations.display.markup import as_plain, render_markdown
+from conversations.display.markup import render_markdown
+from conversations.display.typed import render_typed
 from conversations.errors import Refusal
 from conversations.formats.files import printable
 from conversations.models import Conversation, Span
@@ -78,13 +78,10 @@ def engram_page(request: Request, id: int) -> HttpResponse:
     shown = _visible_engram(request, id)
     card, *alike = library.cards(user, [shown, *search.near_duplicates(user, shown)])
     history = edit.history(user, shown)
-    problem = card.content.problem
-    # Markdown would remove the indentation and underscores of a pasted log.
-    render_problem = as_plain if holds_pasted(problem) else render_markdown
     context = {
         "card": card,
         "engram": shown,
-        "problem": render_problem(problem),
+        "problem": render_typed(card.content.problem),
         "solution": render_markdown(without_tag(card.content.solution)),
         "may_edit": edit.may_edit(user, shown),
         "may_remove": edit.may_remove(user, shown),

@@ -7,12 +7,12 @@ const STICKY_HEIGHT = 120;
 
 // A running chat must not disturb a form that is being filled in, so its window waits for it.
 function refreshWindows(isOwnChange) {
-  for (const part of transcript.querySelectorAll(".window[data-outdated]")) {
+  for (const part of document.querySelectorAll("[data-outdated]")) {
     if (isOwnChange || !part.querySelector(".adjust")) htmx.trigger(part, "refresh");
   }
 }
 document.addEventListener("transcript-changed", ({ detail, target }) => {
-  for (const part of transcript.querySelectorAll(".window")) {
+  for (const part of document.querySelectorAll(".window, #prompts .part")) {
     if (part.dataset.start <= detail.last && part.dataset.stop > detail.first) part.dataset.outdated = "";
   }
   if (target.matches(".adjust")) target.dataset.saved = "";
@@ -45,7 +45,7 @@ document.addEventListener("htmx:afterSwap", () => {
 
 document.addEventListener("click", (event) => {
   const closer = event.target.closest("[data-empties]");
-  const jump = event.target.closest("#map a, #outline li a");
+  const jump = event.target.closest("#map a, #outline li a, #prompts a");
   if (closer) {
     event.preventDefault();
     document.getElementById(closer.dataset.empties).replaceChildren();
@@ -79,6 +79,18 @@ function showPlace() {
   const row = document.elementFromPoint(box.left + 12, top)?.closest("[data-position]");
   const map = document.querySelector("#map svg");
   if (row && map) map.querySelector(".here").setAttribute("transform", `translate(${(1000 * row.dataset.position) / map.dataset.count})`);
+  if (row) showPrompt(Number(row.dataset.position));
 }
+
+// Mark the prompt that is being read in the outline, and keep it in view there.
+function showPrompt(position) {
+  const list = document.getElementById("prompts");
+  const current = [...(list?.querySelectorAll("[data-start]") ?? [])].findLast((each) => each.dataset.start <= position);
+  if (!current || current.ariaCurrent) return;
+  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  current.ariaCurrent = "location";
+  if (!list.matches(":hover, :focus-within")) list.scrollTop = current.offsetTop - list.clientHeight / 3;
+}
+document.addEventListener("htmx:afterSettle", ({ target }) => target.closest("#prompts") && showPlace());
 addEventListener("scroll", showPlace, { passive: true });
 document.addEventListener("htmx:oobAfterSwap", showPlace);

@@ -103,5 +103,5 @@ def test_code_that_could_stall_a_lexer_is_code_without_colours(code):
 def test_a_page_that_has_spent_its_time_shows_the_rest_plain(monkeypatch):
     monkeypatch.setattr(markup, "thread_time", count(step=0.6 * markup.ALLOWANCE).__next__)
     reply = Passage(Message(Role.ASSISTANT, [Block(BlockKind.TEXT, "**Done**")]))
-    shown = [row.parts[0].html for row in rows_of([reply] * 3)]
+    shown = [row.parts[0].html for row in rows_of([reply] * 3, "")]
     assert ["<strong>" in html for html in shown] == [True, True, False]

@@ -208,3 +208,11 @@ def test_the_doctor_notices_a_judge_that_cannot_work(owner, programs, home):
     assert stored_endpoint().key == KEY and "covers no request" in verdict()
     (home / "judge/endpoint.json").write_text("{")
     assert verdict().startswith("fault") and "cannot be read" in verdict()
+
+
+@pytest.mark.parametrize("address", ["/judge/terms/", "/judge/consent/"])
+def test_refused_terms_keep_what_was_typed(judge_on, page, address):
+    typed = {"daily_budget": "9" * 14, "route": "endpoint", "fingerprint": judge_on.fingerprint}
+    text = page.post(address, typed).text
+    assert "The daily budget must be" in text and f'value="{"9" * 14}"' in text
+    assert 'name="judges_new" >' in text

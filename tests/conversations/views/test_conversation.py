@@ -40,7 +40,7 @@ def scrolled(page, text):
     def scrolled_text(text):
         return re.sub(r'<div class="more" hx-get="([^"]+)"', fetch, text)
 
-    return [int(number) for number in re.findall(r"<p>Step (\d+)\.", scrolled_text(text))]
+    return [int(number) for number in re.findall(r'"plain">Step (\d+)\.', scrolled_text(text))]
 
 
 def test_spans_are_bands_with_their_buttons(page, conversation):
@@ -126,13 +126,13 @@ def test_a_long_conversation_loads_as_you_scroll(page, long):
 
 def test_a_jump_loads_in_both_directions(page, long):
     text = page.get(live_rows(long)[400].get_absolute_url()).text
-    assert "<p>Step 200." in text and "<p>Step 100." not in text
+    assert '"plain">Step 200.' in text and '"plain">Step 100.' not in text
     assert scrolled(page, text) == list(range(300))
 
 
 def test_a_long_cut_folds_into_the_first_window(page, long):
     quarantine_range(long, 2, 595)
-    assert re.findall(r"<p>Step (\d+)", page.get(long.get_absolute_url()).text) == [
+    assert re.findall(r'"plain">Step (\d+)', page.get(long.get_absolute_url()).text) == [
         "0",
         "298",
         "299",
@@ -179,3 +179,15 @@ def test_a_download_is_named_safely(page, bring):
         == 'attachment; filename="fix-a-set-cookie-bc-original.jsonl"'
     )
     assert response.content == content.encode()
+
+
+def test_a_refused_move_keeps_the_name(page, conversation):
+    text = page.post(f"/conversations/{conversation.pk}/move/", {"name": "x" * 101}).text
+    assert "1 to 100 characters" in text and f'value="{"x" * 101}"' in text
+
+
+def test_a_refused_adjustment_keeps_what_was_typed_without_scripts(page, conversation):
+    span = span_of(conversation, "eureka")
+    typed = {"first": span.first.position, "last": span.last.position, "topic": "the export"}
+    text = page.post(f"/spans/{span.pk}/adjust/", typed | {"error": "never said"}).text
+    assert "toast error" in text and 'value="the export"' in text and 'value="never said"' in text

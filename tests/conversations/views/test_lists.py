@@ -39,6 +39,15 @@ def test_an_upload_without_scripts_shows_a_result_for_each_file(page):
     assert "Imported:" in text and "Not imported. It is text, but has no turns" in text
 
 
+def test_the_result_of_an_upload_waits_until_a_page_has_shown_it(page):
+    file = SimpleUploadedFile("a.md", cursor(BUTTON).encode())
+    page.post("/uploads/", {"files": file}, headers={"HX-Request": "true"})
+    page.get("/")
+    (id,) = re.findall(r'Imported:.*name="upload" value="([^"]+)"', page.get("/").text, re.S)
+    page.post("/uploads/seen/", {"upload": [id, "nonsense"]})
+    assert "Imported:" not in page.get("/").text
+
+
 def test_the_list_filters(page, bring):
     bring(cursor(BUTTON), "a", project="front")
     project = bring(claude_code(EUREKA), "b").conversation.project

@@ -46,10 +46,12 @@ ROUTES = {
     + post(action="judge", conversation=C, confirmed="yes") + post(action="delete", conversation=C, works=False)
     + post(action="delete", conversation=C, confirmed="yes"),
     "uploads/": post(project="shop", by=ANYONE, works=False),
+    "uploads/seen/": post(upload="{upload}"),
     "uploads/<uuid:id>/": get("{upload}"),
     "demo/": post(by=ANYONE),
     "conversations/<int:id>/": get(C) + get(C, view="agent"),
     "conversations/<int:id>/messages/": get(C),
+    "conversations/<int:id>/prompts/": get(C),
     "conversations/<int:id>/changes/": get(C),
     "conversations/<int:id>/download/<slug:form>/": get(C, "original") + get(C, "markdown"),
     "conversations/<int:id>/fold/": get(C) + post(C),

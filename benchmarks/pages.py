@@ -46,6 +46,7 @@ def _reading(site: Site, state: str) -> Iterator[Figure]:
         "the conversation": [f"/conversations/1/?at={at}" for at in places[::3]],
         "what the agent sees": [f"/conversations/1/?view=agent&at={at}" for at in places[1::3]],
         "more messages": [f"/conversations/1/messages/?start={at}" for at in places[2::3]],
+        "its prompts": [f"/conversations/1/prompts/?start={at}" for at in places[::3]],
         "Conversations": ["/"] * SAMPLES,
         "Review": ["/review/"] * SAMPLES,
         "Graveyard": ["/graveyard/"] * SAMPLES,

@@ -3,7 +3,8 @@
 
 const transcript = document.getElementById("transcript");
 const range = document.getElementById("range");
-const STICKY_HEIGHT = 120;
+// Just below the line to which a jump scrolls a row.
+const READING_LINE = 168;
 
 // A running chat must not disturb a form that is being filled in, so its window waits for it.
 function refreshWindows(isOwnChange) {
@@ -75,7 +76,7 @@ document.addEventListener("keydown", (event) => {
 
 function showPlace() {
   const box = transcript.getBoundingClientRect();
-  const top = Math.min(Math.max(box.top + 24, STICKY_HEIGHT + 24), innerHeight - 1);
+  const top = Math.min(Math.max(box.top + 24, READING_LINE), innerHeight - 1);
   const row = document.elementFromPoint(box.left + 12, top)?.closest("[data-position]");
   const map = document.querySelector("#map svg");
   if (row && map) map.querySelector(".here").setAttribute("transform", `translate(${(1000 * row.dataset.position) / map.dataset.count})`);

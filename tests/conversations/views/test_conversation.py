@@ -10,7 +10,7 @@ from conversations.display.window import MOST_MESSAGES
 from conversations.graveyard.quarantine import prune, quarantine_range
 from conversations.storage.messages import live_rows
 from tests.stored import exported, span_of
-from tests.stories import EVERYTHING, Exchange, claude_code, openai, shell, story
+from tests.stories import EVERYTHING, Exchange, claude_code, edit, openai, shell, story
 
 HTMX = {"HX-Request": "true"}
 
@@ -191,3 +191,32 @@ def test_a_refused_adjustment_keeps_what_was_typed_without_scripts(page, convers
     typed = {"first": span.first.position, "last": span.last.position, "topic": "the export"}
     text = page.post(f"/spans/{span.pk}/adjust/", typed | {"error": "never said"}).text
     assert "toast error" in text and 'value="the export"' in text and 'value="never said"' in text
+
+
+def outline(page, text):
+    """The address, number and opening words of each prompt, once every part has loaded."""
+    found = []
+    for address in re.findall(r'hx-get="([^"]+/prompts/[^"]+)"\s+hx-trigger="intersect', text):
+        part = page.get(html.unescape(address)).text
+        found += re.findall(r'href="([^"]+)".*?"muted">(\d+)</span>\s*<\w+>([^<]+)', part, re.S)
+        found += outline(page, part)
+    return found
+
+
+def test_the_outline_leads_to_every_prompt_or_to_the_cut_that_hides_it(page, long, bring):
+    cut = quarantine_range(long, 2, 3)
+    lines = outline(page, page.get(long.get_absolute_url()).text)
+    assert [line[1:] for line in lines] == [(str(n + 1), f"Step {n}.") for n in range(300)]
+    assert lines[1][0] == cut.span.get_absolute_url()
+    assert '"plain">Step 250.' in page.get(lines[250][0]).text
+    # The last part has no end, so it is divided when the chat has grown.
+    grown = page.get(f"/conversations/{long.pk}/prompts/?start=400").text
+    assert outline(page, grown) == lines[250:]
+    short = bring(claude_code(story("One", "Two"))).conversation
+    assert 'id="prompts"' not in page.get(short.get_absolute_url()).text
+
+
+def test_paths_are_relative_to_the_folder(page, bring):
+    steps = [Exchange("Rename it", "Done.", [edit("/srv/shop/src/cart.py", "a", "b")])]
+    chat = bring(claude_code(steps)).conversation
+    assert '"line">src/cart.py<' in page.get(chat.get_absolute_url()).text

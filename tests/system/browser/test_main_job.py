@@ -18,8 +18,18 @@ def upload(tab, **contents):
 
 @pytest.mark.essential
 def test_upload_highlight_quarantine_search_restore_reincarnate(tab, home):
-    upload(tab, chat=claude_code(EVERYTHING), notes="Buy milk")
-    expect(tab.locator("#uploads .failed")).to_contain_text("has no turns")
+    # The second and third are chosen while the first is still being sent.
+    tab.route("**/uploads/", lambda request: None)
+    upload(tab, notes="Buy milk")
+    upload(tab, chat=claude_code(EVERYTHING))
+    upload(tab, more="Buy eggs")
+    tab.unroute("**/uploads/")
+    expect(tab.locator("#uploads .failed")).to_contain_text(["has no turns"] * 2)
+    tick = tab.get_by_label("Tick Write a licence file")
+    tick.check()
+    upload(tab, other=claude_code(story("Say hello"), session="other"))
+    expect(tab.locator("#results")).to_contain_text("Say hello")
+    expect(tick).to_be_checked()
     tab.locator("#results").get_by_role("link", name="Write a licence file").click()
     transcript = tab.locator("#transcript")
 
@@ -70,6 +80,9 @@ def test_a_long_conversation_is_imported_by_the_worker_and_loads_as_you_scroll(t
     expect(tab.locator(".row")).to_have_count(80)
     tab.locator(".more").scroll_into_view_if_needed()
     expect(transcript).to_contain_text("Step 60.")
+    tab.locator("#prompts .part").nth(100).scroll_into_view_if_needed()
+    tab.locator("#prompts").get_by_role("link", name="Step 5020.").click()
+    expect(transcript.get_by_text("Step 5020.")).to_be_in_viewport()
     tab.locator("#map .bar").click()
     expect(tab.locator(".band")).to_be_in_viewport()
     tab.evaluate("scrollTo(0, 0)")

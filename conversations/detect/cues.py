@@ -18,6 +18,7 @@ _LEAD_IN, _NUDGE, _APPROVAL, _TASK, _REFINEMENT, _LASTING, _ONLY_LOOKS = (
     for name in ("lead_in", "nudge", "approval", "task", "refinement", "lasting", "only_looks")
 )
 _QUESTION = Cue("requests", "question")
+ONE_OFF = Cue("requests", "one_off")
 BUILDING = Cue("requests", "building")
 BUILDING_INSIDE = Cue("requests", "building_inside")
 _PAUSE = " \t\n*_(,.!:;-…，。！、،¡"
@@ -114,6 +115,11 @@ def refers_back(words: str) -> bool:
 def gives_lasting_instruction(words: str) -> bool:
     """Return whether the prompt states a rule that applies beyond the current task."""
     return any(_LASTING.search(each) or _LASTING.search(opening(each)) for each in sentences(words))
+
+
+def gives_english_order(sentence: str) -> bool:
+    """Return whether a sentence states a lasting rule in English, which marks it as an order."""
+    return Cue("requests", "lasting", "en").search(opening(sentence)) is not None
 
 
 def requests_in(words: str) -> list[str]:

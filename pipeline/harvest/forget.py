@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from conversations.detect.cues import ONE_OFF
 from conversations.detect.prose import masked
 from conversations.timeline import Timeline
 from pipeline.harvest.claims import named_by, names_a_rival
 from pipeline.harvest.cues import PAUSE, after, cues_in
 from pipeline.harvest.notes import AT_ONCE, CONTEXT, Note, NoteKind
-from pipeline.harvest.own_words import ASIDE, HEARSAY, ONE_OFF, Sentence, own_sentences
+from pipeline.harvest.own_words import ASIDE, HEARSAY, Sentence, own_sentences
 from pipeline.harvest.rules import statements_in
 from pipeline.harvest.wording import as_sentence, plain
 

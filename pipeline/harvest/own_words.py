@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 
 from conversations.cuts.injection import without_injected
 from conversations.cuts.marker import OPENING
-from conversations.detect.cues import LIST_ITEM, clause_bounds
+from conversations.detect.cues import LIST_ITEM, ONE_OFF, clause_bounds
 from conversations.detect.failures import errors_in
 from conversations.detect.prose import is_pasted, masked, outside_code, sentences
 from conversations.formats.injected import CLAUDE_CODE, with_pastes_fenced, without_reminders
@@ -20,7 +20,6 @@ _ATTRIBUTION = _own_words("attribution")
 _TEMPLATE = _own_words("template")
 _ASKING = _own_words("asking")
 ASIDE = _own_words("aside")
-ONE_OFF = _own_words("one_off")
 DOUBT = _own_words("doubt")
 HEARSAY = _own_words("hearsay")
 INSULT = _own_words("insult")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from conversations.detect.cues import is_task
+from conversations.detect.cues import ONE_OFF, is_task
 from conversations.detect.lexicon import Cue
 from conversations.detect.prose import keywords, masked
 from conversations.detect.trouble import reports_trouble
@@ -17,7 +17,6 @@ from pipeline.harvest.own_words import (
     DOUBT,
     HEARSAY,
     INSULT,
-    ONE_OFF,
     Sentence,
     passage_around,
 )

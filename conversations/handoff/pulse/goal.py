@@ -22,6 +22,9 @@ _SUMMARISED_GOAL = re.compile(
 _SHORTEST_SUMMARY = 800
 # A sentence that opens so cannot be understood without the one before.
 _POINTING = re.compile(r"\s*(?:that|this|it)\b", re.IGNORECASE)
+_THIS_CHAT = re.compile(r"\b(?:session|chat|conversation|branch|pr)\b", re.IGNORECASE)
+# What Cursor's button for running a plan sends.
+_STOCK = re.compile(r"Implement the plan as specified.*", re.DOTALL)
 
 
 def goal_of(chat: Chat) -> list[str]:
@@ -69,7 +72,7 @@ def instructions_of(chat: Chat) -> list[str]:
                 found[fact.fact] = prompt
                 covered.append(quote)
     for prompt in range(len(chat.timeline.exchanges)):
-        for sentence in _instructions_in(chat.typed(prompt, chat.gone)):
+        for sentence in _instructions_in(chat, prompt):
             if not any(quote in sentence or sentence in quote for quote in covered):
                 found[f"“{brief(sentence, 240)}”"] = prompt
     lines = sorted(found, key=found.__getitem__)
@@ -77,14 +80,24 @@ def instructions_of(chat: Chat) -> list[str]:
     return [listed(lines, _INSTRUCTIONS_ROOM), *note] if lines else []
 
 
-def _instructions_in(prompt: str) -> Iterator[str]:
+def _instructions_in(chat: Chat, prompt: int) -> Iterator[str]:
+    """Yield the sentences of a prompt that give an instruction which may still hold."""
+    typed = _STOCK.sub("", without_pasted(chat.typed(prompt, chat.gone)))
     # A terminal's export breaks lines in the middle of a sentence.
-    unwrapped = re.sub(r"(?m)(?<=^.{60})(.*[\w,])\n ?(?=[a-z])", r"\1 ", without_pasted(prompt))
-    return (one_line(each) for each in sentences(unwrapped) if _is_instruction(each))
+    unwrapped = re.sub(r"(?m)(?<=^.{60})(.*[\w,])\n ?(?=[a-z])", r"\1 ", typed)
+    is_last = prompt >= chat.turns[-1].prompt if chat.turns else True
+    for sentence in filter(_is_instruction, sentences(unwrapped)):
+        has_lapsed = cues.ONE_OFF.search(sentence) and not (is_last or _THIS_CHAT.search(sentence))
+        # Only English cues tell the order "always log it" from the report "it always logs".
+        is_report = chat.stances[prompt].complains and not cues.gives_english_order(sentence)
+        if not (has_lapsed or is_report):
+            yield one_line(sentence)
 
 
 def _is_instruction(sentence: str) -> bool:
-    is_whole = not sentence.rstrip().endswith(("?", "？", ":")) and not _POINTING.match(sentence)
+    is_whole = not sentence.rstrip().endswith(("?", "？", "؟", ":")) and not _POINTING.match(
+        sentence
+    )
     return is_whole and cues.gives_lasting_instruction(own_words(sentence))
 
 

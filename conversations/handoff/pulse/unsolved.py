@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
+from conversations.cuts.plan import file_name
 from conversations.detect.checks import CheckRun, runs_among
 from conversations.detect.eurekas.title import telling_sentences
 from conversations.detect.failures import as_printed, errors_in
@@ -99,8 +100,12 @@ def _approach(chat: Chat, turn: Turn) -> str:
         each for spot in [*closing, *announcing] for each in telling_sentences(chat.text([spot]))
     ]
     # Prefer a sentence that names a change. Of the others, the short ones are mostly headings.
-    stating = [each for each in said if len(keywords(each)) >= _TELLING and each[-1] != "?"]
-    return next(chain(filter(_CHANGE.search, stating), stating, said), "")
+    stating = [each for each in said if len(keywords(each)) >= _TELLING and each[-1] not in "?!！"]
+    blocks = map(chat.timeline.block, edits)
+    files = dict.fromkeys(file_name(edit.path) for block in blocks for edit in block.edits)
+    edited = [f"Edits to {', '.join(files)}"] if files else []
+    changes = filter(_CHANGE.search, [*stating, *said])
+    return next(chain(changes, stating, edited, said), "")
 
 
 def _ending(chat: Chat) -> Iterator[str]:
@@ -136,8 +141,10 @@ def _ending(chat: Chat) -> Iterator[str]:
     if asked:
         yield f"The agent waits for the person's answer to: {brief(' '.join(asked), 300)}"
     elif last.kind is BlockKind.CALL and "completion" not in last.tool:
-        doing = _command(last) or brief(" ".join([last.tool, *(each.path for each in last.edits)]))
-        yield f"The last answer ends before it reports a result, at: {doing}"
+        doing = _command(last) or brief(" ".join(each.path for each in last.edits))
+        yield "The last answer ends before it reports a result" + (
+            f", at: {doing}" if doing else "."
+        )
     elif messages[spot[0]].continues or last.text.rstrip().endswith(":"):
         yield "The last answer ends before it reports a result."
 

@@ -283,3 +283,18 @@ def test_a_shortened_diff_leaves_no_fence_open():
     lines = [f"+rate({number});" for number in range(60)]
     quote = quoted("\n".join(["````diff", "```", *lines, "````"]), 300)
     assert quote.count("````") == 4 and "+rate(0);" in quote and "+rate(59);" in quote
+
+
+@pytest.mark.parametrize(
+    ("prompt", "stands"),
+    [
+        ("Sketch the cart, but do not change any files yet.", False),
+        ("Do not push in this session.", True),
+        ("Cart\n\nImplement the plan as specified. Do not edit the outline.", False),
+        ("Ошибка: корзина не работает и всегда показывает ноль.", False),
+        ("The cart is broken. Never touch the seed data.", True),
+    ],
+)
+def test_only_an_order_that_still_holds_is_a_standing_instruction(prompt, stands):
+    pulse = pulse_of(Exchange(prompt, "Done."), Exchange("Now add a footer to the page", "Done."))
+    assert bool(section(pulse, "Standing instructions")) == stands

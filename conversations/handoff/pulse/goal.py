@@ -95,9 +95,7 @@ def _instructions_in(chat: Chat, prompt: int) -> Iterator[str]:
 
 
 def _is_instruction(sentence: str) -> bool:
-    is_whole = not sentence.rstrip().endswith(("?", "？", "؟", ":")) and not _POINTING.match(
-        sentence
-    )
+    is_whole = not (sentence.rstrip().endswith(tuple("?？؟:")) or _POINTING.match(sentence))
     return is_whole and cues.gives_lasting_instruction(own_words(sentence))
 
 

@@ -81,8 +81,8 @@ def listed(lines: Sequence[str], room: int, first: bool = False) -> str:
 
 
 def _condensed(text: str) -> str:
-    # Some exports leave an empty block of code in the place of an edit.
-    text = _CODE_BLOCK.sub(lambda block: block[0] if block[1].strip() else "", text)
+    if not text.startswith(_DIFF):  # Some exports leave an empty block in the place of an edit.
+        text = _CODE_BLOCK.sub(lambda block: block[0] if block[1].strip() else "", text)
     return re.sub(r"\n{3,}", "\n\n", "\n".join(_lines(text))).strip()
 
 

@@ -16,6 +16,7 @@ from conversations.transcript import Block, BlockKind
 
 _JUDGED_ROOM, _TRIED_ROOM, _TODO_ROOM, _PLAN_ROOM = 700, 750, 550, 800
 _TELLING = 5
+_BROKEN_OFF = "The last answer ends before it reports a result"
 _CHANGE = re.compile(
     r"\b(?:(?:chang|replac|remov|mov|increas|reduc|updat|disabl|enabl)(?:ed?|ing)"
     r"|(?:add|switch|convert|revert)(?:ed|ing)?|now uses?|instead of|try)\b",
@@ -142,11 +143,9 @@ def _ending(chat: Chat) -> Iterator[str]:
         yield f"The agent waits for the person's answer to: {brief(' '.join(asked), 300)}"
     elif last.kind is BlockKind.CALL and "completion" not in last.tool:
         doing = _command(last) or brief(" ".join(each.path for each in last.edits))
-        yield "The last answer ends before it reports a result" + (
-            f", at: {doing}" if doing else "."
-        )
+        yield f"{_BROKEN_OFF}, at: {doing}" if doing else f"{_BROKEN_OFF}."
     elif messages[spot[0]].continues or last.text.rstrip().endswith(":"):
-        yield "The last answer ends before it reports a result."
+        yield f"{_BROKEN_OFF}."
 
 
 def _failing_check(chat: Chat) -> Iterator[str]:

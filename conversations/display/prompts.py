@@ -34,7 +34,8 @@ class OutlineLine:
 
     @property
     def number(self) -> int:
-        return (self.row.turn + 1) // 2
+        """Count from 0, as `aim mark` does."""
+        return self.row.turn // 2
 
 
 def outline_parts(conversation: Conversation, start: int = 0) -> list[Part]:

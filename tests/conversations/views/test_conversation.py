@@ -206,7 +206,7 @@ def outline(page, text):
 def test_the_outline_leads_to_every_prompt_or_to_the_cut_that_hides_it(page, long, bring):
     cut = quarantine_range(long, 2, 3)
     lines = outline(page, page.get(long.get_absolute_url()).text)
-    assert [line[1:] for line in lines] == [(str(n + 1), f"Step {n}.") for n in range(300)]
+    assert [line[1:] for line in lines] == [(str(n), f"Step {n}.") for n in range(300)]
     assert lines[1][0] == cut.span.get_absolute_url()
     assert '"plain">Step 250.' in page.get(lines[250][0]).text
     # The last part has no end, so it is divided when the chat has grown.

@@ -7,6 +7,7 @@ from aim_site.workspaces import queue_secret_cleanup
 from conversations.judge.tasks import resume_judge
 from conversations.runtime.locks import lock
 from conversations.upkeep.repair import schedule_repairs
+from conversations.upkeep.tallies import schedule_tallies
 from conversations.upkeep.usage import queue_missing_usage
 from pipeline.engrams.receivers import resume_engrams
 from pipeline.exchange.remotes import keep_sync_schedules
@@ -24,6 +25,7 @@ AT_START: list[Callable[[], object]] = [
     keep_sync_schedules,
     resume_judge,
     queue_missing_usage,
+    schedule_tallies,
 ]
 
 

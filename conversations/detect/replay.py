@@ -5,7 +5,7 @@ text was cut.
 """
 
 from collections.abc import Sequence, Set
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
@@ -68,8 +68,8 @@ class Savings:
     is_estimate: bool = False
 
     def add(self, other: "Savings") -> None:
-        self.before.add(*astuple(other.before))
-        self.after.add(*astuple(other.after))
+        for own, its in (self.before, other.before), (self.after, other.after):
+            own.add(its.tokens, its.cost, its.dollars)
         self.is_estimate |= other.is_estimate
 
     @property
@@ -94,7 +94,15 @@ class Savings:
 @dataclass(slots=True)
 class Replay:
     moments: list[Moment] = field(default_factory=list)
-    savings: Savings = field(default_factory=Savings)
+    # By the position of the reply. A file that had to be read again counts with the one before.
+    by_request: dict[int, Savings] = field(default_factory=dict)
+
+    @property
+    def savings(self) -> Savings:
+        total = Savings()
+        for each in self.by_request.values():
+            total.add(each)
+        return total
 
 
 def replay(messages: Sequence[Message], phrases: Phrases = NO_PHRASES) -> Replay:
@@ -172,7 +180,9 @@ class _Stretch:
         # Each cut, with the position before which it was made.
         self._made: list[tuple[int, Plan]] = []
         self._cut_dead_ends: dict[_Key, Plan] = {}
-        self._before, self._after = _Meter(found.savings.before), _Meter(found.savings.after)
+        self._before, self._after = _Meter(), _Meter()
+        # The bills of the latest request.
+        self._bills = Savings()
         # The weight of the files that the agent had to read again.
         self._read_again = 0
 
@@ -230,12 +240,13 @@ class _Stretch:
         estimate = gauge.context
         context.read_to(position + 1)
         recorded = message.usage.context if message.usage else 0
-        self._found.savings.is_estimate |= not gauge.is_recorded
+        bills = self._bills = Savings(is_estimate=not gauge.is_recorded)
+        self._found.by_request[self._offset + position] = bills
         size = recorded or estimate
         saved = gauge.real(context.removed - self._read_again)
-        self._before.request(context, size, message.at)
+        self._before.request(bills.before, context, size, message.at)
         self._after.request(
-            context, max(size - saved, gauge.always_cached), message.at, found_again
+            bills.after, context, max(size - saved, gauge.always_cached), message.at, found_again
         )
 
     def _read_unseen_files(self, position: int) -> None:
@@ -250,19 +261,23 @@ class _Stretch:
             for edit in block.edits:
                 if spots := unseen.pop(edit.path, None):
                     self._read_again += sum(map(context.weight, spots))
-                    self._after.request(context, self._after.cached, message.at)
+                    self._after.request(self._bills.after, context, self._after.cached, message.at)
 
 
 class _Meter:
     """Adds the price of each request to a bill, following what the prompt cache holds."""
 
-    def __init__(self, bill: Bill) -> None:
-        self._bill = bill
+    def __init__(self) -> None:
         self.cached = 0
         self._at: datetime | None = None
 
     def request(
-        self, context: ActiveContext, size: int, at: datetime | None, found: int | None = None
+        self,
+        bill: Bill,
+        context: ActiveContext,
+        size: int,
+        at: datetime | None,
+        found: int | None = None,
     ) -> None:
         """Pay for a request. After a cut, only `found` tokens of it can be found in the cache."""
         gauge = context.gauge
@@ -271,5 +286,5 @@ class _Meter:
         hit = 0 if has_lapsed else min(self.cached, size, size if found is None else found)
         cost = hit * cache.read + (size - hit) * cache.write
         prices = prices_of(gauge.model, at.date() if at else None, size)
-        self._bill.add(size, cost, cost * prices.input if prices else 0)
+        bill.add(size, cost, cost * prices.input if prices else 0)
         self.cached, self._at = size, at

@@ -9,7 +9,7 @@ from conversations.models.shares import Share, ShareChoices, SharedBlock
 from conversations.models.sources import Blob, Chunk, Source, Upload
 from conversations.models.spans import Cover, Cut, Span, StaleScan
 from conversations.models.submissions import Submission
-from conversations.models.usage import UsageRow, UsageSum
+from conversations.models.usage import Ledger, Tally, UsageRow, UsageSum
 from conversations.models.watched_folders import WatchedFile, WatchedFolder
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "JudgeConsent",
     "JudgeRequest",
     "JudgeRun",
+    "Ledger",
     "Membership",
     "MessageRow",
     "Phrase",
@@ -40,6 +41,7 @@ __all__ = [
     "Span",
     "StaleScan",
     "Submission",
+    "Tally",
     "Upload",
     "UsageRow",
     "UsageSum",

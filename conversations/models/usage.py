@@ -58,3 +58,40 @@ class UsageSum(Billed):
 
     def __str__(self) -> str:
         return f"Usage of conversation {self.conversation_id}"
+
+
+class Ledger(models.Model):
+    """What a conversation's tallies were made from. If either has changed, they are behind."""
+
+    conversation = models.OneToOneField(
+        Conversation, models.CASCADE, primary_key=True, related_name="ledger"
+    )
+    revision = models.PositiveIntegerField()
+    # The versions of the ledger's rules and of the price list.
+    rules = models.CharField(max_length=100)
+
+    def __str__(self) -> str:
+        return f"Ledger of conversation {self.conversation_id}"
+
+
+class Tally(models.Model):
+    """One `Measure` of a conversation's requests in one quarter of an hour. It is derived."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
+    at = models.BigIntegerField()
+    measure = models.CharField(max_length=10)
+    # The id of the dead end that it is due to, which may be gone if the tallies are behind.
+    span = models.BigIntegerField(null=True)
+    model = models.CharField(max_length=100, blank=True)
+    # The chat records no usage, so this was estimated from its text.
+    is_estimate = models.BooleanField()
+    tokens = models.BigIntegerField()
+    # In US dollars at API prices. None if none of the requests has a price.
+    cost = models.FloatField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["conversation", "measure", "at"])]
+        verbose_name_plural = "tallies"
+
+    def __str__(self) -> str:
+        return f"Tally of conversation {self.conversation_id}"

@@ -11,6 +11,8 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
+from django.db.models import F, Q
+
 from conversations.formats.files import printable
 from conversations.models import Conversation, UsageRow, UsageSum
 from conversations.storage.bulk import insert_rows
@@ -129,7 +131,7 @@ class _Rows:
             position,
             sent,
             int((usage.at or self.at).timestamp()),
-            _storable(usage.model or model),
+            storable(usage.model or model),
             usage.is_fast,
             usage.is_echo,
             usage.input,
@@ -144,12 +146,12 @@ class _Rows:
 
 
 @lru_cache(maxsize=64)
-def _storable(name: str) -> str:
+def storable(name: str) -> str:
     return printable(name[:100])
 
 
 def _as_json(gauge: Gauge) -> dict[str, Any]:
-    return asdict(gauge) | {"model": _storable(gauge.model), "request": _storable(gauge.request)}
+    return asdict(gauge) | {"model": storable(gauge.model), "request": storable(gauge.request)}
 
 
 def _store(incoming: Mapping[int, _Row], is_new: bool) -> None:
@@ -272,3 +274,8 @@ def hand_over_usage(leaving: Sequence[int]) -> None:
         row = _Row._make(values)
         heirs.setdefault(row.key, (id, row._replace(is_counted=True)))
     _save_changes(dict(heirs.values()))
+    # A new revision has them tallied again. A fork without usage inherits its estimates.
+    is_heir = Q(pk__in={row.conversation_id for _, row in heirs.values()})
+    Conversation.objects.filter(is_heir | Q(forked_from__in=leaving)).update(
+        revision=F("revision") + 1
+    )

@@ -10,11 +10,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
+from conversations.demo_loader.load import load_demo
 from conversations.display.listing import list_rows, sorted_ids
 from conversations.errors import Refusal
 from conversations.formats.jsontext import as_time
 from conversations.forms import ConversationFilter
-from conversations.importer.demo import load_demo
 from conversations.importer.uploads import receive
 from conversations.models import Conversation, Upload, WatchedFolder
 from conversations.projects.members import owns_this_machine

@@ -20,8 +20,9 @@ def test_empty_pages_say_what_to_do(page):
 def test_the_demo_shows_both_kinds_of_span_and_loads_once(page):
     page.post("/demo/")
     assert page.post("/demo/", follow=True).status_code == 200
-    assert Conversation.objects.count() == 3
-    found = sorted(Span.objects.values_list("kind", "confidence", "first__position"))
+    assert Conversation.objects.count() == 11
+    in_files = Span.objects.filter(conversation__in=Conversation.objects.order_by("id")[:3])
+    found = sorted(in_files.values_list("kind", "confidence", "first__position"))
     assert found == [
         ("eureka", "sure", 0),
         ("eureka", "sure", 22),

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import hooks, imports, live_chat, long_message, pages, server_load
+from benchmarks import hooks, imports, live_chat, long_message, overview, pages, server_load
 from benchmarks.bench import Bench
 
 ROWS = {
@@ -25,7 +25,12 @@ ROWS = {
     "hooks": hooks.hooks,
 }
 # These take minutes, or need Chromium, and run only when named.
-OPTIONAL = {"tenfold": imports.tenfold, "watch": server_load.watch, "browser": live_chat.browser}
+OPTIONAL = {
+    "tenfold": imports.tenfold,
+    "watch": server_load.watch,
+    "browser": live_chat.browser,
+    "overview": overview.overview,
+}
 
 
 def main() -> None:

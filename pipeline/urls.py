@@ -1,8 +1,12 @@
 from django.urls import path
 
-from pipeline.views import memory, waterfall
+from pipeline.views import memory, overview, waterfall
 
 urlpatterns = [
+    path("overview/", overview.overview, name="overview"),
+    path("overview/count/", overview.count, name="count_overview"),
+    path("overview/new/<slug:what>/", overview.learned, name="learned"),
+    path("overview/<slug:figure>/", overview.counted, name="counted"),
     path("waterfall/", waterfall.waterfall, name="waterfall"),
     path("waterfall/<int:id>/run/", waterfall.run, name="run_stages"),
     path("waterfall/<int:id>/<slug:stage>/", waterfall.output, name="stage_output"),

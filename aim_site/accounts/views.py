@@ -36,6 +36,7 @@ from aim_site.accounts.tokens import (
     tokens_of,
 )
 from conversations.errors import Refusal
+from conversations.models import Conversation
 from conversations.projects.members import role_of
 from conversations.views.access import Request
 from conversations.views.once import with_secret
@@ -45,6 +46,11 @@ class LoginPage(LoginView):
     template_name = "accounts/login.html"
     form_class = LoginForm
     redirect_authenticated_user = True
+
+    def get_success_url(self) -> str:
+        # Someone who came by the server's bare address asked for no page in particular.
+        asked = self.get_redirect_url()
+        return asked if asked not in ("", "/") else _landing(self.request)
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         response = super().form_valid(form)
@@ -62,10 +68,16 @@ class LoginPage(LoginView):
         return super().get_context_data(unclaimed=not the_owner().has_usable_password(), **kwargs)
 
 
+def _landing(request: HttpRequest) -> str:
+    """Return the Overview's address or, for someone with no chats, that of the first-run help."""
+    has_chats = Conversation.objects.filter(owner=request.user.pk).exists()
+    return reverse("overview" if has_chats else "conversations")
+
+
 def _log_in(request: HttpRequest, person: User) -> HttpResponse:
-    """Log the person in, remember their browser, and redirect to their conversations."""
+    """Log the person in, remember their browser, and redirect to their first page."""
     login(request, person)
-    response = redirect("conversations")
+    response = redirect(_landing(request))
     throttle.remember_browser(request, response, person)
     return response
 

@@ -24,7 +24,9 @@ register.filter(dollars)
 @register.filter
 def compact(number: int) -> str:
     """Round an estimate to three digits: 840, 12.4k, 1.2M."""
-    for unit, suffix in ((1_000_000, "M"), (1000, "k")):
+    if number < 0:
+        return f"−{compact(-number)}"
+    for unit, suffix in ((1_000_000_000, "B"), (1_000_000, "M"), (1000, "k")):
         if number >= unit * 0.9995:
             return f"{number / unit:.{0 if number >= 99.95 * unit else 1}f}{suffix}"
     return str(number)

@@ -104,7 +104,9 @@ def cost_of(usage: Usage) -> float | None:
 
 
 def dollars(cost: float) -> str:
-    return "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    if 0 < cost < 0.005:
+        return "under $0.01"
+    return f"−${max(0.01, -cost):,.2f}" if cost < 0 else f"${cost:,.2f}"
 
 
 def cache_of(model: str, for_an_hour: bool = False) -> Cache:

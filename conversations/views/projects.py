@@ -13,7 +13,7 @@ from conversations.projects.projects import set_mode
 from conversations.views.access import Request, number, own_conversation
 from conversations.views.confirm import ask_first, is_confirmed
 from conversations.views.once import once
-from conversations.views.spans import attempt
+from conversations.views.spans import attempt, go_back
 
 
 @require_safe
@@ -94,7 +94,7 @@ def mode(request: Request, id: int) -> HttpResponse:
             queue_rerun(project)
 
     attempt(request, change, f"{project} is in {chosen} mode.")
-    return redirect("projects")
+    return go_back(request, reverse("projects"))
 
 
 @require_POST

@@ -13,6 +13,7 @@ def test_the_top_bar_shows_where_a_page_lies(page, bring):
     conversation = bring(claude_code(BUTTON)).conversation
     for address, label in {
         "/": "Conversations",
+        "/overview/stale/": "Overview",
         conversation.get_absolute_url(): "Conversations",
         "/projects/": "Conversations",
         "/shared/graveyard/": "Graveyard",
@@ -26,7 +27,7 @@ def test_the_top_bar_shows_where_a_page_lies(page, bring):
 
 def test_the_demo_has_facts_and_an_engram_at_once(page):
     page.post("/demo/")
-    assert page.get("/waterfall/").text.count("<strong>queued</strong>") == len(Stage)
+    assert page.get("/waterfall/").text.count("A run is queued") == len(Stage)
     fire(Stage.ARCHIVIST)
     memory = page.get("/memory/").text
     assert "Never change the base image" in memory and "Always store amounts" in memory

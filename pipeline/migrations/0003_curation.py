@@ -1,4 +1,4 @@
-"""Verdicts on pairs of facts, kept candidates, and facts that come from no conversation."""
+"""Comparisons of pairs of facts, kept candidates, and facts that come from no conversation."""
 
 import django.db.models.deletion
 import django.utils.timezone
@@ -98,7 +98,7 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
-            name="Verdict",
+            name="Comparison",
             fields=[
                 (
                     "id",

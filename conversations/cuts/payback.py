@@ -17,6 +17,8 @@ class Payback:
     # Tokens that stay, but must be written to the cache again.
     uncached: int = 0
     cache: Cache = field(default_factory=Cache)
+    # True if the cache has expired by now, so that a cut made now would not lose it.
+    is_cold: bool = False
 
     @property
     def cost(self) -> float:

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, groupby
 from operator import itemgetter
+from time import time
 from typing import Any
 
 from django.db.models import F, Max
@@ -113,7 +115,8 @@ class _Context:
         real = self.gauge.real
         saved = real(saves) - (min(self.cleared, max(0, real(saves))) if masks else 0)
         saved = min(saved, self.tokens - self.gauge.fixed)
-        return payback_of(self.gauge, self.tokens, saved, real(weight - saves), messages - leaving)
+        warm = payback_of(self.gauge, self.tokens, saved, real(weight - saves), messages - leaving)
+        return replace(warm, is_cold=self.gauge.is_cold(time()))
 
 
 class Costs:

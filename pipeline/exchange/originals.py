@@ -27,9 +27,13 @@ _FOLDERS = 4
 
 def originals_of(owner: User) -> QuerySet[Source]:
     """Return the owner's sources, oldest first: the order in which they must be imported."""
+    dates = MessageRow.objects.filter(source=OuterRef("pk")).order_by("-id")
     holders = Conversation.objects.filter(sources=OuterRef("pk")).order_by("id")
     found = Source.objects.filter(owner=owner).order_by("id")
-    found = found.annotate(project_id=Subquery(holders.values("project")[:1]))
+    found = found.annotate(
+        project_id=Subquery(holders.values("project")[:1]),
+        last_said=Subquery(dates.values(date=Coalesce("at", "estimated_at"))[:1]),
+    )
     return found.filter(project_id__isnull=False)
 
 
@@ -40,10 +44,9 @@ def with_places(originals: QuerySet[Source]) -> list[tuple[Source, Place]]:
 
 
 def last_said(source: Source) -> datetime | None:
-    """Return the date of a source's last message, which travels with it as its file's time."""
-    dates = MessageRow.objects.filter(source=source).values_list(Coalesce("at", "estimated_at"))
-    last: tuple[datetime | None] | None = dates.order_by("id").last()
-    return last[0] if last else None
+    """Return the date of the last message in one of `originals_of`, to send as its time."""
+    date: datetime | None = vars(source)["last_said"]
+    return date
 
 
 def label(path: str) -> str:

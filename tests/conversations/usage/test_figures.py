@@ -1,6 +1,7 @@
 """The real figures of a stored chat, on its page and in commands."""
 
 import pytest
+import time_machine
 
 from aim_site.cli.figures import stored_usage, usage_line
 from conversations.graveyard.costs import contexts_of, costs_in
@@ -50,6 +51,13 @@ def test_a_recorded_chat_shows_its_context_its_window_and_its_cost(bring, page):
     assert 'class="fixed"' in text and "(estimate)" not in text
     line = usage_line(stored_usage([chat])[chat])
     assert "48,230 of 200,000 tokens" in line and "$0.51 at API prices" in line
+
+
+def test_a_cut_is_weighed_against_the_cache_only_while_that_is_warm(bring, page):
+    chat = bring(long_log().text).conversation
+    for seconds, words in ((10, "repays the lost prompt cache"), (4000, "costs nothing now")):
+        with time_machine.travel(chat.gauge.at + seconds):
+            assert words in page.get(chat.get_absolute_url()).text
 
 
 def test_an_unknown_model_shows_tokens_and_no_money(bring, page):

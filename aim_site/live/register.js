@@ -3,7 +3,7 @@ import { launcher } from './launcher.js'
 
 // A timer stands still while a laptop sleeps, so a long wait is made of short ones.
 const LONGEST_TIMER_MS = 2000
-// Claude Code adds this to a chat that ends with a marker, and saves it only with the next prompt.
+// Claude Code adds this to a chat that ends with a marker, and may save it only with the next prompt.
 const FILLER = 'No response requested.'
 
 let interactive = false

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from conversations.copies.lineage import FILLER
+
 # Claude Code writes a reply up to half a second after the turn has ended.
 LONGEST_WAIT = 3.0
 
@@ -30,7 +32,9 @@ def _ends_at(transcript: Path, last: str) -> bool:
         for row in map(json.loads, _lines_backward(transcript)):
             if row.get("uuid") == last:
                 return True
-            is_aside = row.get("isSidechain") or row.get("isMeta")
+            # The plugin never names the client's filler, which is saved only in some cases.
+            is_filler = row.get("message", {}).get("content") == [{"type": "text", "text": FILLER}]
+            is_aside = is_filler or row.get("isSidechain") or row.get("isMeta")
             if row.get("type") in ("user", "assistant") and not is_aside:
                 break
     return False

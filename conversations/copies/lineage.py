@@ -13,7 +13,7 @@ from conversations.transcript import BlockKind, Message, Passage, Role
 ManifestEntry = tuple[str, int, bool]
 MessageTest = Callable[[Message], bool]
 
-_FILLER = "No response requested."
+FILLER = "No response requested."
 # People type these to leave a chat, so an answer to one does not count as the chat growing.
 _OUR_COMMANDS = tuple(sign + name for sign in "/$" for name in ("unprune", "reincarnate"))
 
@@ -24,7 +24,7 @@ def is_filler(message: Message) -> bool:
     It does so when it opens a file that ends with a user message.
     """
     said = [block.text for block in message.blocks if block.kind is not BlockKind.THINKING]
-    return message.role is Role.ASSISTANT and said == [_FILLER]
+    return message.role is Role.ASSISTANT and said == [FILLER]
 
 
 def manifest_of(

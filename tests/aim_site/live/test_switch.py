@@ -131,6 +131,15 @@ def test_unprune_is_owed_in_suggest_mode_until_the_switch_is_made(owner, chat):
     assert not decide(owner, standing_at(copy, memo=second.memo)).session
 
 
+def test_unprune_switches_at_once_after_the_clients_answer_to_a_marker(owner, chat):
+    question = standing_at(copy := copy_of(chat, decide(owner, standing_at(chat))), unprune="")
+    filler = {"role": "assistant", "content": [{"type": "text", "text": "No response requested."}]}
+    row = {"type": "assistant", "uuid": "filler", "parentUuid": question.last, "message": filler}
+    copy.write_text(copy.read_text() + jsonl(row))
+
+    assert decide(owner, question).session
+
+
 def test_unprune_with_nothing_to_restore_says_so(owner, chat):
     set_mode("suggest")
 

@@ -23,6 +23,7 @@ def typed(desk, command):
 def test_a_fresh_chat_receives_memory_and_once_the_pulse_and_neither_is_a_prompt(
     desk, story, flags
 ):
+    desk.say("From now on, always indent with tabs in this project.", story.id)
     command = desk.say(typed(desk, "reincarnate Ship on Friday"), story.id, flags, status=None)
     assert command.requests == []
 

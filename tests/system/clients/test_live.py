@@ -118,10 +118,13 @@ def test_a_copy_that_the_chat_has_outrun_is_never_opened(desk):
     session = desk.tell(*shop.BUTTON[:2])
     # The plugin's `aim` keeps each answer back while this file exists.
     hold, launcher = desk.root / "hold", desk.folder / ".claude/skills/aim/hooks/launcher.js"
-    slow = f'"sh", "-c", "\\"$@\\"; while [ -e {hold} ]; do sleep 0.1; done", "-",'
+    answered = desk.root / "answered"
+    wait = f"while [ -e {hold} ]; do sleep 0.1; done; touch {answered}"
+    slow = f'"sh", "-c", "\\"$@\\"; {wait}", "-",'
     launcher.write_text(launcher.read_text().replace('"command": [', f'"command": [{slow}'))
-    hold.touch()
     with chat(desk, "--resume", session.id) as terminal:
+        eventually(answered.exists)  # the question about the chat as it was opened
+        hold.touch()
         turn(desk, terminal, shop.BUTTON[2])
         (outrun,) = eventually(lambda: set(desk.sessions()) - {session})
         turn(desk, terminal, "Quick question")

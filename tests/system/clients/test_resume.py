@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -135,3 +136,22 @@ def test_a_folded_chat_goes_on_and_edits_a_file(desk):
     assert not [call for call in folded.calls if "index.html" in call.text]
     assert (desk.folder / "index.html").read_text() == f"{shop.TITLE}\n{shop.BLUE}\n"
     assert desk.aim_json("import", turn.session.path)[0]["id"] == chat["id"]
+
+
+@pytest.mark.clients("codex")
+def test_a_superseded_copy_leaves_the_list_of_chats(desk, story):
+    (chat,) = desk.aim_json("import", story.path)
+    desk.aim("prune", chat["id"])
+    first = resume(desk, chat["id"], "Thanks").session
+    desk.aim("unprune", "--all")
+    resume(desk, chat["id"], "Thanks again")
+    os.utime(first.path, (0, 0))  # or it might still be open in a container
+    desk.aim("prune", chat["id"])
+
+    (request,) = resume(desk, chat["id"], "Still there?").requests
+
+    assert in_order(request.text, [MARKER, "Thanks\n", "Thanks again"])
+    assert first not in desk.sessions()
+    with desk.interactive("resume", "--include-non-interactive") as terminal:
+        terminal.wait_for(shop.README)
+        assert terminal.screen().count(shop.README) == len(desk.sessions()) == 3

@@ -17,7 +17,6 @@ from itertools import takewhile
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from conversations.copies.clients import CLIENTS
 from conversations.cuts.plan import Plan
 from conversations.detect.replay import replay
 from conversations.errors import Refusal
@@ -134,7 +133,7 @@ def _entries(conversation: Conversation) -> Iterator[Entry]:
     _give_back_cut_tokens(scales, requests, pruned)
     yield from wasted(scales, requests, pruned, *_waste_in(conversation, messages))
     # Lean mode can save only where the client goes on with a pruned copy.
-    if conversation.format in CLIENTS and not conversation.parent_session:
+    if conversation.can_resume:
         bills = replay(messages, conversation.project.own_phrases()).by_request
         for request in requests:
             bill = bills.get(request.position)

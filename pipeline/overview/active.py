@@ -2,16 +2,14 @@
 
 import sys
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from conversations.copies.clients import CLIENTS
 from conversations.cuts.payback import payback_of
-from conversations.cuts.policy import LEAST_SAVING, Outlook, Reason, Verdict, decide
+from conversations.cuts.policy import LEAST_SAVING, is_soon_repaid
 from conversations.graveyard.costs import contexts_of
 from conversations.graveyard.review_queue import STILL_GOING
 from conversations.models import Conversation, Span
@@ -36,7 +34,7 @@ class Step(StrEnum):
 class Advice:
     step: Step
     why: str
-    # The span that it is about, if there is one.
+    # The span to look at, for `REVIEW` and `CUT`.
     span: Span | None = None
 
 
@@ -44,8 +42,15 @@ class Advice:
 class ActiveChat:
     conversation: Conversation
     context: int
-    # None if it is unknown, or if the context is only an estimate.
-    window: int | None
+    # In order: the spans that still hold in its context, and those that wait for a decision.
+    holding: list[Span]
+    waiting: list[Span]
+
+    @cached_property
+    def window(self) -> int | None:
+        """None if it is unknown, or if the context is only an estimate."""
+        gauge = self.conversation.gauge
+        return gauge.window if gauge.is_recorded else None
 
     @property
     def percent(self) -> float:
@@ -57,7 +62,50 @@ class ActiveChat:
 
     @cached_property
     def advice(self) -> Advice:
-        return _advice(self.conversation, self.is_nearly_full, timezone.now())
+        """The first that applies: what misleads the agent comes before what costs money."""
+        conversation = self.conversation
+        problem = _last(self.holding, SpanKind.LOOP, SpanKind.EUREKA)
+        if problem and problem.kind == SpanKind.LOOP:
+            why = "It is stuck on one problem. A fresh chat can try another approach."
+            return Advice(Step.REINCARNATE, why)
+        if span := _last(self.waiting, SpanKind.FLIPFLOP, SpanKind.EUREKA):
+            what = "Withdrawn work" if span.kind == SpanKind.FLIPFLOP else "Trial and error"
+            return Advice(Step.REVIEW, f"{what} is still in its context, and can mislead.", span)
+        if conversation.can_resume and (advice := self._saving()):
+            return advice
+        if self.is_nearly_full:
+            return Advice(
+                Step.REINCARNATE, "It is nearly full, so the client will soon compact it."
+            )
+        if conversation.ready_to_reincarnate:
+            return Advice(
+                Step.REINCARNATE, "A problem is solved: a fresh chat needs only the lesson."
+            )
+        if conversation.can_resume and conversation.rough_to_win >= LEAST_SAVING:
+            return Advice(Step.NOTHING, "Leave it: a cut now would cost more cache than it saves.")
+        return Advice(Step.NOTHING, "Nothing to do.")
+
+    def _saving(self) -> Advice | None:
+        """Advise making the suggested cuts, or resuming with those that are made, if that pays."""
+        conversation, gauge = self.conversation, self.conversation.gauge
+        is_cold = gauge.is_cold(timezone.now().timestamp())
+        why = "the cache has expired, so it is free" if is_cold else "the cache is soon repaid"
+
+        def pays(saves: int) -> bool:
+            behind = gauge.context - gauge.fixed - saves
+            payback = payback_of(gauge, gauge.context, saves, behind, sys.maxsize)
+            return saves >= LEAST_SAVING and (is_cold or is_soon_repaid(payback))
+
+        # The cuts that the client has not taken up yet.
+        made = conversation.roughly_saved(gauge.tokens - conversation.active_tokens)
+        to_win, span = conversation.rough_to_win, _last(self.waiting, SpanKind.STALE)
+        if span and to_win >= LEAST_SAVING and pays(made + to_win):
+            what = f"Cut some {round(to_win, -2):,} tokens of old output and resume"
+            return Advice(Step.CUT, f"{what}: {why}.", span)
+        if pays(made):
+            what = f"Go on without the {round(made, -2):,} tokens that are cut"
+            return Advice(Step.RESUME, f"{what}: {why}.")
+        return None
 
 
 def still_going(scope: Scope) -> QuerySet[Conversation]:
@@ -70,71 +118,17 @@ def active_chats(scope: Scope, most: int | None = None) -> list[ActiveChat]:
 
     With `most`, only so many of the latest are looked at.
     """
-    chats = []
-    latest = still_going(scope).select_related("project")[:most]
-    for conversation, context in contexts_of(latest).items():
-        gauge = conversation.gauge
-        window = gauge.window if gauge.is_recorded else None
-        chats.append(ActiveChat(conversation, context, window))
-    return sorted(chats, key=lambda chat: (chat.percent, chat.context), reverse=True)
+    contexts = contexts_of(still_going(scope).select_related("project")[:most])
+    spans = Span.objects.filter(conversation__in=contexts, in_context=True, withdrawn=False)
+    open_ids = set(spans.open().values_list("id", flat=True))
+    holding = spans.exclude(state=Span.State.DISMISSED).only("conversation", "kind", "first")
+    chats = {each.pk: ActiveChat(each, context, [], []) for each, context in contexts.items()}
+    for span in holding.order_by("last__position"):
+        chats[span.conversation_id].holding.append(span)
+        if span.pk in open_ids:
+            chats[span.conversation_id].waiting.append(span)
+    return sorted(chats.values(), key=lambda chat: (chat.percent, chat.context), reverse=True)
 
 
-def _advice(conversation: Conversation, is_nearly_full: bool, now: datetime) -> Advice:
-    """Return the first that applies: what misleads the agent comes before what costs money."""
-    spans = conversation.spans.defer("blocks").order_by("last__position")
-    holding = spans.filter(in_context=True, withdrawn=False).exclude(state=Span.State.DISMISSED)
-    problem = holding.filter(kind__in=[SpanKind.LOOP, SpanKind.EUREKA]).last()
-    if problem and problem.kind == SpanKind.LOOP:
-        why = "It is stuck on one problem. A fresh chat can try another approach."
-        return Advice(Step.REINCARNATE, why, problem)
-    if span := spans.open().filter(kind__in=[SpanKind.FLIPFLOP, SpanKind.EUREKA]).last():
-        what = "Withdrawn work" if span.kind == SpanKind.FLIPFLOP else "Trial and error"
-        return Advice(Step.REVIEW, f"{what} is still in its context, and can mislead.", span)
-    if advice := _saving(conversation, now):
-        return advice
-    if is_nearly_full:
-        return Advice(Step.REINCARNATE, "It is nearly full, so the client will soon compact it.")
-    if conversation.ready_to_reincarnate:
-        return Advice(Step.REINCARNATE, "A problem was solved. A fresh chat needs only the lesson.")
-    if conversation.rough_to_win >= LEAST_SAVING and conversation.format in CLIENTS:
-        return Advice(Step.NOTHING, "Leave it: a cut now would cost more cache than it saves.")
-    return Advice(Step.NOTHING, "Nothing to do.")
-
-
-def _saving(conversation: Conversation, now: datetime) -> Advice | None:
-    """Advise making the suggested cuts, or resuming with those that are made, if that pays."""
-    if conversation.format not in CLIENTS:
-        return None
-    # The cuts that the client has not taken up yet.
-    waiting = conversation.roughly_saved(conversation.gauge.tokens - conversation.active_tokens)
-    to_win = conversation.rough_to_win
-    verdict = _verdict(conversation, waiting + to_win, now)
-    if to_win >= LEAST_SAVING and verdict.cuts:
-        why = f"Cut some {round(to_win, -2):,} tokens of old output and resume: {_why(verdict)}."
-        return Advice(Step.CUT, why, conversation.spans.open().defer("blocks").first())
-    verdict = _verdict(conversation, waiting, now)
-    if verdict.cuts:
-        why = f"Go on without the {round(waiting, -2):,} tokens that are cut: {_why(verdict)}."
-        return Advice(Step.RESUME, why)
-    return None
-
-
-def _why(verdict: Verdict) -> str:
-    is_free = verdict.reason is Reason.EXPIRED
-    return "the cache has expired, so it is free" if is_free else verdict.reason.words
-
-
-def _verdict(conversation: Conversation, saves: int, now: datetime) -> Verdict:
-    """Ask the policy about saving this much, from the stored figures alone."""
-    gauge, turns = conversation.gauge, max(1, conversation.prompt_count)
-    size, cache = gauge.context, gauge.cache
-    outlook = Outlook(
-        payback_of(gauge, size, saves, size - gauge.fixed - saves, sys.maxsize),
-        size,
-        gauge.window,
-        turn_requests=gauge.requests / turns,
-        turn_tokens=(size - gauge.fixed) // turns,
-        lapses_at=conversation.active_at + timedelta(seconds=cache.life),
-        spent=gauge.requests * (size + gauge.fixed) / 2 * cache.read + size * cache.write,
-    )
-    return decide(outlook, now)
+def _last(spans: list[Span], *kinds: SpanKind) -> Span | None:
+    return next((span for span in reversed(spans) if span.kind in kinds), None)

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from django.contrib.auth.models import User
-from django.db.models import BigIntegerField, Case, Expression, F, Max, Min, Q, QuerySet, When
+from django.db.models import BigIntegerField, Case, Expression, F, Q, QuerySet, When
 from django.utils import timezone
 
 from conversations.demo_loader.load import demo_project
@@ -62,14 +62,14 @@ def with_days(rows: QuerySet[Timed]) -> QuerySet[Timed]:
 
     SQLite would convert time zones in Python, row by row. This adds the zone's offset in SQL.
     """
-    ends = rows.aggregate(first=Min("at"), last=Max("at"))
-    numbers = range((ends["first"] or 0) // DAY - 1, (ends["last"] or 0) // DAY + 2)
+    in_utc = rows.values_list(F("at") / DAY, flat=True).distinct()
+    numbers = sorted({day + near for day in in_utc for near in (-1, 0, 1, 2)})
     midnights = [(number, int(_midnight(day_of(number)).timestamp())) for number in numbers]
     branches = []
     for offset, days in groupby(midnights, lambda each: each[0] * DAY - each[1]):
         *_, (last, midnight) = days
         branches.append(When(at__lt=midnight, then=(F("at") + offset) / DAY))
-        # The last day with one offset is the one on which the clocks change.
+        # The clocks may change during the last day that begins with this offset.
         following = _midnight(day_of(last + 1))
         branches.append(When(at__lt=int(following.timestamp()), then=last))
     day: Expression = Case(*branches, output_field=BigIntegerField())

@@ -89,4 +89,5 @@ document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
   const gone = Object.assign(document.createElement("h1"), { textContent: "This has been deleted." });
   document.getElementById("main").replaceChildren(gone);
 });
-addEventListener("load", () => setTimeout(poll, 500));
+// The first poll comes early, but a page that polls rarely need not be loaded twice at once.
+addEventListener("load", () => setTimeout(poll, Math.max(500, (document.querySelector("[data-poll]")?.dataset.poll ?? 0) / 4)));

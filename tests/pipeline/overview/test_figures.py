@@ -154,11 +154,12 @@ def test_days_are_local_also_when_the_clocks_change(bring, report):
     log = log_of(len(times))
     for number, row in enumerate(log.rows):
         row["timestamp"] = f"2026-{times[number // 5]}:00Z"
+    log.turn("From a wrong clock").rows[-1]["timestamp"] = "2999-07-01T22:30:00Z"
     bring(log.text)
     with timezone.override("Europe/Berlin"):
         days = report().days
         day = report(since=date(2026, 3, 29), until=date(2026, 3, 29))
-    assert [each.day for each in days] == [28, 29, 30, 31]
+    assert [each.day for each in days] == [1, 28, 29, 30, 31, 2]
     assert day.spending.requests == 4 and day.total == days[date(2026, 3, 29)]
 
 

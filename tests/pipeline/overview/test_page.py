@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from conversations.graveyard.quarantine import quarantine_range
-from conversations.models import Conversation, Project
+from conversations.models import Project
 from pipeline.overview.active import active_chats
 from pipeline.overview.amounts import Amount, Use
 from pipeline.overview.chart import HEIGHT, chart_of
@@ -71,6 +71,7 @@ def test_impossible_days_are_explained(page, bring, query, problem):
         (12, 1000, False, 90, "cut"),
         (3, 1000, True, 1, "nothing"),
         (3, 1000, True, 90, "resume"),
+        (12, 1000, False, 1500, None),
         (3, 18_000, False, 1, "reincarnate"),
     ],
 )
@@ -80,12 +81,12 @@ def test_the_step_depends_on_the_cache_and_the_room(
     log = ClaudeLog()
     for number in range(turns):
         log.turn(f"Job {number}", output)
+    for row in log.rows:
+        row["timestamp"] = (timezone.now() - timedelta(minutes=idle)).isoformat()
     conversation = bring(log.text).conversation
     if is_cut:
         quarantine_range(conversation, 0, 4)
-    assert not active_chats(Scope(owner))
-    Conversation.objects.update(active_at=timezone.now() - timedelta(minutes=idle))
-    assert [chat.advice.step for chat in active_chats(Scope(owner))] == [step]
+    assert [chat.advice.step for chat in active_chats(Scope(owner))] == [step] * bool(step)
 
 
 @pytest.mark.parametrize(("days", "step"), [(1, "day"), (200, "week"), (900, "month")])

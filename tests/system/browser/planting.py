@@ -6,6 +6,7 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.utils import timezone
 
 from aim_site.accounts.invites import create_invite
 from aim_site.accounts.owner import the_owner
@@ -13,6 +14,8 @@ from aim_site.accounts.resets import link_from_command_line
 from conversations.importer import uploads
 from conversations.judge.requests import pending, take_answer
 from conversations.models import Conversation
+from conversations.upkeep.tallies import catch_up
+from tests.conversations.usage.logs import ClaudeLog
 from tests.judged import SUBTLE, WHOLE
 from tests.stories import Exchange, claude_code, shell
 from tests.system.privacy.world import World
@@ -34,6 +37,12 @@ def plant(folder):
     uploads.receive(world.olive, [chat], "shop")
     judged = Conversation.objects.filter(session="judged")
     take_answer(next(iter(pending(judged))), WHOLE)
+    log = ClaudeLog("billed")
+    for number in range(6):
+        log.turn(f"Job {number}", output=9000)
+    uploads.receive(world.olive, [SimpleUploadedFile("billed.jsonl", log.text.encode())], "shop")
+    Conversation.objects.filter(session="billed").update(active_at=timezone.now())
+    catch_up(Conversation.objects.all())
     User.objects.filter(pk=world.olive.pk).update(is_staff=True, is_superuser=True)
     # With no earlier administrator, the pages for this machine's folders open for her too.
     User.objects.filter(pk=the_owner().pk).update(is_superuser=False)

@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from conversations.marks import without_citations, without_escapes
+
 # A block's place in a list of messages: (position of the message, index of the block).
 Spot = tuple[int, int]
 
@@ -123,6 +125,21 @@ class Block:
     sealed: bool = False
     # An estimate of what can be billed besides `tokens`: the block's images, or its thinking.
     extra_tokens: int = 0
+    # A result's whole output, where the client saved that in a file and sent only part of it.
+    saved: str = ""
+    # The kind of content that it stands for, if the reader does not know that kind.
+    unread: str = ""
+
+    @property
+    def plain(self) -> str:
+        """Return the text without colour codes and citation marks."""
+        text = without_escapes(self.text)
+        return without_citations(text) if self.kind is BlockKind.TEXT and not self.typed else text
+
+    @property
+    def words(self) -> str:
+        """Return what a person reads and searches, which takes in any saved output."""
+        return without_escapes(self.saved) or self.plain
 
     @property
     def tokens(self) -> int:
@@ -197,6 +214,8 @@ class Transcript:
     parent_session: str = ""
     folder: str = ""
     remote: str = ""
+    # The client's own name for the working folder. See `folder_keys`.
+    folder_key: str = ""
     warnings: list[str] = field(default_factory=list)
     # True if a record refers to one that was not read. When only the end of a file was read, the
     # importer must then read the whole file.

@@ -131,7 +131,7 @@ def outermost(covers: Sequence[Set[Hashable]]) -> list[int]:
 
 def mask_of(result: Block) -> Block:
     line = mask_text(result.tokens + result.extra_tokens, result.text)
-    return replace(result, text=line, extra_tokens=0)
+    return replace(result, text=line, extra_tokens=0, saved="")
 
 
 @lru_cache(maxsize=8192)

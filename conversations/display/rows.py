@@ -37,13 +37,13 @@ class ShownBlock:
 
     @property
     def is_long(self) -> bool:
-        return len(self.block.text) > (LONGEST if self.is_prose else _FOLDED_INLINE)
+        return len(self.block.words) > (LONGEST if self.is_prose else _FOLDED_INLINE)
 
     @property
     def html(self) -> SafeString:
         if self.block.typed:
             return render_typed(self.block.typed, f"b{self.message_id}-{self.index}")
-        text = self.block.text
+        text = self.block.words
         return as_plain(text[:4000] + "…") if len(text) > LONGEST else self.allowance.render(text)
 
     @property
@@ -57,7 +57,7 @@ class ShownBlock:
         values = (arguments.get(key) for key in _SUBJECT_KEYS)
         subjects = (value for value in values if isinstance(value, str))
         edited = ", ".join(dict.fromkeys(edit.path for edit in self.block.edits))
-        text = self.block.command or edited or next(subjects, self.block.text)
+        text = self.block.command or edited or next(subjects, self.block.plain)
         if self.block.kind is BlockKind.CALL:
             text = with_relative_paths(self.folder, text[: 10 * _SUMMARY_LENGTH])
         return one_line(text[:_SUMMARY_LENGTH])

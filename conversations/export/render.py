@@ -37,10 +37,10 @@ def _block_markdown(block: Block) -> str:
     if block.kind is BlockKind.CALL:
         return f"**Tool call: {block.tool}**\n\n{fenced(block.text)}"
     if block.kind is BlockKind.RESULT:
-        return f"**Result{' (failed)' if block.failed else ''}**\n\n{fenced(block.text)}"
+        return f"**Result{' (failed)' if block.failed else ''}**\n\n{fenced(block.plain)}"
     if block.kind is BlockKind.THINKING:
         return f"**Thinking**\n\n{fenced(block.text)}"
-    return block.text
+    return block.plain
 
 
 def fenced(text: str) -> str:

@@ -13,6 +13,7 @@ from conversations.transcript import Message, Transcript
 
 MAX_ENTRY_WARNINGS = 10
 MAX_ENTRIES_TRIED = 1000
+_WRAPPER_DEPTH = 3
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -30,7 +31,7 @@ def node(parent: str, at: datetime | None, messages: list[Message], start: int, 
 
 def holds(document: Document, key: str, is_conversation: Callable[[Outline], bool]) -> bool:
     """Return whether any early entry is a conversation. Exports can start with other entries."""
-    entries = islice(_entries([document.outline(f'"{key}"'.encode())]), MAX_ENTRIES_TRIED)
+    entries = islice(_entries([document.outline(f'"{key}"'.encode())], key), MAX_ENTRIES_TRIED)
     return any(key in entry and is_conversation(entry) for entry in entries)
 
 
@@ -39,7 +40,7 @@ def read_each(
 ) -> Iterator[Transcript]:
     """Yield a transcript for each entry. It is empty if the entry has no `key`."""
     others = 0
-    for number, entry in enumerate(_entries(document.outlines()), 1):
+    for number, entry in enumerate(_entries(document.outlines(), key), 1):
         transcript = read(entry) if key in entry else Transcript([])
         if not entry.whole and BREAKS_OFF not in transcript.warnings:
             transcript.warnings.append(BREAKS_OFF)
@@ -51,9 +52,26 @@ def read_each(
         yield transcript
 
 
-def _entries(values: Iterable[Outline]) -> Iterator[Outline]:
+def _entries(values: Iterable[Outline], key: str) -> Iterator[Outline]:
     for value in values:
-        yield from value.entries() if value.is_array else [value]
+        yield from _listed(value, key, _WRAPPER_DEPTH) or [value]
+
+
+def _listed(value: Outline, key: str, depth: int) -> Iterable[Outline] | None:
+    """Return the entries of an array, or those that an object wraps, under whatever name."""
+    if value.is_array:
+        return value.entries()
+    if key in value or not depth:
+        return None
+    for member in value.members.values():
+        if member.is_array:
+            if any(key in entry for entry in islice(member.entries(), MAX_ENTRIES_TRIED)):
+                return member.entries()
+        elif key in member:
+            return [each for each in value.members.values() if key in each]
+        elif found := _listed(member, key, depth - 1):
+            return found
+    return None
 
 
 def live_branch(nodes: dict[str, Node], leaf: str) -> Transcript:

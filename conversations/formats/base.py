@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from conversations.formats.document import Document
 from conversations.formats.json_records import Record
@@ -60,6 +61,9 @@ class Format:
     opening: Callable[[Document], int | None] | None = None
     # The bytes to put before and after one chat from a file of many, to make it a valid file.
     brackets: tuple[bytes, bytes] = (b"", b"")
+    # Adds what the client keeps beside the log at this path: a title, the folder, saved output.
+    # It is called only for a file on this machine, and may be given a transcript without messages.
+    read_beside: Callable[[Transcript, Path], None] | None = None
 
 
 def located(

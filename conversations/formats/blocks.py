@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from conversations.cuts.injection import without_injected
 from conversations.cuts.marker import is_marker
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, dumps, loads
 from conversations.formats.patches import patch_edits
+from conversations.formats.wrappers import typed_in
 from conversations.transcript import Block, BlockKind, Edit, estimate_tokens
 
 # Vendors scale an image down until it takes about 1,600 tokens. Estimates run a quarter low.
@@ -32,8 +32,8 @@ def text(content: str) -> Block:
 
 
 def prompt(content: str, typed: str | None = None) -> Block:
-    """Build a block that a person typed. Pass `typed` if the client wrapped it in more text."""
-    words = without_injected(content if typed is None else typed)
+    """Build a block that a person typed. Pass `typed` to remove one client's own wrappers."""
+    words = typed_in(content if typed is None else typed)
     return Block(BlockKind.TEXT, content, typed="" if is_marker(words) else words)
 
 

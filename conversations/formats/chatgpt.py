@@ -12,6 +12,7 @@ from conversations.formats.document import Document
 from conversations.formats.json_records import Outline, skipped
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
 from conversations.formats.usage import model_only
+from conversations.marks import without_citations
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
 _ROLES = {"user": Role.USER, "tool": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
@@ -47,6 +48,7 @@ def _conversation(chat: Outline) -> Transcript:
         place = mapping[name]
         nodes[name] = node(parents.get(name, ""), at, _messages(value), place.start, place.end)
     transcript = live_branch(nodes, as_str(chat.get("current_node")))
+    transcript.messages = _without_repeated_reports(transcript.messages)
     pair_calls(transcript.messages)
     transcript.warnings += skipped(len(values) - len(readable))
     transcript.title = as_str(chat.get("title"))
@@ -84,11 +86,43 @@ def _messages(value: Json) -> list[Message]:
         return []
     found = _blocks(message)
     if not found:
-        return []
+        report = _report(message)
+        return [Message(role, report, at=as_time(message.get("create_time")))] if report else []
     if _kind(message).endswith("_editable_context"):
         role = Role.SYSTEM
     usage = model_only(as_dict(message.get("metadata")).get("model_slug"))
-    return [Message(role, found, at=as_time(message.get("create_time")), usage=usage)]
+    at = as_time(message.get("create_time"))
+    messages = [Message(role, found, at=at, usage=usage)]
+    if report := _report(message):
+        messages.append(Message(Role.ASSISTANT, report, at=at))
+    return messages
+
+
+def _report(message: Json) -> list[Block]:
+    """Return the report of a deep research, which is kept in the state of a widget."""
+    state = as_dict(as_dict(message.get("metadata")).get("chatgpt_sdk")).get("widget_state")
+    report = as_dict(
+        as_dict(loads(state) if isinstance(state, str) else state).get("report_message")
+    )
+    return _with_sources(_content(as_dict(report.get("content"))), as_dict(report.get("metadata")))
+
+
+def _with_sources(found: list[Block], metadata: Json) -> list[Block]:
+    """Replace each citation mark in a reply by the link that it stands for, or remove it."""
+    for block in found:
+        for reference in map(as_dict, as_list(metadata.get("content_references"))):
+            mark, link = as_str(reference.get("matched_text")), as_str(reference.get("alt"))
+            # The list of sources below a reply has a mere space as its mark.
+            if link and mark.startswith(("\ue200", "【")):
+                block.text = block.text.replace(mark, link)
+        block.text = without_citations(block.text)
+    return found
+
+
+def _without_repeated_reports(messages: list[Message]) -> list[Message]:
+    """Keep each report once. Later nodes can hold the same widget again."""
+    reports = {message.blocks[0].text: message for message in reversed(messages) if message.part}
+    return [each for each in messages if not each.part or reports[each.blocks[0].text] is each]
 
 
 def _author(message: Json, key: str) -> str:
@@ -118,6 +152,8 @@ def _blocks(message: Json) -> list[Block]:
         return [blocks.thinking(words)] if words else []
     if role == "user" and words and _is_typed(kind, metadata):
         found = [blocks.prompt(words), *media]
+    elif role == "assistant":
+        found = _with_sources(found, metadata)
     names = (as_str(as_dict(file).get("name")) for file in as_list(metadata.get("attachments")))
     return found + [blocks.media(name) for name in names if name]
 

@@ -8,6 +8,8 @@ from conversations.formats import blocks, injected, plaintext
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.formats.headings import decode, sections
+from conversations.formats.wrappers import CLAUDE_CODE_SUMMARY
+from conversations.marks import without_escapes
 from conversations.transcript import Block, BlockKind, Edit, Message, Role, Transcript
 
 _COLOUR = r"(?:\x1b\[[\d;]*+m|(?!))*+"
@@ -87,7 +89,7 @@ def _is_unsent(item: re.Match[bytes]) -> bool:
 
 
 def _clean(raw: bytes) -> str:
-    text = plaintext.without_escapes(decode(raw)).replace("\xa0", " ")
+    text = without_escapes(decode(raw)).replace("\xa0", " ")
     return "\n".join(line.rstrip() for line in text.split("\n"))
 
 
@@ -129,7 +131,7 @@ def _input(words: str, outputs: list[str]) -> list[Message]:
     command = words.startswith("!") or _COMMAND.match(words)
     found = [blocks.text(words) if command else injected.user_text(words)]
     compacts = (
-        words.startswith(injected.CLAUDE_CODE_SUMMARY)
+        words.startswith(CLAUDE_CODE_SUMMARY)
         or words == "/clear"
         or any(output.startswith("Compacted") for output in outputs)
     )

@@ -4,23 +4,21 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from conversations.folder_keys import cursor_key, cursor_repository_key
 from conversations.formats import blocks
 from conversations.formats.base import Format, located
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.content import read_content
 from conversations.formats.document import Document
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
-from conversations.formats.jsontext import Json, as_dict, as_time, loads
+from conversations.formats.jsontext import Json, as_dict, as_str, as_time, loads
 from conversations.transcript import BlockKind, Message, Role, Transcript
 
 # Cursor writes this in place of the model's thinking.
 _FILLER = re.compile(r"^\[REDACTED\]\r?$", re.M)
 _OPENING_TAG = re.compile(r"\s*+<(timestamp|[a-z]++(?:_[a-z]++|(?!))++)>")
-# Sent in the person's name when a background task or a subagent ends.
-_FOLLOW_UPS = (
-    "Briefly inform the user about the task result",
-    "Perform any necessary follow-up actions in response to the subagent completion",
-)
+_PROJECT = re.compile(r"([^/\\]+)[/\\]agent-transcripts[/\\]")
+_ABSOLUTE = re.compile(r"(?:[A-Za-z]:)?[/\\][^\n]{1,1000}")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIMESTAMP = re.compile(
     rf"<timestamp>\w+, ({'|'.join(_MONTHS)})\w* (\d\d?), (\d{{4}}), (\d\d?):(\d\d)\s([AP])M"
@@ -45,14 +43,39 @@ def read(document: Document) -> Iterator[Transcript]:
     if skipped:
         transcript.warnings.append(f"Skipped records of an unknown kind: {skipped}.")
     pair_calls(transcript.messages)
-    # The ids are only in the path: <id>/<id>.jsonl, or <parent>/subagents/<id>.jsonl.
-    *_, parent, folder, name = ["", "", *path_parts(document.name)]
+    place(transcript, document.name)
+    yield transcript
+
+
+def place(transcript: Transcript, path: str) -> None:
+    """Set the ids and the working folder, which Cursor records only in a transcript's path.
+
+    That ends in <project>/agent-transcripts/<id>/<id>.jsonl, or in <parent>/subagents/<id>.jsonl.
+    """
+    *_, parent, folder, name = ["", "", *path_parts(path)]
     stem = name.partition(".")[0]
     if UUID.fullmatch(stem):
         transcript.session = stem
     if folder == "subagents" and UUID.fullmatch(parent):
         mark_as_subagent(transcript, parent)
-    yield transcript
+    given = [b.arguments for message in transcript.messages for b in message.blocks if b.arguments]
+    if project := _PROJECT.search(path):
+        transcript.folder_key = cursor_repository_key(project[1])
+        transcript.folder = _folder_named(project[1], given)
+    else:
+        folders = (as_str(each.get("working_directory")) for each in given)
+        transcript.folder = min(filter(_ABSOLUTE.fullmatch, folders), key=len, default="")
+
+
+def _folder_named(project: str, given: list[Json]) -> str:
+    """Find the project's path in the calls' arguments. Its name has dashes for all separators."""
+    wanted = cursor_key(project)
+    values = (as_str(value) for arguments in given for value in arguments.values())
+    for path in dict.fromkeys(filter(_ABSOLUTE.fullmatch, values)):
+        for end in re.finditer(r"[/\\]|$", path):
+            if cursor_key(path[: end.start()]) == wanted:
+                return path[: end.start()]
+    return ""
 
 
 def read_record(raw: bytes) -> list[Message]:
@@ -77,11 +100,9 @@ def _messages(row: Json) -> list[Message]:
 
 def _typed(content: str) -> str:
     _, opened, query = content.partition("<user_query>")
-    if opened:
-        words = query.rpartition("</user_query>")[0] if "</user_query>" in query else query
-    else:
-        words = _after_context(content)
-    return "" if words.lstrip().startswith(_FOLLOW_UPS) else words
+    if not opened:
+        return _after_context(content)
+    return query.rpartition("</user_query>")[0] if "</user_query>" in query else query
 
 
 def _after_context(content: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from conversations.transcript import Block, Transcript
 
@@ -11,6 +12,12 @@ UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 def path_parts(name: str) -> list[str]:
     """Split a Windows or POSIX path into its folders and its file name."""
     return re.split(r"[/\\]", name)
+
+
+def folder_of_uri(uri: str) -> str:
+    """Return the path in a URI such as `file:///c%3A/shop`, or "" if it has none."""
+    found = re.fullmatch(r"[\w+-]+://[^/]*(?:/(?=[A-Za-z]:)|(?=/))(.+)", unquote(uri))
+    return found[1] if found else ""
 
 
 def mark_as_subagent(transcript: Transcript, parent_session: str) -> None:

@@ -8,6 +8,7 @@ from conversations.formats.base import located
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.document import Document
 from conversations.formats.headings import Section
+from conversations.marks import without_escapes as without_escapes
 from conversations.transcript import Message
 
 # How each text format opens a chat or a turn. Chats quote one another, and the first one wins.
@@ -19,7 +20,6 @@ _OPENING = re.compile(
 )
 _ASKS = re.compile(rb"^(?:User:|Human:|#{1,6} (?:User|Human):?[ \t]*+\r?$)", re.M)
 _ANSWERS = re.compile(rb"^(?:#{1,6} )?(?:Assistant|ChatGPT|Claude)(?::|[ \t]*+\r?$)", re.M)
-_ESCAPE = re.compile(r"\x1b\[[\d;?]*+[A-Za-z]")
 _FENCE = re.compile(rb"^[ \t]*+(`{3,}+)([^`\n]*+)$", re.M)
 
 
@@ -79,11 +79,6 @@ def read_sections(
     ]
     pair_calls(messages)
     return messages
-
-
-def without_escapes(text: str) -> str:
-    """Remove a terminal's colour codes."""
-    return _ESCAPE.sub("", text)
 
 
 def without_rules(text: str) -> str:

@@ -20,7 +20,8 @@ def searchable(message: Message) -> Iterator[tuple[int, str, bool]]:
         elif is_mask(block.text):
             continue
         elif block.text and block.kind not in (BlockKind.THINKING, BlockKind.MEDIA):
-            yield index, block.text, block.kind is BlockKind.TEXT and message.role is Role.ASSISTANT
+            is_reply = block.kind is BlockKind.TEXT and message.role is Role.ASSISTANT
+            yield index, block.words, is_reply
 
 
 def words_in(message: Message) -> Words | None:

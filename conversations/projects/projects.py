@@ -10,6 +10,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils.text import slugify
 
 from conversations.errors import Refusal
+from conversations.folder_keys import is_key, keys_of, readable
 from conversations.formats.files import printable, without_controls
 from conversations.graveyard.detection import rerun
 from conversations.graveyard.mirror import mark_for_rebuild, write_graveyard
@@ -125,10 +126,11 @@ def project_at(owner: User, folder: str) -> Project | None:
     return found.project if found else None
 
 
-def project_for(owner: User, folder: str, remote: str) -> Project:
+def project_for(owner: User, folder: str, remote: str, key: str = "") -> Project:
     """Return the project for a chat's working folder and git remote, creating it if needed.
 
     A linked repository wins, then the remote, then the main worktree's root, then the folder.
+    The folder's `key` stands in for a path that is not known.
     """
     if linked := linked_project(owner, folder):
         return linked
@@ -136,7 +138,7 @@ def project_for(owner: User, folder: str, remote: str) -> Project:
     repository = repository_of(folder, look_on_disk=owner.is_superuser)
     aliases = {
         ProjectAlias.Kind.REMOTE: storable(printable(plain_remote(remote) or repository.remote)),
-        ProjectAlias.Kind.FOLDER: storable(without_controls(repository.root)),
+        ProjectAlias.Kind.FOLDER: storable(without_controls(repository.root or key)),
     }
     aliases = {kind: value for kind, value in aliases.items() if value}
     if not aliases:
@@ -148,14 +150,36 @@ def project_for(owner: User, folder: str, remote: str) -> Project:
         # does not lead to a project that has another remote.
         known[1] = known[1].exclude(aliases__kind=ProjectAlias.Kind.REMOTE)
     project = next((project for projects in known for project in projects), None)
+    place = aliases.get(ProjectAlias.Kind.FOLDER, "")
+    if project is None and place:
+        eligible = mine.exclude(aliases__kind=ProjectAlias.Kind.REMOTE) if known[1:] else mine
+        project = _project_by_key(eligible, place, key)
+        if project and is_key(place):
+            # The key may turn out to fit another project too.
+            del aliases[ProjectAlias.Kind.FOLDER]
     if project is None:
         remote_or_folder = next(iter(aliases.values()))
-        project = project_named(_free_name(owner, remote_or_folder), owner)
+        project = project_named(_free_name(owner, readable(remote_or_folder)), owner)
     for kind, value in aliases.items():
         is_taken = mine.filter(aliases__kind=kind, aliases__value=value).exists()
         if not is_taken and may_edit(owner, project):
             project.aliases.get_or_create(kind=kind, value=value)
     return project
+
+
+def _project_by_key(among: QuerySet[Project], place: str, key: str) -> Project | None:
+    """Return the one project whose path fits a key, or that has only a key that fits a path."""
+    aliases = ProjectAlias.objects.filter(
+        kind=ProjectAlias.Kind.FOLDER, project__in=among.order_by()
+    )
+    known = list(aliases.values_list("project", "value"))
+    paths = [(id, value) for id, value in known if not is_key(value)]
+    if is_key(place):
+        fitting = {id for id, path in paths if place in keys_of(path)}
+    else:
+        keys = {key, *keys_of(place)}
+        fitting = {id for id, value in known if value in keys} - {id for id, _ in paths}
+    return Project.objects.get(pk=fitting.pop()) if len(fitting) == 1 else None
 
 
 def _free_name(owner: User, place: str) -> str:

@@ -76,7 +76,7 @@ class SecretFilter:
         typed = text if block.typed == block.text else self.text(block.typed)
         # Drop an edit's arguments: they are long, and derived text never quotes them.
         arguments = None if block.edits else self._value(block.arguments)
-        return replace(block, text=text, typed=typed, arguments=arguments)
+        return replace(block, text=text, typed=typed, arguments=arguments, saved="")
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):

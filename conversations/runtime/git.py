@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from conversations.folder_keys import worktree_key
+
 
 def tracked(root: Path, paths: Iterable[str]) -> list[str]:
     """Return those of the paths that git tracks."""
@@ -45,8 +47,18 @@ def _git(root: Path, *arguments: str) -> str:
     return os.fsdecode(done.stdout)
 
 
-# Where agents and people conventionally put a repository's worktrees.
-_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees|\.trees|\.conductor)/.*")
+# Where agents and people conventionally put worktrees: in the repository, or in a folder beside it.
+_WORKTREE = re.compile(
+    r"(?:/\.[\w-]+/worktrees|/\.(?:\w+-)?worktrees|/\.trees|/\.conductor|(?<=[^/])\.worktrees)/.*"
+)
+# Agents also gather the worktrees of all repositories in one place, where a path has only the name.
+_HOME = r"(?:(?:[A-Za-z]:|/mnt/[a-z])?/(?:home|Users)/[^/]+|/root)"
+_GATHERED = re.compile(
+    r"(?:.*/(?:\.codex|\.?vibe-kanban)/worktrees/(?:[^/]+/)?"
+    r"|.*/(?:\.cursor/worktrees|\.windsurf/worktrees|conductor/workspaces|copilot-worktrees"
+    r"|opencode/worktree)/"
+    rf"|{_HOME}/(?:\.[\w-]+/worktrees|\.(?:\w+-)?worktrees)/)([^/]+)"
+)
 _ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.M)
 _REMOTE = re.compile(
     r"(?:[a-z+]+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*", re.I
@@ -79,17 +91,29 @@ def plain_remote(url: str) -> str:
 def repository_of(folder: str, look_on_disk: bool) -> Repository:
     """Find a folder's repository, without running git.
 
-    Without `look_on_disk`, a worktree is recognised only by its path.
+    A worktree that is gone, or not looked for on disk, is recognised by its path. If that gives
+    only its repository's name, the root is a key from `folder_keys`.
     """
     folder = plain_folder(folder)
+    if look_on_disk and (found := repository_on_disk(folder)):
+        return found
+    if gathered := _GATHERED.match(folder):
+        return Repository(worktree_key(gathered[1]))
+    root = _WORKTREE.sub("", folder)
+    # The repository may still be here, and name its remote.
+    found = repository_on_disk(root) if look_on_disk and root != folder else None
+    return found or Repository(root)
+
+
+def repository_on_disk(folder: str) -> Repository | None:
+    """Return the repository on this machine that the folder lies in, if there is one."""
     # Merely looking at a network share would be a network call.
-    if look_on_disk and not folder.startswith("//") and Path(folder).is_absolute():
-        try:
-            if found := _on_disk(Path(folder)):
-                return found
-        except (OSError, ValueError):
-            pass
-    return Repository(_WORKTREE.sub("", folder))
+    if plain_folder(folder).startswith("//") or not Path(folder).is_absolute():
+        return None
+    try:
+        return _on_disk(Path(folder))
+    except (OSError, ValueError):
+        return None
 
 
 def _on_disk(folder: Path) -> Repository | None:

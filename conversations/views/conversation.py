@@ -141,7 +141,7 @@ def block(request: Request, id: int, index: int) -> HttpResponse:
 def block_response(request: Request, message: Message, index: int) -> HttpResponse:
     if index >= len(message.blocks):
         raise Http404
-    text = message.blocks[index].text
+    text = message.blocks[index].words
     if request.htmx:
         return render(request, "conversations/_block.html", {"text": text})
     return HttpResponse(text, content_type="text/plain; charset=utf-8")

@@ -1,6 +1,7 @@
 """Claude Code's session log: JSON Lines, linked into a tree by `parentUuid`."""
 
 from conversations.formats.base import Format
+from conversations.formats.claude_code.beside import read_beside
 from conversations.formats.claude_code.reader import read, recognise
 from conversations.formats.claude_code.rows import read_record
 from conversations.formats.claude_code.writer import write
@@ -13,6 +14,7 @@ FORMAT = Format(
     read=read,
     read_record=read_record,
     write=write,
+    read_beside=read_beside,
     suffix=".jsonl",
     reads_tail=True,
 )

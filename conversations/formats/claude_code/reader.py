@@ -1,5 +1,6 @@
 """Read a session log: its messages, queued prompts, title and ids."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -11,12 +12,19 @@ from conversations.formats.claude_code.tree import Tree
 from conversations.formats.document import Document
 from conversations.formats.json_records import Record
 from conversations.formats.jsontext import Json, as_dict, as_str, as_time
+from conversations.formats.repeats import without_repeats
 from conversations.formats.rewinds import placed_by_file_order
 from conversations.formats.usage import anthropic_usage
-from conversations.transcript import Message, Transcript, Usage
+from conversations.transcript import BlockKind, Message, Role, Transcript, Usage
 
 # Row types that hold a title, in order of preference, with the key that holds it.
 _TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+# How the task of a forked subagent, and of a side question, is introduced.
+_FORK = re.compile(
+    r"\s*+(?:<fork-boilerplate>.*</fork-boilerplate>\s*+(?:Your directive:)?"
+    r"|<system-reminder>\s*+This is a side question.*</system-reminder>)",
+    re.DOTALL,
+)
 
 
 @dataclass(slots=True)
@@ -79,9 +87,12 @@ def read(document: Document) -> Iterator[Transcript]:
     is_subagent = not main.messages and bool(side.messages)
     tree = side if is_subagent else main
     messages, rewound = tree.split(queue.unrecorded())
+    messages = without_repeats(messages)
+    if is_subagent:
+        messages, metadata["task"] = _own_history(messages)
     transcript = Transcript(
         messages,
-        title=next((metadata[key] for key in _TITLE_KEYS if key in metadata), ""),
+        title=next((metadata[key] for key in (*_TITLE_KEYS, "task") if key in metadata), ""),
         session=metadata.get("sessionId", ""),
         folder=metadata.get("cwd", ""),
         has_gaps=queue.has_gaps,
@@ -97,6 +108,15 @@ def read(document: Document) -> Iterator[Transcript]:
         transcript.has_gaps = True
         transcript.warnings.append(f"Missing links bridged by file order: {missing}.")
     yield transcript
+
+
+def _own_history(messages: list[Message]) -> tuple[list[Message], str]:
+    """Return a forked subagent's messages without its parent's, and its task."""
+    for position, message in reversed(list(enumerate(messages))):
+        for block in message.blocks if message.role is Role.USER else ():
+            if block.kind is BlockKind.TEXT and (lead_in := _FORK.match(block.text)):
+                return messages[position:], block.text[lead_in.end() :].strip()
+    return messages, ""
 
 
 def _echoed_usage(progress: Json) -> list[Usage]:

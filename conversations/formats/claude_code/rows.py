@@ -10,6 +10,10 @@ from conversations.transcript import Block, BlockKind, Message, Role
 
 _INJECTED_OPENINGS = (*CLAUDE_CODE, "Implement the following plan:")
 _REJECTION = "The user doesn't want to proceed"
+# The client writes this as the person's feedback, when they choose to chat about a question.
+_CLARIFYING = "The user wants to clarify these questions."
+# The client's advice to the model, after the person's feedback.
+_ADVICE = "Note: The user's next message may contain a correction or preference."
 
 
 def read_record(raw: bytes) -> list[Message]:
@@ -37,9 +41,17 @@ def messages_of(row: Json) -> list[Message]:
     return [Message(role, found, uid, at, compacts=compacts, continues=continues, usage=usage)]
 
 
+def _is_clients(entry: Json) -> bool:
+    """Return whether a row or an attachment says that no person wrote it."""
+    return (
+        any(entry.get(flag) for flag in ("isMeta", "isCompactSummary", "isSidechain"))
+        or entry.get("promptSource") == "system"
+        or as_dict(entry.get("origin")).get("kind") not in (None, "human", "user")
+    )
+
+
 def _user_blocks(row: Json) -> list[Block]:
-    injected = any(row.get(flag) for flag in ("isMeta", "isCompactSummary", "isSidechain"))
-    injected = injected or as_dict(row.get("origin")).get("kind") not in (None, "human", "user")
+    injected = _is_clients(row)
     content = as_dict(row.get("message")).get("content")
     found = read_content(content, blocks.text if injected else _user_text)
     results = [block for block in found if block.kind is BlockKind.RESULT]
@@ -48,15 +60,21 @@ def _user_blocks(row: Json) -> list[Block]:
         untype(found)
     for block in results:
         if block.failed and not injected and block.text.startswith(_REJECTION):
-            feedback = block.text.partition("the user said:")[2]
-            block.typed = without_reminders(feedback)
+            block.typed = _feedback(block.text)
     return found
+
+
+def _feedback(rejection: str) -> str:
+    """Return what the person said when they rejected a call."""
+    said = without_reminders(rejection.partition("the user said:")[2].partition(_ADVICE)[0])
+    return "" if said.startswith(_CLARIFYING) else said
 
 
 def _attachment_blocks(row: Json) -> list[Block]:
     attachment = as_dict(row.get("attachment"))
     if attachment.get("type") == "queued_command":
-        typed = attachment.get("commandMode", "prompt") == "prompt" and not row.get("isSidechain")
+        typed = attachment.get("commandMode", "prompt") == "prompt"
+        typed = typed and not (_is_clients(row) or _is_clients(attachment))
         return read_content(attachment.get("prompt"), _user_text if typed else blocks.text)
     rendered = (as_str(as_dict(entry).get("content")) for entry in as_list(row.get("rendered")))
     text = "\n".join(filter(None, rendered))
@@ -65,15 +83,4 @@ def _attachment_blocks(row: Json) -> list[Block]:
 
 def _user_text(content: str) -> Block:
     words = without_reminders(content)
-    if words.startswith(_INJECTED_OPENINGS):
-        return blocks.text(content)
-    if words.startswith("<command-"):
-        name = _element("command-name", words) or _element("command-message", words)
-        words = f"/{name.removeprefix('/')} {_element('command-args', words)}"
-    elif words.startswith("<bash-input>"):
-        words = f"!{_element('bash-input', words)}"
-    return blocks.prompt(content, words)
-
-
-def _element(tag: str, text: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+    return blocks.prompt(content, "" if words.startswith(_INJECTED_OPENINGS) else words)

@@ -1,6 +1,7 @@
 """Codex CLI's rollout: JSON Lines of the items that the model is sent, and of screen events."""
 
 from conversations.formats.base import Format
+from conversations.formats.codex.beside import read_beside
 from conversations.formats.codex.reader import read, read_record, recognise
 from conversations.formats.codex.writer import write
 
@@ -12,6 +13,7 @@ FORMAT = Format(
     read=read,
     read_record=read_record,
     write=write,
+    read_beside=read_beside,
     suffix=".jsonl",
     reads_tail=True,
 )

@@ -19,9 +19,6 @@ _INJECTED = re.compile(
     r"|Another language model started to solve this problem"
     r"|You were originally given instructions from a user over one or more turns)"
 )
-# The editor extension and the desktop app put what is open or attached above the request.
-_PREAMBLES = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser")
-_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.M)
 # Other providers number their items from one in every chat.
 _RANDOM_ID = re.compile(r"[a-z]+_[0-9a-f-]{24,}")
 _ENCRYPTED_SUMMARIES = ("compaction", "compaction_summary", "context_compaction")
@@ -118,9 +115,6 @@ def _user_text(content: str, origin: str) -> Block:
         return blocks.prompt(content, command and f"!{command}")
     if _is_injected(content, origin):
         return blocks.text(content)
-    request = _REQUEST.search(content) if opening.startswith(_PREAMBLES) else None
-    if request:
-        return blocks.prompt(content, content[request.end() :])
     return blocks.prompt(content)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from conversations.formats import blocks, injected
 from conversations.formats.base import located
 from conversations.formats.call_pairs import pair_calls
+from conversations.formats.codex.inherited import inherits, is_own, is_subagent
 from conversations.formats.codex.items import (
     fields_of_header,
     is_header,
@@ -21,6 +22,7 @@ from conversations.formats.document import Document
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
 from conversations.formats.json_records import Record
 from conversations.formats.jsontext import Json, as_dict, as_str, as_time, loads
+from conversations.formats.repeats import without_repeats
 from conversations.formats.rewinds import placed_by_file_order
 from conversations.transcript import BlockKind, Message, Role, Transcript
 
@@ -60,9 +62,14 @@ class _RolloutReader:
     title: str = ""
     has_gaps: bool = False
     usage: UsageReader = field(default_factory=UsageReader)
+    # A subagent's header, for as long as the rows are its parent's, and the messages in those.
+    heir: Json | None = None
+    inherited: list[Message] = field(default_factory=list)
 
     def add(self, record: Record) -> None:
         row = record.value
+        if self.heir and is_own(row, self.heir):
+            self._drop_inherited()
         payload = as_dict(row.get("payload"))
         if row.get("type") == "event_msg":
             self._add_event(payload, record)
@@ -70,6 +77,8 @@ class _RolloutReader:
             self.usage.add_settings(payload)
         elif is_header(row):
             # A fork replays its parent's header after its own.
+            if self.header is None and inherits(fields_of_header(row)):
+                self.heir = fields_of_header(row)
             self.header = self.header or record
         elif found := messages_of(row):
             if opens_turn(item_of(row)):
@@ -80,6 +89,11 @@ class _RolloutReader:
             self.messages += located(found, first.start, record.end, first.line)
             self.failures.clear()
             self.usage.add_message(found[0])
+
+    def _drop_inherited(self) -> None:
+        self.heir, self.title, self.inherited = None, "", self.messages
+        self.messages, self.rewound, self.turns = [], [], []
+        self.usage.reply, self.usage.other_requests = [], []
 
     def _add_event(self, event: Json, record: Record) -> None:
         kind, item = event.get("type"), as_dict(event.get("item"))
@@ -121,7 +135,8 @@ def read(document: Document) -> Iterator[Transcript]:
     rollout = _RolloutReader()
     for record in document.records():
         rollout.add(record)
-    first, messages = rollout.header, rollout.messages
+    # If no message follows, the header's word is in doubt, and nothing is left out.
+    first, messages = rollout.header, without_repeats(rollout.messages or rollout.inherited)
     header = fields_of_header(first.value) if first else {}
     if first and not messages and is_revert(header, document.name):
         messages += located([_revert_point()], first.start, first.end, first.line)
@@ -139,8 +154,8 @@ def read(document: Document) -> Iterator[Transcript]:
         rewound=placed_by_file_order(rollout.rewound, messages),
         other_requests=rollout.usage.other_requests,
     )
-    subagent = as_dict(header.get("source")).get("subagent")
-    if subagent or header.get("thread_source") == "subagent":
+    if is_subagent(header):
+        subagent = as_dict(header.get("source")).get("subagent")
         spawn = as_dict(as_dict(subagent).get("thread_spawn"))
         parent = header.get("parent_thread_id") or spawn.get("parent_thread_id")
         mark_as_subagent(transcript, as_str(parent))

@@ -7,6 +7,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 from conversations.formats.base import Draft
 from conversations.formats.codex import screen
+from conversations.formats.codex.inherited import START_ORDINAL
 from conversations.formats.codex.items import METADATA, is_header, item_of, messages_of
 from conversations.formats.content import with_cuts
 from conversations.formats.document import Document
@@ -69,6 +70,8 @@ def _header(draft: Draft) -> Json:
     """Return the header row, converted to the current layout if necessary."""
     header = next(filter(is_header, _values(draft.head)), {})
     if "payload" in header:
+        # The parent's messages are not written, and the rows are numbered anew.
+        as_dict(header["payload"]).pop(START_ORDINAL, None)
         return header
     # The client no longer reads the earliest layout, which had no wrappers.
     at = header.get("timestamp") or "1970-01-01T00:00:00Z"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from conversations.formats.base import messages_in
 from conversations.formats.copilot.request import is_request, request_messages, session
+from conversations.formats.copilot.workspace import workspace_key
 from conversations.formats.document import Document
 from conversations.formats.json_records import only_messages
 from conversations.formats.jsontext import loads
@@ -26,6 +27,7 @@ def read(document: Document) -> Iterator[Transcript]:
         requests = only_messages(chat["requests"].records(warnings), is_request, warnings)
         transcript = session(messages_in(requests, request_messages), chat.without("requests"))
         transcript.warnings = warnings
+        transcript.folder_key = workspace_key(document.name)
         transcript.extent = chat.start, chat.end
         yield transcript
 

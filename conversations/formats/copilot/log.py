@@ -12,6 +12,7 @@ from typing import Any
 
 from conversations.formats.base import located
 from conversations.formats.copilot.request import is_request, request_messages, session
+from conversations.formats.copilot.workspace import workspace_key
 from conversations.formats.document import Document
 from conversations.formats.json_records import Outline, Record, skipped
 from conversations.formats.jsontext import (
@@ -85,6 +86,7 @@ def read(document: Document) -> Iterator[Transcript]:
             _apply(metadata, path, entry)
     messages = [message for each in requests for message in each.messages()]
     transcript = session(messages, metadata)
+    transcript.folder_key = workspace_key(document.name)
     live = {each.key for each in requests}
     undone = {each.key: each for each in removed if each.key not in live}
     rewound = (message for each in undone.values() for message in each.messages())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from conversations.folder_keys import gemini_key
 from conversations.formats import injected
 from conversations.formats.base import messages_in
 from conversations.formats.call_pairs import pair_calls
@@ -87,6 +88,8 @@ def _transcript(
         warnings=warnings,
         rewound=placed_by_file_order(_without_repeated_results(rewound), messages),
     )
+    if project_hash := as_str(about.get("projectHash")):
+        transcript.folder_key = gemini_key(project_hash)
     if about.get("kind") == "subagent":
         # Its file lies in a folder named after its parent.
         parent = "".join(path_parts(name)[-2:-1])

@@ -11,6 +11,7 @@ from conversations.formats.headings import Section, decode, sections
 from conversations.formats.jsontext import as_time
 from conversations.formats.specstory.tools import tool_blocks
 from conversations.formats.usage import model_only
+from conversations.formats.wrappers import CLAUDE_CODE_SUMMARY
 from conversations.formats.written_times import time_in, time_in_name
 from conversations.transcript import Block, Message, Role, Transcript
 
@@ -157,7 +158,7 @@ def read_record(raw: bytes) -> list[Message]:
         return [Message(Role.ASSISTANT, found, at=at, usage=usage)] if found else []
     words = plaintext.without_rules(decode(raw[heading.end() :]))
     block = blocks.text(words) if _is_sidechain(heading) else injected.user_text(words)
-    compacts = words.startswith(injected.CLAUDE_CODE_SUMMARY)
+    compacts = words.startswith(CLAUDE_CODE_SUMMARY)
     return [Message(Role.USER, [block], at=at, compacts=compacts)] if words else []
 
 

@@ -69,8 +69,9 @@ def test_the_button_story_leaves_a_running_chat_and_unprune_brings_it_back(desk)
     assert MARKER not in whole.text
     places = [whole.text.index(words) for words in (*shop.BUTTON, "Half a thought", "One more")]
     assert places == sorted(places)
+    desk.settle()
     original, *copies = desk.sessions()
-    assert len(copies) == 2
+    assert len(copies) == 1
     assert shop.BUTTON[0] in original.path.read_text()
     desk.aim("import", original.path.parent)
     assert len(desk.aim_json("list")) == 1

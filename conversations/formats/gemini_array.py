@@ -78,24 +78,24 @@ def read(document: Document) -> Iterator[Transcript]:
 
 
 def _transcript(records: Iterable[Record], warnings: list[str]) -> Transcript:
-    messages = messages_in(only_messages(records, _is_message, warnings), _messages)
+    messages = messages_in(only_messages(records, _is_message, warnings), messages_of)
     pair_calls(messages)
     return Transcript(messages, warnings=warnings)
 
 
 def _instructions(chat: Outline) -> Iterator[Message]:
     for value in (chat["systemInstruction"], chat["system_instruction"]):
-        for message in _messages(value.parse()):
+        for message in messages_of(value.parse()):
             message.role = Role.SYSTEM
             untype(message.blocks)
             yield from located([message], value.start, value.end)
 
 
 def read_record(raw: bytes) -> list[Message]:
-    return _messages(loads(raw))
+    return messages_of(loads(raw))
 
 
-def _messages(value: Any) -> list[Message]:
+def messages_of(value: Any) -> list[Message]:
     if not _is_message(value):
         return []
     role = as_str(value.get("role"))

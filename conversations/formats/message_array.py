@@ -86,16 +86,16 @@ def read(document: Document) -> Iterator[Transcript]:
 
 
 def _transcript(records: Iterable[Record], warnings: list[str]) -> Transcript:
-    messages = messages_in(only_messages(records, _is_message, warnings), _messages)
+    messages = messages_in(only_messages(records, _is_message, warnings), messages_of)
     pair_calls(messages)
     return Transcript(messages, warnings=warnings, has_gaps=BREAKS_OFF in warnings)
 
 
 def read_record(raw: bytes) -> list[Message]:
-    return _messages(loads(raw))
+    return messages_of(loads(raw))
 
 
-def _messages(value: Any) -> list[Message]:
+def messages_of(value: Any) -> list[Message]:
     if not _is_message(value):
         return []
     role = _ROLES[value["role"]]

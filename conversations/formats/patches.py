@@ -8,6 +8,11 @@ from conversations.transcript import Edit
 _FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.*)", re.M)
 _MOVE = re.compile(r"\s*\*\*\* Move to: (.*)")
 _HUNK = re.compile(r"^@@.*", re.M)
+_HUNK_MARK = re.compile(
+    r"^(?:[<-]{3,}+ (SEARCH)>?(?:\n:\w++:.*+|(?!))*+(?:\n-{7})?"
+    r"|={7}|[>+]{3,}+ (REPLACE)>?)[ \t]*+$",
+    re.M,
+)
 
 
 def patch_edits(patch: str) -> Iterator[Edit]:
@@ -37,3 +42,19 @@ def edit_from_diff(path: str, diff: str) -> Edit:
     old = "\n".join(line[1:] for line in lines if line[:1] == "-")
     new = "\n".join(line[1:] for line in lines if line[:1] == "+")
     return Edit(path, old, new) if old or new else Edit(path)
+
+
+def search_replace_edits(path: str, diff: str) -> list[Edit]:
+    """Return an edit for each SEARCH/REPLACE hunk, or one with only the path if there is none."""
+    found: list[Edit] = []
+    search = divider = None
+    for mark in _HUNK_MARK.finditer(diff):
+        if mark[1]:
+            search, divider = mark, None
+        elif not mark[2]:
+            divider = divider or mark
+        elif search and divider:
+            old, new = diff[search.end() : divider.start()], diff[divider.end() : mark.start()]
+            found.append(Edit(path, old[1:-1], new[1:-1]))
+            search = None
+    return (found or [Edit(path)]) if path else []

@@ -1,5 +1,7 @@
 """Read the token counts that the vendors' APIs report, which clients copy into their files."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from zlib import crc32
@@ -51,3 +53,18 @@ def identified(usage: Usage, mark: object) -> Usage:
 def model_only(model: Any) -> Usage | None:
     """Return the usage of a reply of which only the model is recorded."""
     return Usage(model=model) if as_str(model) else None
+
+
+def in_equal_shares(total: Usage, requests: int) -> Iterator[Usage]:
+    """Split the sum of several requests into that many, which add up to it exactly.
+
+    Stored as one request, the sum would be priced as a very long context.
+    """
+    for index in range(requests):
+        yield replace(
+            total,
+            input=(total.input + index) // requests,
+            cache_read=(total.cache_read + index) // requests,
+            cache_write=(total.cache_write + index) // requests,
+            output=(total.output + index) // requests,
+        )

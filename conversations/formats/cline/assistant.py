@@ -7,6 +7,7 @@ from typing import Any
 from conversations.formats import blocks
 from conversations.formats.cline.tags import tagged
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str
+from conversations.formats.patches import search_replace_edits
 from conversations.transcript import Block, Edit
 
 # The tools through which the agent addresses the person, and the parameter that holds its words.
@@ -32,11 +33,6 @@ _ACTION = re.compile(
 )
 _PARAMETER = re.compile(r"<([a-z_]++|absolutePath)>")
 _FENCE = re.compile(r"^[ \t]*+```", re.M)
-_HUNK_MARK = re.compile(
-    r"^(?:[<-]{3,}+ (SEARCH)>?(?:\n:\w++:.*+|(?!))*+(?:\n-{7})?"
-    r"|={7}|[>+]{3,}+ (REPLACE)>?)[ \t]*+$",
-    re.M,
-)
 _HUNK_WRAPPER = re.compile(r"</?content>|<!\[CDATA\[|\]\]>")
 _WRITING_TOOLS = ("write_to_file", "insert_content", "new_rule")
 
@@ -106,31 +102,15 @@ def _edits(tool: str, given: Json) -> Iterator[Edit]:
     if tool == "apply_diff" and "args" in given:  # Roo's form for several files
         for file in tagged(as_str(given["args"]), _PARAMETER):
             name = _parameters(file.content).get("path", "")
-            yield from _hunks(name, _HUNK_WRAPPER.sub("\n", file.content))
+            yield from search_replace_edits(name, _HUNK_WRAPPER.sub("\n", file.content))
     path = as_str(given.get("path") or given.get("absolutePath"))
     if not path:
         return
     if tool in _WRITING_TOOLS:
         yield Edit(path, new=as_str(given.get("content")) or None)
     elif tool in ("replace_in_file", "apply_diff"):
-        yield from _hunks(path, as_str(given.get("diff")))
+        yield from search_replace_edits(path, as_str(given.get("diff")))
     elif tool == "search_and_replace":
         for change in map(as_dict, as_list(given.get("operations")) or [given]):
             if "search" in change:
                 yield Edit(path, as_str(change["search"]), as_str(change.get("replace")))
-
-
-def _hunks(path: str, diff: str) -> list[Edit]:
-    """Return an edit for each SEARCH/REPLACE hunk, or one with only the path if there is none."""
-    found: list[Edit] = []
-    search = divider = None
-    for mark in _HUNK_MARK.finditer(diff):
-        if mark[1]:
-            search, divider = mark, None
-        elif not mark[2]:
-            divider = divider or mark
-        elif search and divider:
-            old, new = diff[search.end() : divider.start()], diff[divider.end() : mark.start()]
-            found.append(Edit(path, old[1:-1], new[1:-1]))
-            search = None
-    return (found or [Edit(path)]) if path else []

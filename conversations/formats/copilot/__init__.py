@@ -1,7 +1,7 @@
-"""Copilot Chat in VS Code: a session as one object, as a log of changes, and as copied text."""
+"""Copilot Chat in VS Code, as one object, a log of changes or copied text; and Copilot CLI."""
 
 from conversations.formats.base import Format
-from conversations.formats.copilot import chat, log, text
+from conversations.formats.copilot import chat, cli, log, text
 
 CHAT = Format(
     name="copilot_chat",
@@ -29,4 +29,13 @@ TEXT = Format(
     opening=text.opening,
     read=text.read,
     read_record=text.read_record,
+)
+
+CLI = Format(
+    name="copilot_cli",
+    label="a Copilot CLI log",
+    client="Copilot CLI",
+    recognise=cli.recognise,
+    read=cli.read,
+    read_record=cli.read_record,
 )

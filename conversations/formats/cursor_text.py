@@ -18,7 +18,7 @@ _LABEL = re.compile(
     re.M | re.DOTALL,
 )
 _WRAPPED_PROMPT = re.compile(rb"user:\s++<(?:timestamp|[a-z]++_[a-z_]++)>")
-_STEP_SIGN = re.compile(rb"^\[Tool call\] \w++\r?$", re.M)
+_STEP_SIGN = re.compile(rb"^\[Tool call\] \w++[ \t]*+\r?$", re.M)
 _STEP = re.compile(r"^\[(Thinking|Tool call|Tool result)\] ?", re.M)
 _MARGIN = re.compile(r"\n(?=\S)")
 _PARAGRAPH = re.compile(r"\n\n(?=\S)")
@@ -57,7 +57,7 @@ def read(document: Document) -> Iterator[Transcript]:
     data = document.data
     turns = sections(data, _turn_starts(data))
     transcript = Transcript(plaintext.read_sections(data, turns, read_record))
-    cursor_jsonl.identify(transcript, document.name)
+    cursor_jsonl.place(transcript, document.name)
     yield transcript
 
 
@@ -108,7 +108,7 @@ def _arguments(lines: str) -> Json | str:
             names[latest] = match
     ends = [*(match.start() for match in names.values()), len(lines)][1:]
     pairs = zip(names.items(), ends, strict=True)
-    return {name: lines[match.end() : end].rstrip("\n") for (name, match), end in pairs}
+    return {name: lines[match.end() : end].rstrip() for (name, match), end in pairs}
 
 
 FORMAT = Format(

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from conversations.formats import blocks
 from conversations.formats.base import Format
-from conversations.formats.content import flatten
+from conversations.formats.beside import json_in
+from conversations.formats.content import flatten, read_content
 from conversations.formats.document import Document
-from conversations.formats.identity import UUID, path_parts
+from conversations.formats.identity import UUID, mark_as_subagent, path_parts
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time
 from conversations.formats.log import Log, fresh_context, record_reader
+from conversations.formats.usage import model_only
 from conversations.transcript import Block, Message, Role, Transcript
 
 _ROLES = {"Prompt": Role.USER, "AssistantMessage": Role.ASSISTANT, "ToolResults": Role.USER}
@@ -39,6 +42,19 @@ def read(document: Document) -> Iterator[Transcript]:
     if session := UUID.match(path_parts(document.name)[-1]):
         log.transcript.session = session[0]
     yield log.finish()
+
+
+def read_beside(transcript: Transcript, path: Path) -> None:
+    """Add what `<id>.json` says: the title, the folder, the model and a subagent's parent."""
+    meta = json_in(path.parent, f"{path.stem}.json")
+    transcript.title, transcript.folder = as_str(meta.get("title")), as_str(meta.get("cwd"))
+    state = as_dict(as_dict(meta.get("session_state")).get("rts_model_state"))
+    for message in transcript.messages:
+        if message.role is Role.ASSISTANT:
+            message.usage = model_only(as_dict(state.get("model_info")).get("model_id"))
+    parent = as_str(meta.get("parent_session_id"))
+    if parent and meta.get("session_created_reason") == "subagent":
+        mark_as_subagent(transcript, parent)
 
 
 def _messages(row: Json) -> list[Message]:
@@ -70,7 +86,8 @@ def _block(entry: Json, is_typed: bool) -> Block:
         outputs = [_output(as_dict(part)) for part in as_list(data.get("content"))]
         failed = data.get("status") == "error" or any(failed for _, failed in outputs)
         return blocks.result("\n".join(text for text, _ in outputs), call_id, failed=failed)
-    return blocks.media(kind or "unknown content")
+    (attachment,) = read_content({"type": kind, "source": data})
+    return attachment
 
 
 def _output(part: Json) -> tuple[str, bool]:
@@ -91,4 +108,5 @@ FORMAT = Format(
     recognise=recognise,
     read=read,
     read_record=record_reader(_messages),
+    read_beside=read_beside,
 )

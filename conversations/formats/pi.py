@@ -45,7 +45,7 @@ def read(document: Document) -> Iterator[Transcript]:
         log.add(record, found, as_str(row.get("id")) or str(number))
         if kind == "session_info":
             transcript.title = as_str(row.get("name"))
-        elif kind == "message" and as_dict(row.get("message")).get("role") not in _ROLES:
+        elif "message" in row and not (found and as_dict(row["message"]).get("role") in _ROLES):
             log.add_unknown()
         elif kind == "compaction":
             # The latest turns stay in the context beside the summary, so it starts with them.

@@ -15,7 +15,8 @@ _MOST_TOKENS = 10**9
 
 def as_count(value: Any) -> int:
     """Return a number of tokens, or 0 for anything that cannot be one."""
-    return value if type(value) is int and 0 < value < _MOST_TOKENS else 0
+    is_count = type(value) in (int, float) and 0 < value < _MOST_TOKENS and value % 1 == 0
+    return int(value) if is_count else 0
 
 
 def anthropic_usage(reply: Json, at: datetime | None, fallback_id: str = "") -> Usage | None:

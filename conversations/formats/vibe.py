@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from conversations.formats import blocks, message_array
 from conversations.formats.base import Draft, Format, Piece
+from conversations.formats.beside import json_in
 from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent, path_parts, untype
-from conversations.formats.jsontext import Json, as_dict, as_str, dumps, loads
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps, loads
 from conversations.formats.log import Log, record_reader
 from conversations.formats.patches import search_replace_edits
-from conversations.transcript import BlockKind, Message, Transcript
+from conversations.formats.usage import as_count, in_equal_shares, model_only
+from conversations.transcript import BlockKind, Message, Role, Transcript, Usage
 
 # A chat's folder is named after its agent, its start and its id.
 _CHAT_FOLDER = re.compile(r"[\w-]+_\d{8}_\d{6}_[\w-]+")
@@ -30,7 +33,7 @@ def read(document: Document) -> Iterator[Transcript]:
     for record in document.records():
         found = _messages(record.value)
         log.add(record, found)
-        if not found and "role" not in record.value:
+        if not found:
             log.add_unknown()
     transcript = log.finish()
     # The path is <chat>/messages.jsonl, or <parent>/agents/<chat>/messages.jsonl.
@@ -42,8 +45,37 @@ def read(document: Document) -> Iterator[Transcript]:
     yield transcript
 
 
+def read_beside(transcript: Transcript, path: Path) -> None:
+    """Add what `meta.json` says: the title, the folder, the start, the model and the totals."""
+    meta = json_in(path.parent, "meta.json")
+    if "session_id" not in meta:
+        return
+    transcript.title = as_str(meta.get("title")) or transcript.title
+    transcript.folder = as_str(as_dict(meta.get("environment")).get("working_directory"))
+    model, began = _model(as_dict(meta.get("config"))), as_time(meta.get("start_time"))
+    for first in transcript.messages[:1]:
+        first.at = began
+    replies = [message for message in transcript.messages if message.role is Role.ASSISTANT]
+    for reply in replies:
+        reply.usage = model_only(model)
+    # After a compaction or a rewind, the totals take in those of the chat before.
+    if not meta.get("parent_session_id"):
+        stats = as_dict(meta.get("stats"))
+        total = Usage("", model, began, as_count(stats.get("session_prompt_tokens")))
+        total.output = as_count(stats.get("session_completion_tokens"))
+        for reply, usage in zip(replies, in_equal_shares(total, len(replies)), strict=True):
+            usage.request = reply.uid or f"{meta['session_id']}/{reply.start}"
+            transcript.other_requests.append(usage)
+
+
+def _model(config: Json) -> str:
+    alias = as_str(config.get("active_model"))
+    listed = map(as_dict, as_list(config.get("models")))
+    return next((as_str(each.get("name")) for each in listed if each.get("alias") == alias), alias)
+
+
 def _messages(row: Json) -> list[Message]:
-    found = message_array.messages_of(row)
+    found = message_array.messages_of({"content": ""} | row)
     for message in found:
         message.uid = as_str(row.get("message_id"))
         if row.get("injected") is True:
@@ -84,6 +116,7 @@ FORMAT = Format(
     recognise=recognise,
     read=read,
     read_record=record_reader(_messages),
+    read_beside=read_beside,
     write=write,
     suffix=".jsonl",
 )

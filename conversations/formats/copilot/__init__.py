@@ -38,4 +38,5 @@ CLI = Format(
     recognise=cli.recognise,
     read=cli.read,
     read_record=cli.read_record,
+    read_beside=cli.read_beside,
 )

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from conversations.formats import blocks
+from conversations.formats.beside import text_in
 from conversations.formats.content import read_content
 from conversations.formats.copilot.cli_usage import Totals
 from conversations.formats.document import Document
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
 from conversations.formats.log import Log, fresh_context, record_reader
 from conversations.formats.usage import model_only
 from conversations.transcript import Block, Message, Role, Transcript
 
 # A command counts as a success whatever it exits with. The code closes its output.
 _EXIT_CODE = re.compile(r"with exit code -?[1-9]\d*>\s*\Z")
+# A YAML value at the top level: the rest of its line, and any indented lines below.
+_NAME = re.compile(r"^(name|summary):[ \t]*+(?:[|>][+-]?)?(.*(?:\n[ \t].*)*)", re.M)
 
 
 def recognise(document: Document) -> bool:
@@ -39,6 +43,15 @@ def read(document: Document) -> Iterator[Transcript]:
             transcript.session = as_str(data.get("sessionId"))
             transcript.folder, transcript.remote = as_str(context.get("cwd")), _remote(context)
     yield log.finish()
+
+
+def read_beside(transcript: Transcript, path: Path) -> None:
+    """Add the title from `workspace.yaml`."""
+    names = dict(_NAME.findall(text_in(path.parent, "workspace.yaml")))
+    title = " ".join((names.get("name") or names.get("summary", "")).split())
+    if title.startswith("'"):
+        title = title[1:-1].replace("''", "'")
+    transcript.title = as_str(loads(title)) if title.startswith('"') else title
 
 
 def _remote(context: Json) -> str:

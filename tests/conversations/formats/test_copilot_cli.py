@@ -3,6 +3,7 @@ from itertools import count
 import pytest
 
 from conversations.errors import NotATranscript
+from conversations.formats.copilot import cli
 from conversations.transcript import Edit, context_start
 from conversations.usage.spending import spending_in
 from tests.reading import calls, jsonl, prompts, read, read_one, replies, results
@@ -85,3 +86,11 @@ def test_totals_count_once_whether_or_not_a_resumed_session_resets_them(second, 
 def test_the_editors_second_copy_of_a_chat_is_not_claimed():
     with pytest.raises(NotATranscript):
         read(jsonl(event("session.start", vscodeVersion="1.120.0"), *ROWS[1:]))
+
+
+@pytest.mark.parametrize("value", ["Ann's beds", "'Ann''s beds'", '"Ann\'s beds"', "|-\n  Ann's\n  beds"])
+def test_the_file_beside_it_gives_the_title(tmp_path, value):
+    (tmp_path / "workspace.yaml").write_text(f"summary: Old\nname: {value}\nsummary_count: 0\n")
+    chat = read_one(SAMPLE)
+    cli.read_beside(chat, tmp_path / "events.jsonl")
+    assert chat.title == "Ann's beds"

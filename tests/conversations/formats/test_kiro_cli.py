@@ -1,3 +1,4 @@
+from conversations.formats import kiro_cli
 from conversations.transcript import Edit, context_start
 from tests.reading import calls, jsonl, prompts, read_one, results
 
@@ -59,3 +60,10 @@ def test_a_compaction_starts_the_context_and_an_unknown_row_is_reported():
     )
     assert (prompts(chat), context_start(chat.messages)) == (["Plant another row"], 4)
     assert chat.warnings == ["Skipped records of an unknown kind: 1."]
+
+
+def test_the_file_beside_it_gives_title_and_folder(tmp_path):
+    (tmp_path / f"{CHAT}.json").write_text(jsonl({"title": "Beds", "cwd": "/work/garden"}))
+    chat = read_one(SAMPLE)
+    kiro_cli.read_beside(chat, tmp_path / f"{CHAT}.jsonl")
+    assert (chat.title, chat.folder, len(prompts(chat))) == ("Beds", "/work/garden", 1)

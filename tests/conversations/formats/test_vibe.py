@@ -1,6 +1,8 @@
 import json
 
+from conversations.formats import vibe
 from conversations.transcript import Edit, context_start
+from conversations.usage.spending import spending_in
 from tests.reading import calls, jsonl, prompts, read, read_one, results
 
 CHAT, CHILD = "session_20260302_100000_5b0c7a52", "explore_20260302_100100_91de4f0e"
@@ -50,3 +52,22 @@ def test_the_folders_name_a_chat_and_its_parent():
 
 def test_plain_messages_are_not_claimed():
     assert read(SAMPLE.replace(', "injected": false', "")).format.name == "message_array"
+
+
+def test_the_file_beside_it_gives_title_folder_start_and_totals(tmp_path):
+    meta = {
+        "session_id": "5b0c7a52",
+        "title": "Beds",
+        "start_time": "2026-03-02T10:00:00+00:00",
+        "environment": {"working_directory": "/work/garden"},
+        "config": {"active_model": "small", "models": [{"alias": "small", "name": "devstral"}]},
+        "stats": {"session_prompt_tokens": 9001, "session_completion_tokens": 71},
+    }
+    for parent, expected in ((None, (2, 9001, 71)), ("91de4f0e", (0, 0, 0))):
+        (tmp_path / "meta.json").write_text(json.dumps(meta | {"parent_session_id": parent}))
+        chat = read_one(SAMPLE)
+        vibe.read_beside(chat, tmp_path / "messages.jsonl")
+        assert (chat.title, chat.folder, chat.messages[0].at.day) == ("Beds", "/work/garden", 2)
+        assert chat.messages[-1].usage.model == "devstral"
+        spent = spending_in(chat)
+        assert (spent.requests, spent.input, spent.output) == expected

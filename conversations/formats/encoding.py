@@ -53,7 +53,9 @@ def _sample(stream: IO[bytes]) -> bytes:
     blocks = (block for block in iter(partial(stream.read, 1 << 14), b"") if not block.isascii())
     pieces = (piece for block in blocks for piece in blocks_of(BytesIO(block), _PIECE_SIZE))
     non_ascii = (piece for piece in pieces if not piece.isascii())
-    return head + b"".join(islice(non_ascii, _SAMPLE_PIECES))
+    sample = head + b"".join(islice(non_ascii, _SAMPLE_PIECES))
+    # In so short a sample, two colour codes would make chardet take text for binary.
+    return sample.replace(b"\x1b[", b" [")
 
 
 def to_utf8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:

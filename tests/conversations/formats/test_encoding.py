@@ -67,3 +67,8 @@ def test_text_is_read_however_much_ascii_comes_before_it(encoding, prompt, paddi
 def test_a_quoted_charset_declaration_is_not_the_files_own():
     prompt = 'Why does <meta charset="koi8-r"> break the café page?'
     assert prompts(log(prompt, "Next").encode()) == [prompt, "Next"]
+
+
+def test_colour_codes_at_the_start_do_not_make_it_binary():
+    chat = "User: Why?\nAssistant: It says \x1b[31mfailed\x1b[0m and \x1b[1mstop\x1b[0m.\n"
+    assert read(chat).format.name == "pasted"

@@ -16,7 +16,9 @@ _scratch = tempfile.mkdtemp(prefix="aim-tests-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 os.environ.update(HOME=_scratch, USERPROFILE=_scratch, AIM_HOME=f"{_scratch}/aim")
 _ours = [name for name in os.environ if re.match("AIM_(?!TEST_|HOME$)", name)]
-for _name in (*_ours, "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
+_clients = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "KIRO_HOME"]
+_clients += ["PI_CODING_AGENT_DIR", "QWEN_HOME", "QWEN_RUNTIME_DIR", "VIBE_HOME"]
+for _name in (*_ours, *_clients, "XDG_CONFIG_HOME"):
     os.environ.pop(_name, None)
 # Without bytecode, each of the many processes that tests start would compile A.I.M. again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

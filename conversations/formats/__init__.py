@@ -17,13 +17,18 @@ from conversations.formats import (
     copilot,
     cursor,
     cursor_jsonl,
+    cursor_text,
     gemini_array,
     gemini_cli,
+    kiro_cli,
     message_array,
     opencode,
     pasted,
+    pi,
     plaintext,
+    qwen_code,
     specstory,
+    vibe,
     windsurf,
 )
 from conversations.formats.base import Format
@@ -40,11 +45,16 @@ _JOINERS = "\u200c\u200d"
 FORMATS: dict[str, Format] = {
     format.name: format
     for format in (
+        qwen_code.FORMAT,
         claude_code.FORMAT,
         codex.FORMAT,
         gemini_cli.FORMAT,
         antigravity_jsonl.FORMAT,
         cursor_jsonl.FORMAT,
+        copilot.CLI,
+        pi.FORMAT,
+        kiro_cli.FORMAT,
+        vibe.FORMAT,
         opencode.FORMAT,
         chatgpt.FORMAT,
         claude_ai.FORMAT,
@@ -53,6 +63,7 @@ FORMATS: dict[str, Format] = {
         cline.HISTORY,
         gemini_array.FORMAT,
         message_array.FORMAT,
+        cursor_text.FORMAT,
         specstory.FORMAT,
         aider.FORMAT,
         cline.MARKDOWN,

@@ -16,13 +16,21 @@ _ENVELOPE_BYTES = 170
 
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file", "TargetFile")
 _COMMAND_KEYS = ("command", "cmd", "CommandLine")
-_OLD_KEYS = ("old_string", "old_str", "oldString", "old_text", "TargetContent")
-_NEW_KEYS = ("new_string", "new_str", "newString", "new_text", "ReplacementContent")
+_OLD_KEYS = ("old_string", "old_str", "oldString", "oldStr", "oldText", "old_text", "TargetContent")
+_NEW_KEYS = (
+    "new_string",
+    "new_str",
+    "newString",
+    "newStr",
+    "newText",
+    "new_text",
+    "ReplacementContent",
+)
 _CONTENT_KEYS = ("content", "contents", "CodeContent", "file_text", "code", "new_source")
 _CHANGES_KEYS = ("edits", "replacements", "ReplacementChunks")
 _PATCH_KEYS = ("input", "patch", "patchText")
 _EDITING_TOOL = re.compile(
-    r"edit|write|replace|patch|create_?file|insert|apply_diff|^delete(?:_?file)?$", re.I
+    r"edit|write|replace|patch|create_?file|insert|apply_diff|^(?:create|delete(?:_?file)?)$", re.I
 )
 
 

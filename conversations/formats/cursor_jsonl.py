@@ -37,7 +37,7 @@ def recognise(document: Document) -> bool:
 def read(document: Document) -> Iterator[Transcript]:
     transcript, skipped = Transcript([]), 0
     for row, start, end, line in document.records():
-        transcript.messages += located(_messages(row), start, end, line)
+        transcript.messages += located(messages_of(row), start, end, line)
         if not _is_message(row) and row.get("type") != "turn_ended":
             skipped += 1
     if skipped:
@@ -79,10 +79,10 @@ def _folder_named(project: str, given: list[Json]) -> str:
 
 
 def read_record(raw: bytes) -> list[Message]:
-    return _messages(as_dict(loads(raw)))
+    return messages_of(as_dict(loads(raw)))
 
 
-def _messages(row: Json) -> list[Message]:
+def messages_of(row: Json) -> list[Message]:
     if not _is_message(row):
         return []
     content = row["message"]["content"]

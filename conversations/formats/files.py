@@ -24,12 +24,15 @@ from conversations.errors import NotATranscript, Refusal
 from conversations.formats import FORMATS, limits
 from conversations.formats.document import open_document
 from conversations.formats.encoding import detect_encoding
+from conversations.formats.identity import UUID
 from conversations.formats.jsontext import as_time
 
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".venv", "node_modules", "__pycache__", "__MACOSX"}
     # Tool output and side requests that Claude Code and Gemini CLI saved, which can quote chats.
     | {"tool-results", "tool-outputs", "model-calls"}
+    # Copilot CLI's backups of the files that it changed.
+    | {"rewind-snapshots"}
 )
 _JUNK_SUFFIXES = (".crdownload", ".part", ".partial", ".download", ".tmp", ".swp", "~")
 _JUNK_PREFIXES = ("._", "~$", ".DS_Store", ".syncthing.")
@@ -120,7 +123,10 @@ def _is_duplicate(name: str, beside: Collection[str]) -> bool:
     """Return whether the file duplicates another in its folder.
 
     Antigravity writes each chat again with long values shortened, and ChatGPT as a web page.
+    Cursor can write one both as text and as JSON Lines.
     """
+    if name.endswith(".txt") and UUID.fullmatch(stem := name.removesuffix(".txt")):
+        return f"{stem}.jsonl" in beside
     if name == "chat.html":
         return any(map(_EXPORT.fullmatch, beside))
     return name == "transcript.jsonl" and "transcript_full.jsonl" in beside

@@ -6,7 +6,6 @@ from conversations.formats import blocks, gemini_array
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.formats.identity import untype
-from conversations.formats.injected import without_reminders
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time
 from conversations.formats.log import Log, fresh_context, record_reader
 from conversations.formats.usage import as_count
@@ -90,9 +89,6 @@ def _keep_only_typed(found: list[Block], row: Json) -> None:
     elif shown:
         untype(texts)
         texts[0].typed = blocks.prompt(shown).typed
-    else:
-        for block in texts:
-            block.typed = without_reminders(block.typed)
 
 
 def _usage(row: Json) -> Usage:

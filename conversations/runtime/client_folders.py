@@ -50,6 +50,12 @@ def _candidates() -> Iterator[tuple[str, Path]]:
     yield "Gemini CLI", gemini_home() / "tmp"
     yield from (("Antigravity", path) for path in sorted(home.glob(".gemini/antigravity*/brain")))
     yield "Cursor", home / ".cursor/projects"
+    yield "Copilot CLI", _named_by("COPILOT_HOME", home / ".copilot") / "session-state"
+    yield "Pi", _named_by("PI_CODING_AGENT_DIR", home / ".pi/agent") / "sessions"
+    yield "Kiro CLI", _named_by("KIRO_HOME", home / ".kiro") / "sessions/cli"
+    qwen = _named_by("QWEN_RUNTIME_DIR", _named_by("QWEN_HOME", home / ".qwen"))
+    yield "Qwen Code", qwen / "projects"
+    yield "Mistral Vibe", _named_by("VIBE_HOME", home / ".vibe") / "logs/session"
     yield "Cline", home / ".cline/data/sessions"
     for editor in _EDITORS:
         user = _editor_settings(home) / editor / "User"

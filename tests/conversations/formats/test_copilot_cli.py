@@ -88,7 +88,9 @@ def test_the_editors_second_copy_of_a_chat_is_not_claimed():
         read(jsonl(event("session.start", vscodeVersion="1.120.0"), *ROWS[1:]))
 
 
-@pytest.mark.parametrize("value", ["Ann's beds", "'Ann''s beds'", '"Ann\'s beds"', "|-\n  Ann's\n  beds"])
+@pytest.mark.parametrize(
+    "value", ["Ann's beds", "'Ann''s beds'", '"Ann\'s beds"', "|-\n  Ann's\n  beds"]
+)
 def test_the_file_beside_it_gives_the_title(tmp_path, value):
     (tmp_path / "workspace.yaml").write_text(f"summary: Old\nname: {value}\nsummary_count: 0\n")
     chat = read_one(SAMPLE)

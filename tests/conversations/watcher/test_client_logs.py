@@ -4,8 +4,10 @@ from itertools import accumulate
 
 import pytest
 
+from conversations.formats.files import walk
 from conversations.graveyard.quarantine import quarantine_range, restore
 from conversations.models import Conversation, UsageRow
+from conversations.runtime.client_folders import client_folders
 from conversations.storage.messages import load_all
 from conversations.watcher.watched_folders import take_file, watch
 from tests.conversations.formats import (
@@ -72,3 +74,25 @@ def test_a_pruned_vibe_log_keeps_its_format_and_is_known_again(bring):
     assert b"Trying." in pruned and b"reasoning_content" not in pruned
     again = bring(pruned, "pruned")
     assert (again.conversation, again.status) == (chat, "unchanged")
+
+
+def test_the_clients_folders_are_offered(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("VIBE_HOME", str(tmp_path / "moved"))
+    folders = {
+        "Copilot CLI": tmp_path / ".copilot/session-state",
+        "Pi": tmp_path / ".pi/agent/sessions",
+        "Kiro CLI": tmp_path / ".kiro/sessions/cli",
+        "Qwen Code": tmp_path / ".qwen/projects",
+        "Mistral Vibe": tmp_path / "moved/logs/session",
+    }
+    for folder in folders.values():
+        folder.mkdir(parents=True)
+    assert dict(client_folders()) == folders
+
+
+def test_a_cursor_chat_in_both_forms_is_read_from_its_json(tmp_path):
+    (folder := tmp_path / "agent-transcripts").mkdir()
+    for suffix in ("txt", "jsonl"):
+        (folder / f"{test_cursor_text.CHAT}.{suffix}").touch()
+    assert [entry.name for entry in walk(str(folder))] == [f"{test_cursor_text.CHAT}.jsonl"]

@@ -1,7 +1,7 @@
 """Transcript formats, recognised by content. Each client has a module or a package."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from conversations.errors import NotATranscript
 from conversations.formats import (
@@ -34,6 +34,8 @@ from conversations.formats import (
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.formats.injected import around_pastes
+from conversations.formats.unread import unread_content
+from conversations.marks import without_escapes
 from conversations.transcript import Role, Transcript
 
 TITLE_LENGTH = 120
@@ -87,10 +89,13 @@ class ParsedFile:
     warnings: list[str]
 
 
-def read_document(document: Document, preferred: Format | None = None) -> ParsedFile:
+def read_document(
+    document: Document, preferred: Format | None = None, location: Path | None = None
+) -> ParsedFile:
     """Recognise a document's format and parse it. Raise NotATranscript if it holds no chat.
 
     `preferred` is used if it recognises the document, even when a more specific format does too.
+    With the file's `location`, what its client keeps beside it is read as well.
     """
     if not document.head.strip():
         raise NotATranscript("It is empty.")
@@ -107,6 +112,9 @@ def read_document(document: Document, preferred: Format | None = None) -> Parsed
     if skipped:
         warnings.append(f"Skipped conversations that hold no messages: {len(skipped)}.")
     for transcript in transcripts:
+        if location and format.read_beside:
+            format.read_beside(transcript, location)
+        transcript.warnings += unread_content(transcript)
         transcript.is_titled = bool(transcript.title)
         transcript.title = title_of(transcript, document.name)
     return ParsedFile(format, transcripts, warnings)
@@ -159,7 +167,7 @@ def title_of(transcript: Transcript, name: str) -> str:
         or (next(user_texts, "") if transcript.parent_session else "")
         or stem
     )
-    plain = plaintext.without_escapes(title[:1000])
+    plain = without_escapes(title[:1000])
     printable = "".join(c if c.isprintable() or c in _JOINERS else " " for c in plain)
     words = " ".join(printable.split())
     if len(words) > TITLE_LENGTH:

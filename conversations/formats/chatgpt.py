@@ -17,7 +17,15 @@ from conversations.transcript import Block, BlockKind, Message, Role, Transcript
 
 _ROLES = {"user": Role.USER, "tool": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
 # Where content types without `parts` keep their words.
-_TEXT_KEYS = ("text", "result", "content", "user_profile", "user_instructions", "model_set_context")
+_TEXT_KEYS = (
+    "text",
+    "result",
+    "content",
+    "user_profile",
+    "user_instructions",
+    "model_set_context",
+    "output_str",
+)
 _SHELLS = ("python", "python_user_visible", "container.exec")
 
 

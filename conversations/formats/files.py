@@ -74,6 +74,8 @@ class File:
     incidental: bool = False
     # When it was last written. For a zip's member this is a local time, with no zone.
     modified_at: datetime | None = None
+    # Where it lies on this machine. An upload and a zip's member have no such place.
+    location: Path | None = None
 
 
 def files_at(
@@ -94,7 +96,7 @@ def files_at(
         elif (not incidental or path.suffix.lower() == ".zip") and _is_zip(path):
             yield from _members(path, file, _ZipTotals(was_named=not incidental))
         else:
-            yield file
+            yield replace(file, location=None if name else path.absolute())
     except OSError as error:
         yield replace(file, open=partial(_refuse, _unreadable(error)))
 

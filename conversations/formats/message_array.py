@@ -10,6 +10,7 @@ from conversations.formats.base import Draft, Format, Piece, messages_in
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.content import flatten, read_content, with_cuts
 from conversations.formats.document import Document
+from conversations.formats.identity import folder_of_uri, untype
 from conversations.formats.json_records import BREAKS_OFF, Record, only_messages
 from conversations.formats.jsontext import (
     Json,
@@ -20,6 +21,7 @@ from conversations.formats.jsontext import (
     dumps,
     loads,
 )
+from conversations.formats.repeats import without_repeats
 from conversations.transcript import Block, Message, Passage, Role, Transcript
 
 _ROLES = {
@@ -35,6 +37,10 @@ _ROLES = {
     "developer": Role.SYSTEM,
 }
 _TOOL_ROLES = ("tool", "function")
+_FOLDER_KEYS = ("cwd", "working_dir", "working_directory", "workingDirectory", "workspaceDirectory")
+_INJECTED_FLAGS = ("injected", "synthetic", "isMeta")
+# Where layouts that resemble this one keep a message's calls or output.
+_UNREAD_KEYS = ("toolCalls", "toolInvocations", "toolResults", "tool_results", "output", "result")
 _SIGN = b'"role"'
 _PAYLOADS = ("content", "tool_calls", "function_call")
 # Agents without tool calling report a command's output in an ordinary user turn.
@@ -71,18 +77,26 @@ def _is_chat(entries: list[Json]) -> bool:
 
 def read(document: Document) -> Iterator[Transcript]:
     if _is_line_by_line(document):
-        yield _transcript(document.records(), [])
+        # Unlike an array, a log is not what the model was sent, and can hold a call twice.
+        log = _transcript(document.records(), [])
+        log.messages = without_repeats(log.messages)
+        yield log
         return
     for chat in document.outlines():
         warnings: list[str] = []
         transcript = _transcript(chat.array("messages").records(warnings), warnings)
         metadata = chat.without("messages") | as_dict(chat.get("session"))
-        transcript.title, transcript.folder = (
-            as_str(metadata.get("title")),
-            as_str(metadata.get("cwd")),
-        )
+        transcript.title, transcript.folder = as_str(metadata.get("title")), _folder(metadata)
         transcript.extent = chat.start, chat.end
         yield transcript
+
+
+def _folder(metadata: Json) -> str:
+    """Return the working folder that a wrapper names. Amp lists its folders as URIs."""
+    trees = as_list(as_dict(as_dict(metadata.get("env")).get("initial")).get("trees"))
+    listed = (folder_of_uri(as_str(as_dict(tree).get("uri"))) for tree in trees)
+    named = (as_str(metadata.get(key)) for key in _FOLDER_KEYS)
+    return next(filter(None, (*named, *listed)), "")
 
 
 def _transcript(records: Iterable[Record], warnings: list[str]) -> Transcript:
@@ -102,15 +116,27 @@ def messages_of(value: Any) -> list[Message]:
     found = _content_blocks(value) + [_call(call) for call in _calls(value)]
     # An empty message is still an element of the array, and has to survive a rewrite.
     at = as_time(value.get("timestamp") or value.get("created_at"))
-    return [Message(role, found or [blocks.text("")], at=at)]
+    found = found or [blocks.text("")]
+    if unread := [key for key in _UNREAD_KEYS if value.get(key)]:
+        found[0].unread = unread[0]
+    if any(value.get(flag) is True for flag in _INJECTED_FLAGS):
+        untype(found)
+    return [Message(role, found, at=at)]
+
+
+def _is_bare_output(value: Json) -> bool:
+    """Return whether the content is a tool's output. The AI SDK puts that into a block."""
+    kinds = [as_dict(entry).get("type") for entry in as_list(value.get("content"))]
+    return value["role"] in _TOOL_ROLES and kinds != ["tool-result"]
 
 
 def _content_blocks(value: Json) -> list[Block]:
     content = value.get("content")
-    if value["role"] in _TOOL_ROLES:
+    if _is_bare_output(value):
         output = flatten(content)
         failed = _EXIT_CODE.search(output[:200] + "\n" + output[-200:]) is not None
-        call_id, tool = as_str(value.get("tool_call_id")), as_str(value.get("name"))
+        call_id = as_str(value.get("tool_call_id") or value.get("toolCallId"))
+        tool = as_str(value.get("name"))
         return [blocks.result(output, call_id, failed=failed, tool=tool)]
     return read_content(content, _user_text if _ROLES[value["role"]] is Role.USER else blocks.text)
 
@@ -140,15 +166,20 @@ def write(draft: Draft) -> bytes:
         is_cut = not piece.passage.blocks
         # Entries that are not messages belong to the program that wrote them. They stay, unless
         # they lie inside a cut.
-        others = (piece.gap or b"").strip(b", \t\r\n")
+        others = _without_messages(piece.gap or b"").strip(b", \t\r\n")
         if others and not (is_cut and previous_was_cut):
             records.append(others)
         records += _records(piece)
         previous_was_cut = is_cut
     if not draft.head.rstrip().endswith((b"[", b",")):
-        return draft.head + b"\n".join(records) + (draft.tail or b"\n")
+        return draft.head + b"\n".join(records) + (_without_messages(draft.tail) or b"\n")
     indent = draft.head[len(draft.head.rstrip()) :]
     return draft.head + (b"," + indent).join(records) + draft.tail
+
+
+def _without_messages(lines: bytes) -> bytes:
+    """Remove the lines that repeat a message. They would outlive its cut."""
+    return b"\n".join(line for line in lines.split(b"\n") if not _is_message(loads(line)))
 
 
 def _records(piece: Piece) -> Iterator[bytes]:
@@ -164,7 +195,7 @@ def _shortened(value: Json, passage: Passage) -> Json:
     """Remove a passage's hidden blocks from a message object, and apply its masks."""
     first_call, hidden = len(_content_blocks(value)), passage.hidden
     calls = [call for index, call in enumerate(_calls(value), first_call) if index not in hidden]
-    if value["role"] in _TOOL_ROLES and passage.masks:
+    if _is_bare_output(value) and passage.masks:
         value["content"] = passage.masks[0].text
     elif first_call:
         value["content"] = with_cuts(value["content"], passage) or None

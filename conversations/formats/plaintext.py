@@ -8,7 +8,6 @@ from conversations.formats.base import located
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.document import Document
 from conversations.formats.headings import Section
-from conversations.marks import without_escapes as without_escapes
 from conversations.transcript import Message
 
 # How each text format opens a chat or a turn. Chats quote one another, and the first one wins.

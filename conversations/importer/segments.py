@@ -41,6 +41,8 @@ def whole_chat(source: Source, transcript: Transcript) -> WholeChat | None:
         if not live.issuperset(map(content_of, transcript.messages)):
             return None
     whole.folder = whole.folder or transcript.folder
+    if transcript.is_titled and not whole.title:
+        whole.title = transcript.title
     whole.is_titled = bool(whole.title)
     whole.title = title_of(whole, source.name)
     return WholeChat(whole, [each.pk for each in own])

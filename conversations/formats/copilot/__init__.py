@@ -1,7 +1,7 @@
 """Copilot Chat in VS Code, as one object, a log of changes or copied text; and Copilot CLI."""
 
 from conversations.formats.base import Format
-from conversations.formats.copilot import chat, cli, log, text
+from conversations.formats.copilot import chat, cli, log, text, workspace
 
 CHAT = Format(
     name="copilot_chat",
@@ -10,6 +10,7 @@ CHAT = Format(
     recognise=chat.recognise,
     read=chat.read,
     read_record=chat.read_record,
+    read_beside=workspace.read_beside,
 )
 
 LOG = Format(
@@ -19,6 +20,7 @@ LOG = Format(
     recognise=log.recognise,
     read=log.read,
     read_record=log.read_record,
+    read_beside=workspace.read_beside,
 )
 
 TEXT = Format(

@@ -23,8 +23,6 @@ _SHORTEST_SUMMARY = 800
 # A sentence that opens so cannot be understood without the one before.
 _POINTING = re.compile(r"\s*(?:that|this|it)\b", re.IGNORECASE)
 _THIS_CHAT = re.compile(r"\b(?:session|chat|conversation|branch|pr)\b", re.IGNORECASE)
-# What Cursor's button for running a plan sends.
-_STOCK = re.compile(r"Implement the plan as specified.*", re.DOTALL)
 
 
 def goal_of(chat: Chat) -> list[str]:
@@ -82,7 +80,7 @@ def instructions_of(chat: Chat) -> list[str]:
 
 def _instructions_in(chat: Chat, prompt: int) -> Iterator[str]:
     """Yield the sentences of a prompt that give an instruction which may still hold."""
-    typed = _STOCK.sub("", without_pasted(chat.typed(prompt, chat.gone)))
+    typed = without_pasted(chat.typed(prompt, chat.gone))
     # A terminal's export breaks lines in the middle of a sentence.
     unwrapped = re.sub(r"(?m)(?<=^.{60})(.*[\w,])\n ?(?=[a-z])", r"\1 ", typed)
     is_last = prompt >= chat.turns[-1].prompt if chat.turns else True

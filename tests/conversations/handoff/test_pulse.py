@@ -290,7 +290,11 @@ def test_a_shortened_diff_leaves_no_fence_open():
     [
         ("Sketch the cart, but do not change any files yet.", False),
         ("Do not push in this session.", True),
-        ("Cart\n\nImplement the plan as specified. Do not edit the outline.", False),
+        (
+            "Cart\n\nImplement the plan as specified, it is attached for your reference."
+            " Do not edit the outline.",
+            False,
+        ),
         ("Ошибка: корзина не работает и всегда показывает ноль.", False),
         ("The cart is broken. Never touch the seed data.", True),
     ],

@@ -32,8 +32,12 @@ def attempts(files: Iterable[File], handle: Callable[[File], list[Json]]) -> Ite
         try:
             yield Attempt(file.name, handle(file))
         except Refusal as refusal:
-            expected = file.incidental and isinstance(refusal, NotATranscript)
-            yield Attempt(file.name, [], str(refusal), expected)
+            yield refused(file, refusal)
+
+
+def refused(file: File, refusal: Refusal) -> Attempt:
+    expected = file.incidental and isinstance(refusal, NotATranscript)
+    return Attempt(file.name, [], str(refusal), expected)
 
 
 def report(

@@ -2,38 +2,41 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from aim_site.bootstrap import start_django
 from aim_site.cli import lookup
-from aim_site.cli.attempts import Attempt, attempts, paths_argument, report
+from aim_site.cli.attempts import Attempt, paths_argument, refused, report
 from aim_site.cli.output import ProgressBar, complain, json_option, print_json, say
+from conversations.errors import Refusal
 from conversations.formats.files import File, files_at, walk
 from conversations.formats.jsontext import Json
 
 if TYPE_CHECKING:
-    from django.contrib.auth.models import User
-
     from conversations.importer.save import ImportedChat
 
 # Storing any file costs about as much as reading this many bytes of it.
-_FILE_COST = 100_000
+_FILE_COST = 30_000
 # About a second's work. With less, helpers would spend it on starting.
 WORTH_HELPERS = 8_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class Found:
     """One file or zip to import. `cost` estimates the work, in bytes."""
 
+    # The index of the command's argument that led to it.
+    argument: int
     path: Path
     incidental: bool
     cost: int
@@ -46,6 +49,12 @@ class Order:
     owner_id: int
     project: str
     asked_at: datetime
+    # The shared memory in which helpers keep one pace.
+    pace: Any = None
+
+
+# What became of a file, and the index of the argument that led to it.
+Answer = tuple[int, Attempt]
 
 
 @click.command("import")
@@ -54,67 +63,85 @@ class Order:
 @json_option
 def import_(paths: Sequence[Path], project: str, as_json: bool) -> None:
     """Import files, folders and zips. The files are only read."""
-    owner = lookup.owner()
-    order = Order(owner.pk, project, datetime.now(UTC))
-    jobs_by_path = [_jobs_at(path) for path in paths]
-    jobs = [job for found in jobs_by_path for job in found]
-    bar = ProgressBar("Importing", sum(job.cost for job in jobs))
+    order = Order(lookup.owner().pk, project, datetime.now(UTC))
+    from conversations.importer.batch import batches
+
+    found = [each for number, path in enumerate(paths) for each in _found_at(number, path)]
+    groups = list(batches((each, each.cost) for each in found))
+    bar = ProgressBar("Importing", sum(each.cost for each in found))
     show, refuse = partial(_show, as_json), partial(_refuse, as_json)
 
     with ExitStack() as stack:
-        done: Iterator[Iterable[Attempt]]
-        if _is_worth_helpers(jobs):
-            done = stack.enter_context(_with_helpers(order, jobs))
+        done: Iterator[Iterable[Answer]]
+        if _is_worth_helpers(found):
+            done = stack.enter_context(_with_helpers(order, groups))
         else:
-            done = (_run_here(owner, order, job, bar) for job in jobs)
+            done = (_import(order, group, progress=bar.reach) for group in groups)
+        by_path = _by_argument(_with_progress(groups, done, bar), len(paths))
         went_well = [
-            report(path, _with_progress(found, done, bar), show, refuse)
-            for path, found in zip(paths, jobs_by_path, strict=True)
+            report(path, made, show, refuse) for path, made in zip(paths, by_path, strict=True)
         ]
     if not all(went_well):
         sys.exit(1)
 
 
-def _jobs_at(path: Path) -> list[Job]:
+def _found_at(argument: int, path: Path) -> list[Found]:
     try:
         if path.is_dir():
-            found = sorted(walk(str(path)), key=lambda entry: entry.path)
-            return [Job(Path(e.path), True, _FILE_COST + e.stat().st_size) for e in found]
-        return [Job(path, False, _FILE_COST + path.stat().st_size)]
+            entries = sorted(walk(str(path)), key=lambda entry: entry.path)
+            return [
+                Found(argument, Path(entry.path), True, _FILE_COST + entry.stat().st_size)
+                for entry in entries
+            ]
+        return [Found(argument, path, False, _FILE_COST + path.stat().st_size)]
     except OSError:  # reported when it is read
-        return [Job(path, False, _FILE_COST)]
+        return [Found(argument, path, False, _FILE_COST)]
 
 
-def _is_worth_helpers(jobs: Sequence[Job]) -> bool:
-    costs = sorted(job.cost for job in jobs)
+def _is_worth_helpers(found: Sequence[Found]) -> bool:
+    costs = sorted(each.cost for each in found)
     if sum(costs[:-1]) < WORTH_HELPERS or (os.cpu_count() or 1) < 2:
         return False
     # A helper cannot read this process's pipes, such as standard input.
-    return all(job.incidental or job.path.is_file() for job in jobs)
+    return all(each.incidental or each.path.is_file() for each in found)
+
+
+def _by_argument(answers: Iterable[Answer], count: int) -> Iterator[Iterable[Attempt]]:
+    """Yield the attempts of each argument in turn. An empty folder has none."""
+    done = 0
+    for argument, its_own in groupby(answers, lambda answer: answer[0]):
+        yield from [()] * (argument - done)
+        yield (attempt for _, attempt in its_own)
+        done = argument + 1
+    yield from [()] * (count - done)
 
 
 def _with_progress(
-    jobs: Sequence[Job], done: Iterator[Iterable[Attempt]], bar: ProgressBar
-) -> Iterator[Attempt]:
-    """Yield the attempts of these jobs, the next in `done`, and show the bar while waiting."""
-    for job in jobs:
-        with bar.showing(job.path.name, job.cost):
+    groups: Sequence[Sequence[Found]], done: Iterator[Iterable[Answer]], bar: ProgressBar
+) -> Iterator[Answer]:
+    """Yield the answers of each group, which are next in `done`, and show the bar while waiting."""
+    for group in groups:
+        name = group[-1].path.name
+        with bar.showing(name, sum(each.cost for each in group)):
             made = iter(next(done))
-            attempt = next(made, None)
-        while attempt:
-            yield attempt
-            with bar.showing(job.path.name, 0):
-                attempt = next(made, None)
+            answer = next(made, None)
+        while answer:
+            yield answer
+            with bar.showing(name, 0):
+                answer = next(made, None)
 
 
 @contextmanager
-def _with_helpers(order: Order, jobs: Sequence[Job]) -> Iterator[Iterator[Iterable[Attempt]]]:
+def _with_helpers(
+    order: Order, groups: Sequence[Sequence[Found]]
+) -> Iterator[Iterator[Iterable[Answer]]]:
     from django.db import connection
 
-    from conversations.runtime.second_process import in_turns
+    from conversations.runtime.second_process import in_turns, shared_floats
 
     connection.close()
-    with in_turns(partial(_run_in_helper, order), jobs, _set_up_helper) as done:
+    work = partial(_run_in_helper, replace(order, pace=shared_floats(2)))
+    with in_turns(work, groups, _set_up_helper) as done:
         yield done
     # Helpers end without closing their connections, and SQLite folds its log into the database
     # only when the last one is closed.
@@ -128,42 +155,57 @@ def _set_up_helper() -> None:
         start_django()
 
 
-def _run_here(owner: "User", order: Order, job: Job, bar: ProgressBar) -> Iterator[Attempt]:
-    handle = partial(_import, owner, order, bar.reach, lambda: None)
-    return attempts(files_at(job.path, incidental=job.incidental), handle)
-
-
-def _run_in_helper(order: Order, job: Job, wait_for_turn: Callable[[], None]) -> list[Attempt]:
-    handle = partial(_import, _user(order.owner_id), order, lambda done: None, wait_for_turn)
-    return list(attempts(files_at(job.path, incidental=job.incidental), handle))
-
-
-@cache
-def _user(id: int) -> "User":
-    from django.contrib.auth.models import User
-
-    return User.objects.get(pk=id)
+def _run_in_helper(
+    order: Order, group: Sequence[Found], wait_for_turn: Callable[[], None]
+) -> list[Answer]:
+    return list(_import(order, group, wait_for_turn))
 
 
 def _import(
-    owner: "User",
     order: Order,
-    progress: Callable[[float], None],
-    wait_for_turn: Callable[[], None],
-    file: File,
-) -> list[Json]:
-    """Import one file, and return what to print for each conversation in it."""
-    from conversations.importer.import_file import import_file
+    group: Sequence[Found],
+    wait_for_turn: Callable[[], None] = lambda: None,
+    progress: Callable[[float], None] = lambda done: None,
+) -> Iterator[Answer]:
+    """Import a group of files, and yield what to print for each."""
+    from django.contrib.auth.models import User
 
-    started = datetime.now(UTC)
-    imported_chats = import_file(
-        owner, file, order.project, progress, asked_at=order.asked_at, wait_for_turn=wait_for_turn
+    from conversations.importer.import_file import import_files
+    from conversations.importer.job import Job
+    from conversations.runtime.transactions import Pace
+
+    arguments: deque[int] = deque()
+
+    def files() -> Iterator[File]:
+        for found in group:
+            for file in files_at(found.path, incidental=found.incidental):
+                arguments.append(found.argument)
+                yield file
+
+    job = Job(
+        User.objects.get(pk=order.owner_id),
+        order.project,
+        order.asked_at,
+        progress=progress,
+        wait_for_turn=wait_for_turn,
+        pace=Pace(order.pace),
     )
-    return [
-        _outcome(file.name, imported.status, imported.conversation.pk)
-        | {"warnings": imported.warnings, "lines": list(_lines(file.name, imported, started))}
-        for imported in imported_chats
-    ]
+    began = datetime.now(UTC)
+    # By conversation: when its automatic cuts were last reported.
+    reported: dict[int, datetime] = {}
+
+    def result(name: str, imported: "ImportedChat") -> Json:
+        id = imported.conversation.pk
+        lines = list(_lines(name, imported, reported.get(id, began)))
+        reported[id] = datetime.now(UTC)
+        return _outcome(name, imported.status, id) | {"warnings": imported.warnings, "lines": lines}
+
+    for file, outcome in import_files(job, files()):
+        if isinstance(outcome, Refusal):
+            attempt = refused(file, outcome)
+        else:
+            attempt = Attempt(file.name, [result(file.name, imported) for imported in outcome])
+        yield arguments.popleft(), attempt
 
 
 def _lines(name: str, imported: "ImportedChat", since: datetime) -> Iterator[str]:

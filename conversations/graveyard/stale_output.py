@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from conversations.detect.outputs import Output, outputs_of
 from conversations.detect.stale import describe, is_worthwhile, sift
 from conversations.models import Conversation, Span, StaleScan
+from conversations.storage.bulk import insert
 from conversations.storage.messages import live_rows, load_all, prompt_rows
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, SpanKind
@@ -38,7 +39,7 @@ def first_stale(conversation: Conversation, timeline: Timeline) -> list[Span]:
     """Store a new conversation's scan, and return its suggestion, if any, unsaved."""
     scan = StaleScan(conversation=conversation)
     _advance(scan, timeline, 0, outputs_of(timeline, timeline.context_start))
-    scan.save()
+    insert(scan)
     if not is_worthwhile(sum(block[3:]) for block in scan.stale):
         return []
     prompt = timeline.prompt_at(scan.stale[0][0])

@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from conversations.graveyard.costs import total_saved_by
 from conversations.models import Conversation, Cut, Pulse, Span
+from conversations.storage.bulk import update
 from conversations.timeline import Timeline
 from conversations.transcript import Confidence, Message, SpanKind
 
@@ -77,9 +78,7 @@ def _save(conversation: Conversation, active_tokens: int, lean_tokens: int) -> N
     conversation.active_tokens = active_tokens
     conversation.lean_tokens = lean_tokens
     conversation.revision += 1
-    conversation.save(
-        update_fields=["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"]
-    )
+    update(conversation, ["active_tokens", "lean_tokens", "ready_to_reincarnate", "revision"])
 
 
 def _mark_context(conversation: Conversation) -> None:

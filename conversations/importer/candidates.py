@@ -67,7 +67,10 @@ def _same_format(source: Source) -> QuerySet[Conversation]:
 
 
 def _candidate_ids(source: Source, incoming: Incoming) -> Iterator[int]:
-    """Yield conversation ids by one clue after another, the strongest first. Ids can repeat."""
+    """Yield conversation ids by one clue after another, the strongest first. Ids can repeat.
+
+    `strangers.py` must know each of these clues.
+    """
     messages = incoming.transcript.messages
     session = stored_session(incoming.transcript.session)
     prompts = [message for message in messages if message.is_prompt][:_FINGERPRINTS]

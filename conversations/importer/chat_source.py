@@ -64,11 +64,23 @@ def prepare_source(owner: User, chat: Chat) -> PendingSource:
             Source.objects.filter(**kind), chat.stream, chat.path, chat.digest
         )
     if source is None:
-        source = Source(**kind, name=_name(chat.path), opening=sources.opening_of(chat.stream))
+        source = new_source(owner, chat)
 
     start = source.size or 0
     blocks = sources.aligned_blocks(chat.stream, start, chat.digest.size)
     return PendingSource(chat, source, sources.store_blobs(owner.pk, blocks, start), earlier_states)
+
+
+def new_source(owner: User, chat: Chat) -> Source:
+    """Return an unsaved source for the chat, which has no bytes yet."""
+    return Source(
+        owner=owner,
+        format=chat.format.name,
+        encoding=chat.encoding,
+        name=_name(chat.path),
+        path=chat.path,
+        opening=sources.opening_of(chat.stream),
+    )
 
 
 def source_grown_from(

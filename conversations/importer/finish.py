@@ -42,13 +42,17 @@ def get_head_start(owner_id: int, transcript: Transcript) -> HeadStart:
     messages = transcript.messages
     relatives = likely_relatives(owner_id, transcript)
     if not relatives:
-        findings = find_in_new(messages)
-        return HeadStart(findings, messages, [words_in(message) for message in messages])
+        return start_on_new(transcript)
     longest = relatives[0]
     # A pruned chat is stored with its cuts put back, so detecting in it as it is would be wasted.
     if len(messages) > longest.message_count and not is_pruned(messages):
         return HeadStart(find_early(longest.project, messages))
     return NO_HEAD_START
+
+
+def start_on_new(transcript: Transcript) -> HeadStart:
+    messages = transcript.messages
+    return HeadStart(find_in_new(messages), messages, [words_in(message) for message in messages])
 
 
 def finish_import(

@@ -1,11 +1,13 @@
-"""Import a file: read it, and for each chat in it decide what it is, store it, and detect.
+"""Import files: read each, and for each chat in it decide what it is, store it, and detect.
 
-Each chat has a source and a transaction of its own. A transaction holds the write lock, so
-parsing, compressing and the detectors' search come before it.
+A chat is stored whole or not at all. New chats share a transaction (see `batch.py`), and any
+other has one of its own. A transaction holds the write lock, so parsing, compressing and the
+detectors' search come before it.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from io import BytesIO
 from typing import IO
@@ -14,12 +16,13 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from conversations.copies.clients import CLIENTS
-from conversations.errors import WasDeleted
+from conversations.errors import Refusal, WasDeleted
 from conversations.formats import FORMATS
 from conversations.formats.base import Format
 from conversations.formats.files import File
 from conversations.graveyard.quarantine import mirror_graveyard
 from conversations.importer.append import append_to
+from conversations.importer.batch import batches, store_strangers
 from conversations.importer.candidates import find_candidates, find_written_copy
 from conversations.importer.chat_source import (
     prepare_source,
@@ -28,10 +31,12 @@ from conversations.importer.chat_source import (
 )
 from conversations.importer.dates import dates_of, file_time, save_dates
 from conversations.importer.decide import Incoming, decide
-from conversations.importer.finish import NO_HEAD_START, HeadStart, finish_import, get_head_start
+from conversations.importer.finish import NO_HEAD_START, HeadStart, get_head_start
+from conversations.importer.job import Job, Progress
 from conversations.importer.read import Chat, ChatFile, read_file, stored_transcript
-from conversations.importer.save import ImportedChat, ImportStatus, save_decision
+from conversations.importer.save import ImportedChat, ImportStatus, finish_chat, save_decision
 from conversations.importer.segments import whole_chat
+from conversations.importer.strangers import stored_openings
 from conversations.matching.dates import backdate
 from conversations.models import Source
 from conversations.projects.projects import checked_name, move_conversation, project_named
@@ -39,24 +44,29 @@ from conversations.runtime.transactions import paced, writing_for
 from conversations.storage import sources
 from conversations.storage.messages import live_rows, load
 from conversations.storage.tombstones import check_deletions
-from conversations.storage.usage import places_of, save_usage
 from conversations.transcript import Transcript
 
-# Called with how much of a file is done, from 0 to 1.
-Progress = Callable[[float], None]
+# What became of a file: a result for each conversation in it, or why it was refused.
+Outcome = list[ImportedChat] | Refusal
+_NO_BYTES = sources.digest_of([])
 
 
-@dataclass(frozen=True, slots=True)
-class _Job:
-    """What all the chats of one file have in common."""
+@dataclass(slots=True)
+class _Opened:
+    """A file of a batch, with its private copy."""
 
-    owner: User
-    project: str
-    # When a person asked for this file. None if nobody did, as for a watched folder.
-    asked_at: datetime | None
+    file: File
     written_at: datetime
-    progress: Progress = lambda done: None
-    wait_for_turn: Callable[[], None] = lambda: None
+    stream: IO[bytes] = field(default_factory=BytesIO)
+    digest: sources.Digest = _NO_BYTES
+    refusal: Refusal | None = None
+    # Set if it was read ahead of its turn.
+    read: ChatFile | None = None
+    closing: ExitStack = field(default_factory=ExitStack)
+
+    @property
+    def only_chat(self) -> Chat | None:
+        return self.read.whole if self.read and len(self.read.transcripts) == 1 else None
 
 
 def import_file(
@@ -69,37 +79,39 @@ def import_file(
     asked: bool = True,
     asked_at: datetime | None = None,
     zone: str = "",
-    wait_for_turn: Callable[[], None] = lambda: None,
 ) -> list[ImportedChat]:
-    """Import a file, and return the result for each conversation in it.
-
-    A file that is refused stores nothing. One that is interrupted keeps the chats that were
-    finished, and importing it again passes over them.
+    """Import one file, and return the result for each conversation in it, or raise a Refusal.
 
     With `move`, the project also applies to conversations that are already stored.
 
     A deleted chat comes back only if a person `asked` for this file after deleting it. Give
-    `asked_at` if they asked earlier than now, as for an upload that has waited.
+    `asked_at` if they asked earlier than now.
 
     `zone` names the time zone of the file's local times, if it is not this machine's.
-
-    `wait_for_turn` is called before anything is stored. Where files are read side by side, it
-    waits until the earlier ones are done.
     """
-    project = project and checked_name(project)
     asked_at = (asked_at or timezone.now()) if asked else None
-    job = _Job(owner, project, asked_at, file_time(file.modified_at, zone), progress, wait_for_turn)
+    ((_, outcome),) = import_files(Job(owner, project, asked_at, zone, move, progress), [file])
+    if isinstance(outcome, Refusal):
+        raise outcome
+    return outcome
 
-    with file.open() as stream:
-        digest = sources.digest_stream(stream)
-        imported_chats = _import_known_file(job, stream, file.path, digest)
-        if not imported_chats:
-            read = read_file(stream, file.path, digest, job.written_at, zone)
-            imported_chats = _store_file(job, read)
 
-    for imported in paced(imported_chats):
-        after_arrival(imported, project if move else "")
-    return imported_chats
+def import_files(job: Job, files: Iterable[File]) -> Iterator[tuple[File, Outcome]]:
+    """Import the files in their order, and yield each with its outcome once that is committed.
+
+    A file that is refused stores nothing. An import that is interrupted keeps the chats that were
+    committed, and importing the files again passes over them.
+    """
+    opened = (_open(job, file) for file in files)
+    for batch in batches((each, each.digest.size) for each in opened):
+        with ExitStack() as stack:
+            for each in batch:
+                stack.enter_context(each.closing)
+            _read_unknown(job, batch)
+            together = store_strangers(job, [each.only_chat for each in batch])
+            for each, imported in zip(batch, together, strict=True):
+                yield each.file, each.refusal or _finish_file(job, each, imported)
+                each.read = None
 
 
 def import_bytes(owner: User, name: str, data: bytes, format: Format, project: str) -> ImportedChat:
@@ -107,71 +119,126 @@ def import_bytes(owner: User, name: str, data: bytes, format: Format, project: s
     stream = BytesIO(data)
     now = timezone.now()
     file = read_file(stream, name, sources.digest_stream(stream), now, preferred=format)
-    (imported,) = _store_file(_Job(owner, project, asked_at=now, written_at=now), file)
+    (imported,) = _store_file(Job(owner, project, asked_at=now), file, now)
     after_arrival(imported, project)
     return imported
 
 
-def _import_known_file(
-    job: _Job, stream: IO[bytes], path: str, digest: sources.Digest
-) -> list[ImportedChat]:
+def _open(job: Job, file: File) -> _Opened:
+    opened = _Opened(file, file_time(file.modified_at, job.zone))
+    try:
+        if job.project:
+            checked_name(job.project)
+        opened.stream = opened.closing.enter_context(file.open())
+        opened.digest = sources.digest_stream(opened.stream)
+    except Refusal as refusal:
+        opened.refusal = refusal
+    return opened
+
+
+def _read_unknown(job: Job, batch: Sequence[_Opened]) -> None:
+    """Read the files that begin like no stored source. The others may need no reading."""
+    openings = [(each, sources.possible_openings(each.stream)) for each in batch]
+    known = stored_openings(job.owner.pk, {each for _, some in openings for each in some})
+    for each, its_openings in openings:
+        if not each.refusal and known.isdisjoint(its_openings):
+            # Any other error is raised again in this file's turn, once those before it are stored.
+            with suppress(Exception):
+                try:
+                    each.read = _read(job, each)
+                except Refusal as refusal:
+                    each.refusal = refusal
+
+
+def _read(job: Job, opened: _Opened) -> ChatFile:
+    return read_file(opened.stream, opened.file.path, opened.digest, opened.written_at, job.zone)
+
+
+def _finish_file(job: Job, opened: _Opened, stored: ImportedChat | None) -> Outcome:
+    """Store the file unless its batch has `stored` it, and do what follows the commit."""
+    try:
+        imported_chats = (
+            [stored]
+            if stored
+            else _import_known_file(job, opened)
+            or _store_file(job, opened.read or _read(job, opened), opened.written_at)
+        )
+        for imported in paced(imported_chats):
+            # A new conversation was created in the chosen project.
+            moves = job.moves and imported.status is not ImportStatus.NEW
+            after_arrival(imported, job.project if moves else "")
+    except Refusal as refusal:
+        return refusal
+    return imported_chats
+
+
+def _import_known_file(job: Job, opened: _Opened) -> list[ImportedChat]:
     """Import a file that is stored already, or was only appended to, without reading all of it.
 
     Return [] for any other file.
     """
-    mine = Source.objects.filter(owner=job.owner)
-    if not mine.filter(opening__in=sources.possible_openings(stream)).exists():
+    if not stored_openings(job.owner.pk, sources.possible_openings(opened.stream)):
         return []
-    if imported_chats := _already_stored(job, digest):
+    if imported_chats := _already_stored(job, opened.digest, opened.written_at):
         return imported_chats
-    source = source_grown_from(mine, stream, path, digest)
+    mine = Source.objects.filter(owner=job.owner)
+    source = source_grown_from(mine, opened.stream, opened.file.path, opened.digest)
     if source is None:
         return []
     job.wait_for_turn()
-    imported = append_to(source, stream, job.written_at)
+    with job.pace.step():
+        imported = append_to(source, opened.stream, opened.written_at)
     return [imported] if imported else []
 
 
-def _already_stored(job: _Job, digest: sources.Digest) -> list[ImportedChat]:
+def _already_stored(job: Job, digest: sources.Digest, written_at: datetime) -> list[ImportedChat]:
     source = Source.objects.filter(owner=job.owner, digest=digest.value).first()
     if source is None:
         return []
     job.wait_for_turn()
-    _backdate(source, job.written_at)
+    _backdate(job, source, written_at)
     return [
         ImportedChat(each, source, ImportStatus.UNCHANGED)
         for each in source.conversations.order_by("id")
     ]
 
 
-def _backdate(source: Source, written_at: datetime) -> None:
+def _backdate(job: Job, source: Source, written_at: datetime) -> None:
     """Correct the dates of a source's messages, if this copy of it proves them older."""
     if not source.messages.filter(estimated_at__gt=written_at).exists():
         return
     transcript = stored_transcript(source, written_at)
     if transcript is None or dates_of(transcript).said_by != written_at:
         return
-    with writing_for(source.owner_id):
+    with job.pace.step(), writing_for(source.owner_id):
         for conversation in source.conversations.all():
             messages = load(live_rows(conversation).filter(source=source))
             save_dates(conversation, backdate(messages, written_at))
 
 
-def _store_file(job: _Job, file: ChatFile) -> list[ImportedChat]:
+def _store_file(job: Job, file: ChatFile, written_at: datetime) -> list[ImportedChat]:
     """Store the file's chats, except deleted ones. Raise WasDeleted if that leaves none."""
     if len(file.transcripts) == 1:
         job.progress(0.2)
         return [_store(job, file.whole, job.progress)]
 
-    imported_chats: list[ImportedChat] = []
-    for number, chat in enumerate(paced(file.parts())):
-        job.progress(0.2 + 0.8 * number / len(file.transcripts))
+    def store_alone(chat: Chat) -> list[ImportedChat]:
         try:
-            imported_chats += _already_stored(job, chat.digest) or [_store(job, chat)]
+            return _already_stored(job, chat.digest, written_at) or [_store(job, chat)]
         except WasDeleted:
-            continue
-        if number == 0:
-            replace_earlier_states(job.owner, file, imported_chats[0].source, chat.shift)
+            return []
+
+    parts = file.parts()
+    first = next(parts)
+    job.progress(0.2)
+    if imported_chats := store_alone(first):
+        replace_earlier_states(job.owner, file, imported_chats[0].source, first.shift)
+    done = 1
+    for batch in batches((chat, chat.digest.size) for chat in parts):
+        job.progress(0.2 + 0.8 * done / len(file.transcripts))
+        for chat, imported in zip(batch, store_strangers(job, batch), strict=True):
+            imported_chats += [imported] if imported else store_alone(chat)
+        done += len(batch)
     if not imported_chats:
         raise WasDeleted("Its chats were deleted from A.I.M. `aim import` on it brings them back.")
 
@@ -180,7 +247,7 @@ def _store_file(job: _Job, file: ChatFile) -> list[ImportedChat]:
     return imported_chats
 
 
-def _store(job: _Job, chat: Chat, progress: Progress = lambda done: None) -> ImportedChat:
+def _store(job: Job, chat: Chat, progress: Progress = lambda done: None) -> ImportedChat:
     """Store one chat and its source in one transaction, or raise WasDeleted."""
     owner, transcript = job.owner, chat.transcript
     # Retry if a deletion or another import has made the prepared work outdated.
@@ -192,7 +259,7 @@ def _store(job: _Job, chat: Chat, progress: Progress = lambda done: None) -> Imp
         pending = prepare_source(owner, chat)
         progress(0.6)
 
-        with writing_for(owner.pk):
+        with job.pace.step(), writing_for(owner.pk):
             if deletions.is_outdated():
                 # The new deletion may be of this very chat, and may have taken some of the blobs.
                 pending.discard()
@@ -218,12 +285,7 @@ def save_transcript(
         incoming, find_candidates(source, incoming), find_written_copy(source, incoming)
     )
     imported, changed = save_decision(decision, source, incoming.transcript, project, head_start)
-    is_new = imported.status is ImportStatus.NEW
-    save_usage(
-        imported.conversation, incoming.transcript, places_of(decision.messages), is_new=is_new
-    )
-    if changed:
-        finish_import(imported.conversation, changed, head_start.findings)
+    finish_chat(imported, incoming.transcript, decision.messages, changed, head_start)
     return imported
 
 

@@ -3,22 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 
-from django.db.models import QuerySet
+from django.contrib.auth.models import User
+from django.db.models import QuerySet, prefetch_related_objects
 
 from conversations.formats.files import without_controls
 from conversations.graveyard.decisions import inherit_decisions
 from conversations.graveyard.detection import Scope
 from conversations.importer.dates import date_decision
 from conversations.importer.decide import Decision, Kinship
-from conversations.importer.finish import HeadStart, measure
+from conversations.importer.finish import HeadStart, finish_import, measure
 from conversations.importer.update import update
 from conversations.models import Conversation, Project, Source
 from conversations.projects.projects import DEFAULT, project_for, project_named
+from conversations.storage.bulk import insert, insert_rows
 from conversations.storage.judgements import inherit_judgements
 from conversations.storage.messages import save_first_branch
 from conversations.storage.rewinds import save_rewound
 from conversations.storage.tombstones import stored_session
+from conversations.storage.usage import places_of, save_usage
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
 
@@ -50,13 +54,70 @@ class ImportedChat:
         return self.conversation.project.cuts_by_itself
 
 
+class ProjectChooser:
+    """Chooses the projects of new conversations. It is good for one transaction."""
+
+    def __init__(self, owner: User, chosen: str) -> None:
+        self._owner, self._chosen = owner, chosen
+        # Neighbouring files mostly share a project. Only the latest answer is kept, as finding
+        # another can add aliases that would change it.
+        self._look_up = lru_cache(maxsize=1)(self._find)
+
+    def for_new(self, conversation: Conversation, transcript: Transcript) -> Project:
+        if self._chosen:
+            return self._look_up("", "")
+        if relative := conversation.parent or conversation.forked_from:
+            return relative.project
+        return self._look_up(conversation.folder, transcript.remote)
+
+    def _find(self, folder: str, remote: str) -> Project:
+        if self._chosen:
+            project = project_named(self._chosen, self._owner)
+        else:
+            project = project_for(self._owner, folder, remote)
+        prefetch_related_objects([project], "phrases")
+        return project
+
+
+def save_stranger(
+    source: Source, transcript: Transcript, projects: ProjectChooser, head_start: HeadStart
+) -> ImportedChat:
+    """Store a chat that resembles no other as a new conversation, and detect."""
+    messages = transcript.messages
+    for message in (*messages, *transcript.rewound):
+        message.source_id = source.pk
+    decision = Decision(Kinship.NEW, messages, messages)
+    date_decision(decision, source, transcript)
+    imported, scope = _save_new(decision, source, transcript, projects, head_start)
+    finish_chat(imported, transcript, messages, scope, head_start)
+    return imported
+
+
+def finish_chat(
+    imported: ImportedChat,
+    transcript: Transcript,
+    live: Sequence[Message],
+    changed: Scope | None,
+    head_start: HeadStart,
+) -> None:
+    """Store the usage of a chat whose `live` branch was just saved, and detect in what changed."""
+    is_new = imported.status is ImportStatus.NEW
+    save_usage(imported.conversation, transcript, places_of(live), is_new=is_new)
+    if changed:
+        finish_import(imported.conversation, changed, head_start.findings)
+
+
 def save_decision(
     decision: Decision, source: Source, transcript: Transcript, project: str, head_start: HeadStart
 ) -> tuple[ImportedChat, Scope | None]:
     """Store the decided messages. Return the result, and what to detect in if they changed."""
     date_decision(decision, source, transcript)
     if decision.candidate is None or decision.kinship is Kinship.FORK:
-        return _save_new(decision, source, transcript, project, head_start)
+        projects = ProjectChooser(source.owner, project)
+        imported, scope = _save_new(decision, source, transcript, projects, head_start)
+        if imported.conversation.session:
+            _adopt_subagents(imported.conversation)
+        return imported, scope
 
     conversation = Conversation.objects.select_for_update().get(pk=decision.candidate.id)
     imported = ImportedChat(conversation, source, ImportStatus.UNCHANGED, transcript.warnings)
@@ -75,13 +136,17 @@ def save_decision(
 
 
 def _save_new(
-    decision: Decision, source: Source, transcript: Transcript, project: str, head_start: HeadStart
+    decision: Decision,
+    source: Source,
+    transcript: Transcript,
+    projects: ProjectChooser,
+    head_start: HeadStart,
 ) -> tuple[ImportedChat, Scope]:
     """Store a new conversation. A fork also inherits the decisions in what it shares."""
     messages = decision.messages
     original = Conversation.objects.get(pk=decision.candidate.id) if decision.candidate else None
     scope = Scope(Timeline(messages), is_new=original is None)
-    conversation = _create(source, transcript, project, original, scope)
+    conversation = _create(source, transcript, projects, original, scope)
 
     original_ids = [message.id for message in messages]
     save_first_branch(conversation, messages, head_start.words_for(messages))
@@ -99,7 +164,7 @@ def _save_new(
 def _create(
     source: Source,
     transcript: Transcript,
-    project: str,
+    projects: ProjectChooser,
     forked_from: Conversation | None,
     scope: Scope,
 ) -> Conversation:
@@ -119,22 +184,13 @@ def _create(
         # It may have been started in a resumed copy, which has a session of its own.
         resumed = chats.filter(copies__session=session)
         conversation.parent = chats.filter(session=session).first() or resumed.first()
-    conversation.project = _first_project(conversation, transcript, project)
-    conversation.save()
+    conversation.project = projects.for_new(conversation, transcript)
+    insert(conversation)
 
     read_from = {message.source_id for message in scope.timeline.messages if message.source_id}
-    conversation.sources.add(source.pk, *read_from)
-    if conversation.session:
-        _adopt_subagents(conversation)
+    links = [(conversation.pk, id) for id in sorted({source.pk, *read_from})]
+    insert_rows(Conversation.sources.through, ["conversation_id", "source_id"], links)
     return conversation
-
-
-def _first_project(conversation: Conversation, transcript: Transcript, chosen: str) -> Project:
-    if chosen:
-        return project_named(chosen, conversation.owner)
-    if relative := conversation.parent or conversation.forked_from:
-        return relative.project
-    return project_for(conversation.owner, conversation.folder, transcript.remote)
 
 
 def _fill_in_session(conversation: Conversation, transcript: Transcript) -> None:

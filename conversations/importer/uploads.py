@@ -14,7 +14,8 @@ from django.utils import timezone
 from conversations.errors import NotATranscript, Refusal
 from conversations.formats.files import File, files_at, without_controls
 from conversations.formats.jsontext import Json
-from conversations.importer.import_file import Progress, import_file
+from conversations.importer.import_file import Outcome, import_files
+from conversations.importer.job import Job
 from conversations.models import Conversation, Upload
 from conversations.projects.projects import DEFAULT, NAME_LENGTH, checked_name
 from conversations.runtime.locks import claim, discard, lock
@@ -95,6 +96,7 @@ def _outcomes(upload: Upload) -> list[Json]:
     row = Upload.objects.filter(pk=upload.pk)
     row.update(state=Upload.State.RUNNING, attempts=F("attempts") + 1)
     outcomes: list[Json] = []
+    done = 0
 
     def advance(percent: int) -> None:
         # An attempt that gets further than the last is not stuck, so the count starts again.
@@ -105,12 +107,19 @@ def _outcomes(upload: Upload) -> list[Json]:
     try:
         total = sum(1 for _ in files_at(upload.staged))
         modified_at = upload.modified_at or upload.created_at
-        for done, file in enumerate(files_at(upload.staged, upload.name, modified_at=modified_at)):
-
-            def progress(part: float, done: int = done) -> None:
-                advance(int(100 * (done + part) / total))
-
-            outcomes += _import(upload, file, progress)
+        files = files_at(upload.staged, upload.name, modified_at=modified_at)
+        job = Job(
+            upload.owner,
+            upload.project_name,
+            upload.created_at,
+            upload.zone,
+            progress=lambda part: advance(int(100 * (done + part) / total)),
+        )
+        for file, outcome in import_files(job, files):
+            outcomes += _described(file, outcome)
+            done += 1
+            if done < total:
+                advance(100 * done // total)
     except Exception as error:
         # The person must be told, whatever went wrong.
         logger.exception("An upload could not be imported")
@@ -124,19 +133,10 @@ def resume_uploads() -> None:
         enqueue(run_upload, id)
 
 
-def _import(upload: Upload, file: File, progress: Progress) -> list[Json]:
-    try:
-        imported_chats = import_file(
-            upload.owner,
-            file,
-            upload.project_name,
-            progress,
-            asked_at=upload.created_at,
-            zone=upload.zone,
-        )
-    except Refusal as refusal:
-        expected = file.incidental and isinstance(refusal, NotATranscript)
-        return [] if expected else [_failure(file.name, str(refusal))]
+def _described(file: File, outcome: Outcome) -> list[Json]:
+    if isinstance(outcome, Refusal):
+        expected = file.incidental and isinstance(outcome, NotATranscript)
+        return [] if expected else [_failure(file.name, str(outcome))]
     return [
         {
             "file": file.name,
@@ -145,7 +145,7 @@ def _import(upload: Upload, file: File, progress: Progress) -> list[Json]:
             "title": imported.conversation.title,
             "warnings": imported.warnings,
         }
-        for imported in imported_chats
+        for imported in outcome
     ]
 
 

@@ -39,8 +39,9 @@ class Project(models.Model):
         return self.mode in (self.Mode.AUTO, self.Mode.LEAN)
 
     def own_phrases(self) -> Phrases:
-        rows = self.phrases.order_by("id").values_list("meaning", "text")
-        return Phrases(tuple((Meaning(meaning), text) for meaning, text in rows))
+        # Sorted here, so that an import can prefetch them.
+        rows = sorted(self.phrases.all(), key=lambda row: row.pk)
+        return Phrases(tuple((Meaning(row.meaning), row.text) for row in rows))
 
 
 class Phrase(models.Model):

@@ -50,6 +50,11 @@ def in_turns(
         pool.shutdown(cancel_futures=True)
 
 
+def shared_floats(count: int) -> Any:
+    """Return an array of zeros that all helpers share, if it is part of their `work`."""
+    return multiprocessing.get_context(START_METHOD).RawArray("d", count)
+
+
 def in_background(work: Callable[[], Result], is_long: bool = True) -> Callable[[], Result]:
     """Start `work`, which must change nothing, and return a call that waits for its result.
 

@@ -5,7 +5,7 @@ data, and no two take row locks in opposite orders.
 """
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableSequence
 from contextlib import contextmanager
 from typing import TypeVar
 from zlib import crc32
@@ -48,11 +48,35 @@ def one_at_a_time(name: str) -> Iterator[None]:
         yield
 
 
-def paced(items: Iterable[Item]) -> Iterator[Item]:
-    """Yield the items with a pause now and then, for a loop that runs a transaction for each.
+class Pace:
+    """Leaves the write lock free now and then, in work that takes it again and again.
 
-    SQLite has no queue for its write lock, so a loop that retakes it at once starves other writers.
+    SQLite has no queue for that lock, so a loop that retakes it at once starves other writers.
+    Processes that take turns share one pace, by passing an array of two floats in shared memory.
     """
+
+    def __init__(self, times: MutableSequence[float] | None = None) -> None:
+        # When the latest pause ended, and when the latest step did.
+        self._times = times or [0.0, 0.0]
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Pause if that is due, before a step that may hold the lock."""
+        rested, ended = self._times
+        now = time.monotonic()
+        if now - ended >= _PAUSE:
+            self._times[0] = now
+        elif now - rested > _WORK and connection.vendor == "sqlite":
+            time.sleep(_PAUSE - (now - ended))
+            self._times[0] = time.monotonic()
+        try:
+            yield
+        finally:
+            self._times[1] = time.monotonic()
+
+
+def paced(items: Iterable[Item]) -> Iterator[Item]:
+    """Yield the items with a pause now and then, for a loop that runs a transaction for each."""
     rested = time.monotonic()
     for item in items:
         if connection.vendor == "sqlite" and time.monotonic() - rested > _WORK:

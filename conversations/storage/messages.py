@@ -13,7 +13,7 @@ from conversations.formats.jsontext import dumps
 from conversations.index.texts import Words, index_messages
 from conversations.matching.match import fingerprint
 from conversations.models import Conversation, MessageRow
-from conversations.storage.bulk import insert_rows
+from conversations.storage.bulk import insert_rows, select_rows
 from conversations.storage.sources import read_stretches
 from conversations.timeline import Timeline
 
@@ -199,7 +199,9 @@ def _insert(conversation: Conversation, fresh: Sequence[tuple[transcript.Message
     )
     fixed = "conversation_id", "role", "fingerprint", "at", "estimated_at"
     insert_rows(MessageRow, [*_Place._fields, *fixed], rows)
-    added = live_rows(conversation).filter(position__gte=fresh[0][1].position)
-    ids = dict(added.values_list("position", "id"))
+    positions = (place.position for _, place in fresh)
+    ids = dict(
+        select_rows(MessageRow, ["position", "id"], "position", positions, conversation_id=id)
+    )
     for message, place in fresh:
         message.id = ids[place.position]

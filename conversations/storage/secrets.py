@@ -80,12 +80,12 @@ def scan_secrets(conversation: Conversation) -> SecretScan:
     return scan
 
 
-def follow_change(conversation: Conversation, **_: Any) -> None:
+def follow_change(conversation: Conversation, is_new: bool = False, **_: Any) -> None:
     """Scan a changed conversation after the commit, if it has been scanned before.
 
     One from which no text was derived has no scan, so its imports skip this work.
     """
-    if SecretScan.objects.filter(conversation=conversation).exists():
+    if not is_new and SecretScan.objects.filter(conversation=conversation).exists():
         transaction.on_commit(lambda: scan_secrets(conversation), robust=True)
 
 

@@ -13,10 +13,12 @@ from typing import IO
 from zlib import crc32
 
 import zstandard
+from django.db import transaction
 from django.db.models import F
 
 from conversations.formats.encoding import UTF8, blocks_of, to_utf8
 from conversations.models import Blob, Chunk, Source
+from conversations.storage.bulk import insert, insert_rows, select_rows
 
 # No chunk crosses a multiple of this, and digests are chained over blocks of this size. Chunks
 # and digests are stored, so it cannot change.
@@ -26,6 +28,8 @@ LONGEST_OPENING = 512
 
 # (source id, start, end) in a source's UTF-8 form. An end of None is the end of the file.
 Stretch = tuple[int | None, int, int | None]
+# The digest of a block, and the block compressed.
+PackedBlock = tuple[str, bytes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,31 +121,55 @@ def store_blobs(owner_id: int, blocks: Iterable[bytes], start: int) -> list[Chun
 
     This takes many short transactions. It is safe to repeat, as equal bytes are stored once.
     """
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
     chunks = []
     hashed = ((sha256(block).hexdigest(), block) for block in blocks)
     while batch := list(islice(hashed, _BATCH)):
-        known = Blob.objects.filter(owner_id=owner_id, digest__in=[digest for digest, _ in batch])
-        present = set(known.values_list("digest", flat=True))
-        fresh = (
-            Blob(owner_id=owner_id, digest=digest, data=compressor.compress(block))
-            for digest, block in dict(batch).items()
-            if digest not in present
-        )
-        Blob.objects.bulk_create(fresh, ignore_conflicts=True)
-        ids = dict(known.values_list("digest", "id"))
+        ids = _blob_ids(owner_id, [digest for digest, _ in batch])
+        fresh = {digest: _compress(block) for digest, block in batch if digest not in ids}
+        if fresh:
+            with transaction.atomic():
+                ids |= _add_blobs(owner_id, fresh)
         for digest, block in batch:
             chunks.append(Chunk(start=start, blob_id=ids[digest]))
             start += len(block)
     return chunks
 
 
+def pack(stream: IO[bytes], size: int) -> list[PackedBlock]:
+    """Compress a short file in memory, for `store_packed`."""
+    blocks = aligned_blocks(stream, 0, size)
+    return [(sha256(block).hexdigest(), _compress(block)) for block in blocks]
+
+
+def store_packed(owner_id: int, blocks: Sequence[PackedBlock]) -> list[Chunk]:
+    """Store a whole file's blocks, and return chunks for them that have no source yet."""
+    ids = _add_blobs(owner_id, dict(blocks))
+    return [Chunk(start=n * BLOCK, blob_id=ids[digest]) for n, (digest, _) in enumerate(blocks)]
+
+
+def _compress(block: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(block)
+
+
+def _add_blobs(owner_id: int, by_digest: Mapping[str, bytes]) -> dict[str, int]:
+    """Store those of the compressed blocks that are new, and return the ids of all."""
+    rows = ((owner_id, digest, data) for digest, data in by_digest.items())
+    insert_rows(Blob, ["owner_id", "digest", "data"], rows, ignore_conflicts=True)
+    return _blob_ids(owner_id, by_digest)
+
+
+def _blob_ids(owner_id: int, digests: Iterable[str]) -> dict[str, int]:
+    return dict(select_rows(Blob, ["digest", "id"], "digest", digests, owner_id=owner_id))
+
+
 def save_source(source: Source, digest: Digest, chunks: list[Chunk]) -> None:
     source.digest, source.chain, source.size = digest.value, digest.chain, digest.size
-    source.save()
-    for chunk in chunks:
-        chunk.source = source
-    Chunk.objects.bulk_create(chunks)
+    if source.pk:
+        source.save()
+    else:
+        insert(source)
+    rows = ((source.pk, chunk.start, chunk.blob_id) for chunk in chunks)
+    insert_rows(Chunk, ["source_id", "start", "blob_id"], rows)
 
 
 def store_like(model: Source, data: bytes) -> Source:

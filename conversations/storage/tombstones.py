@@ -75,6 +75,19 @@ def check_deletions(
     return DeletionCheck(owner_id, latest, own)
 
 
+def may_be_deleted(owner_id: int, chats: Sequence[tuple[str, Transcript]]) -> list[bool]:
+    """Return for each format and chat whether `check_deletions` could find anything of it."""
+    if _latest(owner_id) is None:
+        return [False] * len(chats)
+    keys = [
+        keys_in(chat)
+        | {of_session(format, stored_session(s)).key for s in (chat.session, chat.parent_session)}
+        for format, chat in chats
+    ]
+    stored = {trace.key for trace, _ in _traces_with_keys(owner_id, list(set().union(*keys)))}
+    return [not stored.isdisjoint(each) for each in keys]
+
+
 def _latest(owner_id: int) -> int | None:
     return Deletion.objects.filter(owner_id=owner_id).values_list("id", flat=True).last()
 

@@ -15,14 +15,13 @@ from django.db.models import F, Q
 
 from conversations.formats.files import printable
 from conversations.models import Conversation, UsageRow, UsageSum
-from conversations.storage.bulk import insert_rows
+from conversations.storage.bulk import insert_rows, select_rows, update
 from conversations.transcript import Message, Role, Transcript, Usage
 from conversations.usage.gauge import Gauge
 from conversations.usage.prices import tier_of
 
 QUARTER = 900
 COUNTS = ("input", "cache_read", "cache_write", "cache_write_hour", "output")
-_BATCH = 900
 
 # Where a message lies: its source's id, its offset there, and its part of that record.
 Place = tuple[int | None, int, int]
@@ -105,7 +104,7 @@ def save_usage(
 
     if position is not None and position == max(places.values()):
         conversation.gauges = {"now": _as_json(gauge), "turn": _as_json(turn)}
-        Conversation.objects.filter(pk=conversation.pk).update(gauges=conversation.gauges)
+        update(conversation, ["gauges"])
 
 
 class _Rows:
@@ -198,11 +197,9 @@ def _settled(stored: Mapping[int | None, _Row], row: _Row) -> dict[int | None, _
 def _stored_with_keys(keys: Sequence[int]) -> dict[int, dict[int | None, _Row]]:
     """Return the stored rows by key and id, the oldest first."""
     found: defaultdict[int, dict[int | None, _Row]] = defaultdict(dict)
-    for start in range(0, len(keys), _BATCH):
-        rows = UsageRow.objects.filter(key__in=keys[start : start + _BATCH]).order_by("id")
-        for id, *values in rows.values_list("id", *_Row._fields):
-            row = _Row._make(values)
-            found[row.key][id] = row
+    for id, *values in sorted(select_rows(UsageRow, ["id", *_Row._fields], "key", keys)):
+        row = _Row._make(values)
+        found[row.key][id] = row
     return found
 
 

@@ -10,7 +10,7 @@ from django.db import connection
 from conversations.export.export import Form, export
 from conversations.formats.files import files_at
 from conversations.graveyard.quarantine import prune
-from conversations.importer import import_file, uploads
+from conversations.importer import batch, import_file, save, uploads
 from conversations.models import Conversation, Source, Upload
 from conversations.runtime import transactions
 from conversations.upkeep.delete import delete_conversation
@@ -126,15 +126,15 @@ def test_a_later_export_stores_only_the_chats_that_changed(bring_all):
 
 @pytest.fixture
 def stop_every_second_chat(monkeypatch):
-    save, calls = import_file.save_transcript, count(1)
+    finish, calls = save.finish_import, count(1)
 
-    def save_or_stop(*arguments):
-        arrival = save(*arguments)
+    def finish_or_stop(*arguments):
+        finish(*arguments)
         if next(calls) % 2 == 0:
             raise KeyboardInterrupt
-        return arrival
 
-    monkeypatch.setattr(import_file, "save_transcript", save_or_stop)
+    monkeypatch.setattr(save, "finish_import", finish_or_stop)
+    monkeypatch.setattr(batch, "MOST_CHATS", 1)
 
 
 def test_a_stopped_import_keeps_what_it_finished_and_goes_on(bring_all, stop_every_second_chat):
@@ -157,14 +157,14 @@ def test_an_upload_is_not_given_up_while_each_attempt_gets_further(owner, stop_e
 
 
 def test_a_chat_that_is_deleted_during_its_upload_leaves_no_title(owner, monkeypatch):
-    store = import_file._store
+    store = import_file.store_strangers
 
-    def store_and_delete(job, chat):
-        if chat.transcript.title == "ccc":
-            delete_conversation(Conversation.objects.get(title="quokkazebra"))
-        return store(job, chat)
+    def delete_and_store(job, chats):
+        for conversation in Conversation.objects.filter(title="quokkazebra"):
+            delete_conversation(conversation)
+        return store(job, chats)
 
-    monkeypatch.setattr(import_file, "_store", store_and_delete)
+    monkeypatch.setattr(import_file, "store_strangers", delete_and_store)
     content = EXPORTS["chatgpt"](quokkazebra=SECRET, ccc=FIRST).encode()
     uploads.receive(owner, [SimpleUploadedFile("conversations.json", content)])
     assert [each["title"] for each in Upload.objects.get().outcomes] == ["ccc"]
@@ -196,10 +196,12 @@ def test_a_long_import_lets_go_of_the_lock_for_longer_than_sqlite_sleeps(bring_a
     def sleep(seconds):
         pauses.append((Conversation.objects.count(), len(connection.atomic_blocks), seconds > 0.1))
 
-    clock = SimpleNamespace(monotonic=count(step=60).__next__, sleep=sleep)
+    # Storing a chat takes a minute, and nothing else takes any time.
+    clock = SimpleNamespace(monotonic=lambda: 60 + 60 * Conversation.objects.count(), sleep=sleep)
+    monkeypatch.setattr(batch, "_LONGEST_TRANSACTION", 0)
     monkeypatch.setattr(transactions, "time", clock)
     bring_all(EXPORTS["chatgpt"](**CHATS))
-    assert pauses[:3] == [(finished, depth, True) for finished in range(3)]
+    assert pauses == [(finished, depth, True) for finished in (1, 2)]
 
 
 @pytest.mark.parametrize(

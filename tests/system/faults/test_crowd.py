@@ -36,7 +36,7 @@ def test_twenty_clients_browse_upload_and_cut_during_a_large_import(rig, monkeyp
     monkeypatch.delenv("AIM_WORKER_PATIENCE")
     rig.start("serve")
     rig.upload("first.jsonl", chat("first"))
-    rig.trap("import_file", 'INSERT INTO "conversations_span"')
+    rig.trap("import_files", 'INSERT INTO "conversations_span"')
     large = large_chat()
     assert len(large) > INLINE_BYTES
     rig.upload("large.jsonl", large)

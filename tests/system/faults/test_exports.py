@@ -7,7 +7,7 @@ from tests.exports import EXPORTS
 from tests.serving import eventually
 from tests.stories import story
 
-MIDWAY = "import_file", 'INSERT INTO "conversations_message"'
+MIDWAY = "import_files", 'INSERT INTO "conversations_message"'
 
 
 def export_of(*names):

@@ -3,7 +3,7 @@
 from tests.serving import eventually
 from tests.system.faults.chats import assert_stored_once, chat
 
-MIDWAY = "import_file", 'INSERT INTO "conversations_span"'
+MIDWAY = "import_files", 'INSERT INTO "conversations_span"'
 
 
 def test_during_the_import_of_an_upload_and_of_a_watched_file(rig):

@@ -10,7 +10,7 @@ from tests.system.faults.rig import PATIENCE, worker_of
 
 NOTICE = "Background work is not running"
 # The messages are written by then, and the transaction is open.
-MIDWAY = "import_file", 'INSERT INTO "conversations_span"'
+MIDWAY = "import_files", 'INSERT INTO "conversations_span"'
 
 
 def test_aim_serve_replaces_a_dead_or_frozen_worker_but_not_a_slow_one(rig):

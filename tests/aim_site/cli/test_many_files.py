@@ -7,7 +7,7 @@ import pytest
 
 from tests.conftest import AIM
 from tests.serving import eventually, family, living
-from tests.stories import EUREKA, EVERYTHING, OPENING, claude_code, story
+from tests.stories import EUREKA, EVERYTHING, OPENING, claude_code, jsonl, story
 
 pytestmark = pytest.mark.slow
 
@@ -16,7 +16,9 @@ needs_two_cores = pytest.mark.skipif(os.cpu_count() < 2, reason="one core import
 
 
 def chat(number, steps=OPENING):
-    return claude_code(story(f"Chat number {number}") + steps, session=f"s{number}")
+    # So large that the files make many batches, and quick to read.
+    padding = jsonl({"type": "note", "of": number, "text": "x" * 400_000})
+    return padding + claude_code(story(f"Chat number {number}") + steps, session=f"s{number}")
 
 
 @pytest.fixture
@@ -39,6 +41,8 @@ def test_files_are_stored_in_order_whichever_is_read_first(installation, folder,
     code = f"""
 import contextlib, aim_site.cli, conversations.runtime.second_process as second_process
 second_process.START_METHOD = {method!r}
+from conversations.importer import batch
+batch.MOST_CHATS = 1
 with contextlib.suppress(SystemExit):
     aim_site.cli.main(["import", {str(folder)!r}])
 """

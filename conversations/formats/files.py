@@ -1,4 +1,7 @@
-"""Turn the paths that a person names into readable files: folders are walked, zips opened."""
+"""Turn the paths that a person names into readable files: folders are walked, zips opened.
+
+A client's SQLite store is opened like a zip, and gives a file for each chat.
+"""
 
 import lzma
 import os
@@ -21,11 +24,12 @@ import zstandard
 
 from conversations.cuts.signature import is_signed
 from conversations.errors import NotATranscript, Refusal
-from conversations.formats import FORMATS, limits
+from conversations.formats import FORMATS, limits, stores
 from conversations.formats.document import open_document
 from conversations.formats.encoding import detect_encoding
 from conversations.formats.identity import UUID
 from conversations.formats.jsontext import as_time
+from conversations.formats.stores import database
 
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".venv", "node_modules", "__pycache__", "__MACOSX"}
@@ -55,6 +59,7 @@ _ZIP_ERRORS = (
 )
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
+_STORE_SUFFIXES = (".vscdb", ".db", ".sqlite", ".sqlite3")
 _ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 # A larger file found in a folder is recognised before it is copied, as it may be no chat.
 _RECOGNISE_FIRST_SIZE = 32 * limits.MIB
@@ -62,7 +67,7 @@ _RECOGNISE_FIRST_SIZE = 32 * limits.MIB
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """A file to import, on the disk or inside a zip."""
+    """A file to import, on the disk or inside a zip or a store."""
 
     # Exactly as the person named it.
     name: str
@@ -76,12 +81,14 @@ class File:
     modified_at: datetime | None = None
     # Where it lies on this machine. An upload and a zip's member have no such place.
     location: Path | None = None
+    # For a chat in a store on this machine: a checksum that changes whenever the chat does.
+    stamp: int | None = None
 
 
 def files_at(
     path: Path, name: str = "", incidental: bool = False, modified_at: datetime | None = None
 ) -> Iterator[File]:
-    """Yield the file at `path`, or every file in the folder or zip there.
+    """Yield the file at `path`, or every file in the folder, zip or store there.
 
     `name` and `modified_at` stand in for those of a temporary file, such as an upload.
     """
@@ -93,8 +100,12 @@ def files_at(
             for found in sorted(entry.path for entry in walk(str(path))):
                 yield from files_at(Path(found), incidental=True)
         # Office documents and Java archives are zips too, and not worth searching through.
-        elif (not incidental or path.suffix.lower() == ".zip") and _is_zip(path):
+        elif (mark := _mark(path))[:4] in _ZIP_MARKS and (
+            not incidental or path.suffix.lower() == ".zip"
+        ):
             yield from _members(path, file, _ZipTotals(was_named=not incidental))
+        elif mark == database.MARK:
+            yield from _stored_chats(path, file, is_in_place=not name)
         else:
             yield replace(file, location=None if name else path.absolute())
     except OSError as error:
@@ -106,6 +117,8 @@ def walk(folder: str, skipping: str = "") -> Iterator[os.DirEntry[str]]:
     with os.scandir(folder) as listing:
         entries = {entry.name: entry for entry in listing}
     for name, entry in entries.items():
+        if stores.is_beside_store(name, entries):
+            continue
         try:
             if not entry.is_dir(follow_symlinks=False):
                 if entry.is_file() and not _is_junk(name) and not _is_duplicate(name, entries):
@@ -200,6 +213,8 @@ def _refuse_unknown(stream: IO[bytes]) -> None:
 
 def _copy(stream: IO[bytes], size: int, copy: IO[bytes]) -> None:
     block = stream.read(4096)
+    if block.startswith(database.LOG_MARKS):
+        raise NotATranscript("It is a database's write-ahead log. Send both files in one zip.")
     _refuse_binary(block)
     # An uncompressed zip would pass for text.
     if block.startswith(_ZIP_MARKS):
@@ -211,11 +226,31 @@ def _copy(stream: IO[bytes], size: int, copy: IO[bytes]) -> None:
         block = stream.read(limits.MIB)
 
 
-def _is_zip(path: Path) -> bool:
+def _mark(path: Path) -> bytes:
+    """Return the first bytes, which tell a zip or a store."""
     if not path.is_file():  # a pipe can be read only once
-        return False
+        return b""
     with path.open("rb") as stream:
-        return stream.read(4) in _ZIP_MARKS
+        return stream.read(len(database.MARK))
+
+
+def _stored_chats(path: Path, whole: File, is_in_place: bool) -> Iterator[File]:
+    """Yield the chats in a store. One that cannot be read yields a File that raises when opened."""
+    try:
+        for chat in stores.chats_in(path):
+            inside = f"/{without_controls(chat.id)}.json"
+            file = File(whole.name + inside, whole.path + inside, partial(_open_chat, chat), True)
+            stamp = chat.stamp if is_in_place else None
+            yield replace(file, modified_at=whole.modified_at, stamp=stamp)
+    except Refusal as refusal:
+        yield replace(whole, open=partial(_refuse, refusal))
+
+
+def _open_chat(chat: stores.StoredChat) -> IO[bytes]:
+    try:
+        return BytesIO(chat.read())
+    except OSError as error:
+        raise _unreadable(error) from error
 
 
 @dataclass(slots=True)
@@ -250,6 +285,8 @@ def _members(
                 file = File(name, path, opener, True, _member_time(member) or whole.modified_at)
                 if member.filename.lower().endswith(".zip"):
                     yield from _inner_members(archive, member, file, outer, depth + 1)
+                elif member.filename.lower().endswith(_STORE_SUFFIXES):
+                    yield from _zipped_chats(archive, member, file, outer)
                 else:
                     yield file
     except Refusal as refusal:
@@ -282,6 +319,25 @@ def _inner_members(
             yield from _members(copy, file, outer, depth)
 
 
+def _zipped_chats(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: File, outer: _ZipTotals
+) -> Iterator[File]:
+    """Yield the chats in a store that is a member of a zip, perhaps with its log."""
+    logs = [each for each in archive.infolist() if each.filename == member.filename + database.LOG]
+    with database.private_folder() as folder:
+        copy = folder / "store"
+        targets = copy, database.beside(copy, database.LOG)
+        try:
+            for each, target in zip([member, *logs], targets, strict=False):
+                with _member_stream(archive, each, outer) as stream, target.open("wb") as written:
+                    shutil.copyfileobj(stream, written)
+        except Refusal as refusal:
+            yield replace(file, open=partial(_refuse, refusal))
+            return
+        database.index_log(copy)
+        yield from _stored_chats(copy, file, False) if _mark(copy) == database.MARK else [file]
+
+
 def _wanted(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """Return the members that may be chats, sorted by name."""
     folders: defaultdict[tuple[str, ...], list[tuple[str, zipfile.ZipInfo]]] = defaultdict(list)
@@ -292,6 +348,7 @@ def _wanted(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     wanted: list[zipfile.ZipInfo] = []
     for found in folders.values():
         names = {name for name, _ in found}
+        found = [(name, m) for name, m in found if not stores.is_beside_store(name, names)]
         wanted += (m for name, m in found if not _is_junk(name) and not _is_duplicate(name, names))
     return sorted(wanted, key=lambda member: member.filename)
 

@@ -124,6 +124,11 @@ def as_dict(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def object_in(value: Any) -> Json:
+    """Return an object that may be written as JSON text, or an empty one."""
+    return as_dict(loads(value) if isinstance(value, str | bytes) else value)
+
+
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 

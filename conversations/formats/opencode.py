@@ -1,4 +1,7 @@
-"""The output of `opencode export`. Version 1 has `{info, parts}` messages; version 2 flat ones."""
+"""The output of `opencode export`, and a session that `stores/opencode.py` took out.
+
+Version 1 has `{info, parts}` messages; version 2 flat ones.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,24 +25,34 @@ _REJECTION = "The user rejected permission to use this specific tool call"
 
 
 def recognise(document: Document) -> bool:
-    export = document.outline(b'"ses_')
-    first = (as_dict(value.get("info")) for value in export["messages"].first(5))
-    return "messages" in export and (
-        as_str(as_dict(export.get("info")).get("id")).startswith("ses_")
-        or any(as_str(info.get("sessionID")).startswith("ses_") for info in first)
-    )
+    export = document.outline(b'"info"', b'"sessionID"')
+    if "messages" not in export:
+        return False
+    session = as_str(as_dict(export.get("info")).get("id"))
+    first = export["messages"].first(5)
+    return session.startswith("ses_") or any(_has_our_shape(each, session) for each in first)
+
+
+def _has_our_shape(entry: Json, session: str) -> bool:
+    if "info" in entry:
+        return "parts" in entry and as_dict(entry["info"]).get("role") in ("user", "assistant")
+    # Other clients' messages have a type too, but none has a prompt's words under `text`.
+    is_prompt = entry.get("type") == "user" and "text" in entry and "role" not in entry
+    return bool(session and is_prompt) or {"type", "sessionID"} <= entry.keys()
 
 
 def read(document: Document) -> Iterator[Transcript]:
     for export in document.outlines():
         info = as_dict(export.get("info"))
         title = as_str(info.get("title"))
+        folder = info.get("directory") or as_dict(info.get("location")).get("directory")
         transcript = Transcript(
             [],
             title="" if _PLACEHOLDER_TITLE.match(title) else title,
             session=as_str(info.get("id")),
             extent=(export.start, export.end),
-            folder=as_str(info.get("directory") or as_dict(info.get("location")).get("directory")),
+            folder=as_str(info.get("worktree") or folder),
+            changed_at=as_time(as_dict(info.get("time")).get("updated")),
         )
         records = export["messages"].records(transcript.warnings)
         entries = only_messages(records, _is_message, transcript.warnings)
@@ -193,7 +206,7 @@ def _output(entry: Any) -> str:
 
 FORMAT = Format(
     name="opencode",
-    label="OpenCode export",
+    label="OpenCode",
     client="OpenCode",
     recognise=recognise,
     read=read,

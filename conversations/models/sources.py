@@ -22,6 +22,8 @@ class Source(models.Model):
     chain = models.CharField(max_length=64, blank=True)
     # A checksum of its first bytes, to find the sources that a file may have grown from.
     opening = models.BigIntegerField(default=0)
+    # For a chat that was taken out of a client's store: its `File.stamp` there.
+    stamp = models.BigIntegerField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -29,6 +31,7 @@ class Source(models.Model):
         indexes = [
             models.Index(fields=["owner", "name"]),
             models.Index(fields=["owner", "opening"]),
+            models.Index(fields=["stamp"], name="stamped", condition=models.Q(stamp__isnull=False)),
         ]
 
     def __str__(self) -> str:

@@ -54,9 +54,11 @@ class WatchedFile(models.Model):
     name = models.TextField()
     size = models.BigIntegerField()
     modified_ns = models.BigIntegerField()
-    # None for a file that is no transcript, and for a zip.
+    # None for a file that is no transcript, and for a zip. For a store, that of one chat.
     source = models.ForeignKey(Source, models.SET_NULL, null=True, related_name="watched_as")
     problem = models.TextField(blank=True)
+    # For a client's store: the stamps of the chats that need no reading until they change.
+    stamps = models.JSONField(default=list)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["folder", "name"], name="one_watched_file")]

@@ -50,6 +50,11 @@ def _candidates() -> Iterator[tuple[str, Path]]:
     yield "Gemini CLI", gemini_home() / "tmp"
     yield from (("Antigravity", path) for path in sorted(home.glob(".gemini/antigravity*/brain")))
     yield "Cursor", home / ".cursor/projects"
+    yield "Cursor's editor", _editor_settings(home) / "Cursor/User/globalStorage"
+    # OpenCode uses this place on every system.
+    opencode = _named_by("XDG_DATA_HOME", home / ".local/share") / "opencode"
+    if any(opencode.glob("*.db")):
+        yield "OpenCode", opencode
     yield "Copilot CLI", _named_by("COPILOT_HOME", home / ".copilot") / "session-state"
     yield "Pi", _named_by("PI_CODING_AGENT_DIR", home / ".pi/agent") / "sessions"
     yield "Kiro CLI", _named_by("KIRO_HOME", home / ".kiro") / "sessions/cli"

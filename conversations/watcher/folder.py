@@ -1,6 +1,7 @@
 """Track which files of one watched folder have changed since they were read."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from heapq import nlargest
 from urllib.parse import quote, unquote_to_bytes
@@ -8,6 +9,7 @@ from urllib.parse import quote, unquote_to_bytes
 from django.conf import settings
 
 from conversations.formats.files import walk
+from conversations.formats.stores.database import LOG
 from conversations.models import WatchedFile, WatchedFolder
 
 # (time of the last change in nanoseconds, size)
@@ -19,6 +21,17 @@ _MOST_RECENT = 24
 _LONGEST_WAIT = 0.6
 # A large file that is not a transcript is probably a log, so it is retried only after a pause.
 _LOG_SIZE, _LOG_PAUSE = 1024**2, 300.0
+# A store changes all the time, so the watcher spends about this share of its time on one.
+_STORE_SHARE, _LONGEST_REST = 0.1, 30.0
+
+
+def signature_of(path: str) -> Signature:
+    """Return a file's signature. That of a database takes in its log, where commits go first."""
+    stats = [os.stat(path)]  # noqa: PTH116
+    if not path.endswith((".jsonl", ".json", ".md", ".txt")):  # saves a call for most files
+        with suppress(OSError):
+            stats.append(os.stat(path + LOG))  # noqa: PTH116
+    return max(stat.st_mtime_ns for stat in stats), sum(stat.st_size for stat in stats)
 
 
 @dataclass(slots=True)
@@ -50,14 +63,16 @@ class Folder:
     def path_of(self, name: str) -> str:
         return self.root + os.fsdecode(unquote_to_bytes(name))
 
-    def record(self, row: WatchedFile, now: float) -> None:
-        """Remember how a file was when it was read."""
+    def record(self, row: WatchedFile, now: float, took: float = 0) -> None:
+        """Remember how a file was when it was read, which `took` so many seconds."""
         path = self.path_of(row.name)
         self.read[path] = row.modified_ns, row.size
+        if row.stamps:
+            self._paused[path] = now + min(took / _STORE_SHARE, _LONGEST_REST)
         if row.source_id:
             self.transcripts.add(path)
             self.recent = [path, *(other for other in self.recent if other != path)][:_MOST_RECENT]
-        elif row.size > _LOG_SIZE and now:
+        elif row.size > _LOG_SIZE and now and not row.stamps:
             self._paused[path] = now + _LOG_PAUSE
 
     def pause(self, path: str, now: float) -> None:
@@ -87,11 +102,10 @@ class Folder:
     def look(self, path: str, now: float) -> None:
         """Check one file for a change, and mark the change as settled once it can be imported."""
         try:
-            stat = os.stat(path)  # noqa: PTH116
+            signature = signature_of(path)
         except OSError:
             self.changes.pop(path, None)
             return
-        signature = stat.st_mtime_ns, stat.st_size
         if signature == self.read.get(path) or now < self._paused.get(path, 0):
             return
         if change := self.changes.get(path):

@@ -89,11 +89,12 @@ class Watcher:
             folder = self.folders[id]
             before = folder.read.get(path)
             bytes_read = before[1] if before and before[1] <= size else 0
+            began = time.monotonic()
             if size - bytes_read > LONG_IMPORT:
                 enqueue(take_file, id, folder.name_of(path))
                 self._handed_over[id, path] = before
             elif row := take_file(id, folder.name_of(path)):
-                folder.record(row, now)
+                folder.record(row, now, took=time.monotonic() - began)
             del folder.changes[path]
         return bool(ready)
 

@@ -10,15 +10,17 @@ from django.contrib.auth.models import User
 from django.db import OperationalError
 
 from conversations.errors import NotATranscript, Refusal, WasDeleted
-from conversations.formats.files import files_at, without_controls
+from conversations.formats.files import File, files_at, without_controls
 from conversations.formats.jsontext import as_time
 from conversations.importer.append import append_to
 from conversations.importer.dates import file_time
 from conversations.importer.import_file import after_arrival, import_file
+from conversations.importer.stores import note_stamp
 from conversations.models import Source, WatchedFile, WatchedFolder
 from conversations.projects.members import owns_this_machine
 from conversations.projects.projects import project_named
 from conversations.runtime.git import storable
+from conversations.watcher.folder import signature_of
 
 logger = logging.getLogger(__name__)
 
@@ -87,45 +89,59 @@ def take_file(folder_id: int, name: str) -> WatchedFile | None:
     path = watched.folder / os.fsdecode(unquote_to_bytes(name))
     try:
         # Taken before reading, so that a write during the read shows as one more change.
-        stat = path.stat()
+        modified_ns, size = signature_of(str(path))
     except OSError:
         return None
     known = watched.files.filter(name=name).select_related("source").first()
-    source = known.source if known else None
+    row = known or WatchedFile()
     try:
-        source, problem = _take(watched, path, source)
+        problem = _take(watched, path, row)
     except OperationalError:
         raise  # the database is busy or full, which says nothing about the file
     except Exception as error:
         logger.exception("%s could not be imported", path)
         problem = f"A.I.M. failed on it: {without_controls(str(error))}."
-    state = {"size": stat.st_size, "modified_ns": stat.st_mtime_ns}
+    # The source may have been deleted meanwhile.
+    source = row.source if Source.objects.filter(pk=row.source_id or 0).exists() else None
+    state = {"size": size, "modified_ns": modified_ns, "stamps": row.stamps}
     return watched.files.update_or_create(
         name=name, defaults={**state, "source": source, "problem": problem}
     )[0]
 
 
-def _take(watched: WatchedFolder, path: Path, source: Source | None) -> tuple[Source | None, str]:
-    """Import the file. Return its source, and a description of any problems."""
+def _take(watched: WatchedFolder, path: Path, row: WatchedFile) -> str:
+    """Import the file, and set the row's source and stamps. Return the problems, if any."""
     problems = []
     try:
-        if source and _appended(source, path):
-            return source, ""
+        if row.source and _appended(row.source, path):
+            return ""
     except Refusal as refusal:
-        return source, str(refusal)
+        return str(refusal)
+    known, stamps = set(row.stamps), []
     for file in files_at(path, incidental=True):
         try:
-            # The folder's project applies only to new conversations, so moving one by hand lasts.
-            project = watched.project.name if watched.project else ""
-            chats = import_file(watched.owner, file, project, move=False, asked=False)
-            source = chats[-1].source if file.path == without_controls(str(path)) else None
+            if file.stamp not in known:
+                _import(watched, path, file, row)
         except WasDeleted:
-            source = None
+            row.source = None if file.stamp is None else row.source
         except NotATranscript:
-            continue
+            pass
         except Refusal as refusal:
             problems.append(str(refusal))
-    return source, " ".join(problems[:3])
+            continue
+        if file.stamp is not None:
+            stamps.append(file.stamp)
+    row.stamps = stamps or row.stamps
+    return " ".join(problems[:3])
+
+
+def _import(watched: WatchedFolder, path: Path, file: File, row: WatchedFile) -> None:
+    # The folder's project applies only to new conversations, so moving one by hand lasts.
+    project = watched.project.name if watched.project else ""
+    chats = import_file(watched.owner, file, project, move=False, asked=False)
+    note_stamp(file, chats)
+    is_in_zip = file.stamp is None and file.path != without_controls(str(path))
+    row.source = None if is_in_zip else chats[-1].source
 
 
 def _appended(source: Source, path: Path) -> bool:

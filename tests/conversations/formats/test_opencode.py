@@ -175,3 +175,16 @@ def test_a_cut_off_export_gives_the_messages_before_the_break():
 )
 def test_other_files_are_not_claimed(content):
     assert not opencode.recognise(Document.of(content.encode()))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"messages": [{"info": {"role": "user"}, "parts": [text("Go")]}]},
+        {"info": {"id": "7"}, "messages": [{"info": {"role": "user"}, "parts": [text("Go")]}]},
+        {"info": {"id": "7"}, "messages": [{"type": "user", "text": "Go"}]},
+    ],
+)
+def test_an_export_is_recognised_by_its_structure(content):
+    reading = read(content)
+    assert (reading.format.name, prompts(reading.transcripts[0])) == ("opencode", ["Go"])

@@ -10,9 +10,11 @@ from conversations.formats import limits
 from conversations.handoff.reincarnate import reincarnate
 from conversations.models import Conversation, Source, WatchedFile
 from conversations.projects.projects import move_conversation, project_named
+from conversations.upkeep.delete import delete_conversation
 from conversations.watcher import loop, watched_folders
 from conversations.watcher.open_pages import attend
-from tests.stored import exported, typed
+from tests.stored import every_blob, every_table, exported, typed
+from tests.stores import LOGIN, Cursor, OpenCode
 from tests.stories import BUTTON, EUREKA, OPENING, WRITERS, claude_code, cursor
 
 
@@ -201,3 +203,28 @@ def test_a_downloaded_array_that_a_program_continued_is_imported(folder, clock, 
     (folder / "loop").write_text(json.dumps([*download, {"role": "user", "content": "Go on"}]))
     clock.run()
     assert typed(Conversation.objects.latest("id"))[-1] == "Go on"
+
+
+@pytest.mark.parametrize("client", [Cursor, OpenCode])
+def test_of_a_live_store_only_the_changed_chats_are_read(folder, clock, client, monkeypatch):
+    store = client(folder)
+    store.say("a", "Add a page", "Added.")
+    store.say("b", "Go", "Gone.", folder="/srv/blog")
+    store.say("c", "Secret", folder="/srv/other")
+    clock.run()
+    delete_conversation(Conversation.objects.get(session="c"))
+    read, original = [], watched_folders.import_file
+
+    def import_file(owner, file, *more, **options):
+        read.append(file.name.rpartition("/")[2])
+        return original(owner, file, *more, **options)
+
+    monkeypatch.setattr(watched_folders, "import_file", import_file)
+    for text in ("Add a test", "Tested."):
+        store.say("a", text)  # changes only the log
+        Clock().run()
+    assert read == ["a.json", "a.json"]
+    found = {each.project.name: typed(each) for each in Conversation.objects.all()}
+    assert found == {"shop": ["Add a page", "Add a test"], "blog": ["Go"]}
+    assert Source.objects.count() == 2
+    assert LOGIN not in every_table() + every_blob().decode()

@@ -226,6 +226,9 @@ class Transcript:
     extent: tuple[int, int] = (0, 0)
     # The messages that the file still holds, but that a rewind or an edit took back.
     rewound: list[Message] = field(default_factory=list)
+    # True if the client deletes what a rewind takes back, and gives a fork a session of its own.
+    # Of two states of the chat that disagree, the later is then the only one.
+    forgets_rewinds: bool = False
     # The requests that the file records for none of these messages.
     other_requests: list[Usage] = field(default_factory=list)
     # When the chat last changed, a new title included, if the file says so.

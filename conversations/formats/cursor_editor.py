@@ -47,6 +47,7 @@ def read(document: Document) -> Iterator[Transcript]:
             session=as_str(about.get("composerId")),
             extent=(chat.start, chat.end),
             changed_at=as_time(about.get("lastUpdatedAt")),
+            forgets_rewinds=True,
         )
         records = chat["conversation"].records(transcript.warnings)
         bubbles = list(only_messages(records, _is_message, transcript.warnings))

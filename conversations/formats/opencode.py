@@ -53,6 +53,7 @@ def read(document: Document) -> Iterator[Transcript]:
             extent=(export.start, export.end),
             folder=as_str(info.get("worktree") or folder),
             changed_at=as_time(as_dict(info.get("time")).get("updated")),
+            forgets_rewinds=True,
         )
         records = export["messages"].records(transcript.warnings)
         entries = only_messages(records, _is_message, transcript.warnings)

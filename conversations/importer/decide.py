@@ -157,6 +157,10 @@ def _compare(incoming: Incoming, candidate: Candidate) -> Decision | None:
         return Decision(Kinship.OLDER, stored, messages, candidate)
     if found is None:
         return None
+    if found.diverges and candidate.same_session and incoming.transcript.forgets_rewinds:
+        if _ends_earlier(messages, stored):
+            return Decision(Kinship.OLDER, stored, messages, candidate)
+        return Decision(Kinship.GROWN, found.merged, found.merged, candidate)
 
     kinship = Kinship.RE_EXPORTED
     if incoming.is_resumable and cut_differently(stored, messages):
@@ -215,6 +219,14 @@ def _is_from_before_rewind(candidate: Candidate, messages: Sequence[Message]) ->
         return False
     added = _contents(messages) - _contents(candidate.messages)
     return bool(added) and added <= _contents(candidate.rewound)
+
+
+def _ends_earlier(messages: Sequence[Message], others: Sequence[Message]) -> bool:
+    """Return whether these messages end before the others do. False if either records no time."""
+    end, other_end = (
+        max((m.at for m in each if m.at), default=None) for each in (messages, others)
+    )
+    return bool(end and other_end and end < other_end)
 
 
 def _contents(messages: Sequence[Message]) -> set[Hashable]:

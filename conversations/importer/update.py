@@ -1,6 +1,7 @@
 """Bring a stored conversation up to date with a file that was matched to it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 
 from django.db.models import F
@@ -43,6 +44,8 @@ def update(
     conversation.title = _title(conversation, transcript, stored, merged)
     conversation.warnings = transcript.warnings
     save_branch(conversation, merged)
+    if transcript.forgets_rewinds and not transcript.rewound:
+        transcript = replace(transcript, rewound=_forgotten(stored, merged))
     save_rewound(conversation, transcript, merged)
     if stored and stored[-1].id == merged[-1].id:
         # The judge tells a change by the last message, but this one lies before it.
@@ -51,6 +54,21 @@ def update(
     _take_in_new_blocks(conversation, stored, timeline)
     refit_decisions(conversation, stored, timeline)
     return Scope(timeline, before=stored)
+
+
+def _forgotten(stored: Sequence[Message], merged: Sequence[Message]) -> list[Message]:
+    """Return the stored messages that a rewind took back, each with the place where it lay.
+
+    A reply that has only given way to its finished form is not one of them.
+    """
+    ids, uids = {message.id for message in merged}, {message.uid for message in merged}
+    forgotten, place = [], 0
+    for message in stored:
+        if message.id in ids or (message.uid in uids and not message.is_prompt):
+            place += 1
+        else:
+            forgotten.append(replace(message, rewound_at=place))
+    return forgotten
 
 
 def _outline(messages: Sequence[Message]) -> list[tuple[int | None, int, bool]]:

@@ -1,0 +1,53 @@
+import shutil
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from conversations.formats.files import files_at
+from conversations.graveyard.quarantine import quarantine
+from conversations.importer import uploads
+from conversations.importer.import_file import import_file
+from conversations.models import Conversation
+from conversations.storage.rewinds import rewinds_of
+from tests.stored import every_blob, every_table, exported, span_of, typed
+from tests.stores import LOGIN, Cursor, OpenCode
+from tests.stories import BUTTON
+
+both = pytest.mark.parametrize("client", [Cursor, OpenCode])
+
+
+def take(owner, path):
+    return [chat.status for file in files_at(path) for chat in import_file(owner, file)]
+
+
+@both
+def test_a_chat_keeps_its_cut_as_it_grows_and_a_prompt_is_edited(owner, tmp_path, client):
+    store = client(tmp_path / "live")
+    store.say("a", *(text for each in BUTTON for text in (each.prompt, each.reply)))
+    assert take(owner, store.path) == ["new"]
+    conversation = Conversation.objects.get()
+    quarantine(span_of(conversation, "flipflop"))
+    store.say("a", "Write a licence", "It is MIT.")
+    assert take(owner, store.path) == ["updated"]
+    shutil.copytree(tmp_path / "live", tmp_path / "backup")
+
+    store.take_back("a", 2)
+    store.say("a", "Write a readme", "Written.")
+    assert take(owner, store.path) == ["updated"]
+    assert take(owner, tmp_path / "backup") == ["unchanged"]
+
+    conversation = Conversation.objects.get()
+    assert typed(conversation)[len(BUTTON) :] == ["Write a readme"]
+    assert rewinds_of(conversation) == [(2 * len(BUTTON), 2)]
+    assert b"make it blue" not in exported(conversation)
+
+
+@both
+def test_an_uploaded_store_leaves_only_its_chats(owner, tmp_path, home, client):
+    store = client(tmp_path)
+    store.say("a", "Go", "Gone.")
+    store.db.close()
+    (upload,) = uploads.receive(owner, [SimpleUploadedFile(store.name, store.path.read_bytes())])
+    assert [(o["file"], o["status"]) for o in upload.outcomes] == [(f"{store.name}/a.json", "new")]
+    assert list((home / "uploads").iterdir()) == []
+    assert LOGIN not in every_table() + every_blob().decode()

@@ -12,6 +12,7 @@ TEXT_FORMATS = [
     "cline_markdown",
     "copilot_text",
     "cursor",
+    "cursor_text",
     "pasted",
     "specstory",
     "windsurf",

@@ -116,7 +116,18 @@ class ConversationFilter(ClientFilter):
         return found.filter(ready_to_reincarnate=True) if show == "ready" else found
 
 
-class GraveyardFilter(Filter):
+class TextFilter(Filter):
+    """A filter whose query is looked up in the search index. It may be a pasted error."""
+
+    q = forms.CharField(required=False, max_length=2000)
+
+    def unindexed(self) -> int:
+        """Count the conversations that the query cannot find yet, after an upgrade."""
+        lacking = Conversation.objects.filter(owner=self.user, lacks_index=True)
+        return lacking.count() if self.query else 0
+
+
+class GraveyardFilter(TextFilter):
     kind = forms.ChoiceField(required=False, choices=[("", "All kinds"), *_KINDS_OF_CUT])
     since = date_field("From")
     until = date_field("To")
@@ -160,12 +171,28 @@ class ReviewFilter(Filter):
         return spans
 
 
-class SearchFilter(ClientFilter):
+class SharedSearchFilter(TextFilter, ClientFilter):
     since = date_field("From")
     until = date_field("To")
 
     def among(self) -> QuerySet[Conversation]:
         return super().among() | shared_with(self.user)
+
+
+class SearchFilter(SharedSearchFilter):
+    group = forms.ChoiceField(
+        label="Grouping",
+        required=False,
+        choices=[("", "Each message"), ("conversation", "By conversation")],
+    )
+    conversation = forms.ModelChoiceField(
+        Conversation.objects.none(), required=False, widget=forms.HiddenInput
+    )
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(user, data)
+        own = Conversation.objects.filter(owner=user)
+        self.fields["conversation"].queryset = own  # type: ignore[attr-defined]
 
 
 class AdjustForm(forms.Form):

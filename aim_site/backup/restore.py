@@ -26,7 +26,7 @@ from conversations.errors import Refusal
 from conversations.index.index import the_index
 from conversations.judge.consent import withdraw_every_consent
 from conversations.models import Project, Rewrite, WatchedFolder
-from conversations.search.messages import rebuild_index
+from conversations.search.refill import rebuild_index
 
 _BAD_ROWS = (ValueError, KeyError, TypeError, ValidationError, IntegrityError, DataError)
 

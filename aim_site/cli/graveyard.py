@@ -14,6 +14,7 @@ from aim_site.cli.output import (
     print_rows,
     say,
 )
+from aim_site.cli.search import finish_index
 from conversations.errors import Refusal
 
 if TYPE_CHECKING:
@@ -168,7 +169,12 @@ def graveyard(query: tuple[str, ...], as_json: bool) -> None:
     """List the graveyard's entries, or search inside them."""
     owner = lookup.owner(only_reads=True)
     from conversations.graveyard import entries
+    from conversations.search.graveyard import quote_matches, search_entries
 
+    cuts, text = entries.graveyard(owner), " ".join(query).strip()
+    if text:
+        finish_index(owner)
+    listed = quote_matches(search_entries(cuts, text)) if text else entries.opening_of(cuts)
     rows = [
         {
             "entry": found.cut.pk,
@@ -177,9 +183,9 @@ def graveyard(query: tuple[str, ...], as_json: bool) -> None:
             "found_by": found.cut.span.found_by,
             "topic": found.cut.span.topic,
             "tokens": found.cut.tokens,
-            "snippet": "\n".join(f"{speaker}: {text}" for speaker, text in found.snippets),
+            "snippet": "\n".join(f"{quote.speaker}: {quote.snippet}" for quote in found.quotes),
         }
-        for found in entries.find_entries(entries.graveyard(owner), " ".join(query))
+        for found in listed
     ]
     empty = "Nothing in the graveyard matches." if query else "The graveyard is empty."
     print_rows(rows, ["entry", "conversation", "topic", "snippet"], as_json, empty)

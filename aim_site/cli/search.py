@@ -1,14 +1,15 @@
 """`aim search`."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
 from aim_site.cli import lookup
-from aim_site.cli.output import (
-    json_option,
-    print_rows,
-)
+from aim_site.cli.output import complain, json_option, print_rows
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 
@@ -29,32 +30,42 @@ class SearchCommand(click.Command):
 @click.argument("query", nargs=-1, required=True)
 @click.option("--project", default="", help="Only in this project.")
 @click.option("--client", default="", help="Only from this client or format.")
+@click.option("--conversation", type=int, metavar="ID", help="Only in this conversation.")
 @click.option("--since", type=_DAY, help="Only from this day on (UTC).")
 @click.option("--until", type=_DAY, help="Only through this day (UTC).")
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option(
+    "--group", is_flag=True, help="Group by conversation. The limit then counts conversations."
+)
 @json_option
 def search(
     query: tuple[str, ...],
     project: str,
     client: str,
+    conversation: int | None,
     since: datetime | None,
     until: datetime | None,
     limit: int,
+    group: bool,
     as_json: bool,
 ) -> None:
     """Search messages, best first, by keywords or a plain question."""
     owner = lookup.owner(only_reads=True)
     from conversations.search import messages
 
-    hits = messages.search(
-        owner,
-        " ".join(query),
-        limit,
+    filters = messages.Filters(
         project=lookup.project(project) if project else None,
+        conversation=None if conversation is None else lookup.conversation(owner, conversation),
         formats=lookup.formats(client) if client else None,
         since=since.date() if since else None,
         until=until.date() if until else None,
     )
+    finish_index(owner)
+    if group:
+        groups = messages.search_by_conversation(owner, " ".join(query), limit, **filters)
+        hits = [hit for each in groups for hit in each.hits]
+    else:
+        hits = messages.search(owner, " ".join(query), limit, **filters)
     rows = [
         {
             "conversation": hit.message.conversation_id,
@@ -68,3 +79,14 @@ def search(
         for hit in hits
     ]
     print_rows(rows, ["conversation", "line", "speaker", "snippet"], as_json, "Nothing matches.")
+
+
+def finish_index(owner: "User") -> None:
+    """Index what an upgrade has left to the worker, as none may be running."""
+    from conversations.models import Conversation
+    from conversations.search.refill import refill
+
+    own = Conversation.objects.filter(owner=owner)
+    if left := refill(own, seconds=2):
+        complain(f"The search index is being rebuilt after an upgrade. Conversations left: {left}.")
+        refill(own)

@@ -12,18 +12,21 @@ from aim_site.mcp_server.answers import (
 )
 from aim_site.mcp_server.caller import Caller, Reach
 from aim_site.mcp_server.shared import (
+    closest_first,
     interleave,
     latest_shared_entries,
     shared_graveyard,
     shared_history,
 )
 from aim_site.mcp_server.tool import Offset, OptionalId, ProjectName, Tool
-from conversations.graveyard.entries import find_entries
+from conversations.graveyard.entries import opening_of
 from conversations.models import Cut, MessageRow
 from conversations.search.for_agents import Excerpt, entries_in, recall, recall_entries
+from conversations.search.refill import refill
 
 _ENTRIES_PER_PAGE = 6
 _EXCERPTS_PER_ENTRY = 5
+_INDEXING_SECONDS = 5
 _READ_MORE_HINT = "read_message shows any of these messages in full, with those around it."
 
 
@@ -48,21 +51,25 @@ class SearchHistory(Tool):
         scope = caller.scope(self.project, self.conversation)
         # Fetch one extra, to learn whether there is another page.
         wanted = self.offset + self.limit + 1
+        gap = _finish_index(scope)
         hits = recall(scope.conversations, self.query, wanted)
         shared = shared_history(scope, self.query, wanted)
         source = f"history of {scope.name}"
         if not (hits or shared):
             hint = "What was quarantined is found by search_graveyard."
-            return answer(source, f"Nothing in {scope.name} matches. {hint} {scope.wider}")
+            return answer(source, f"Nothing in {scope.name} matches. {hint} {scope.wider}", gap)
         rows = MessageRow.objects.select_related("conversation__project").in_bulk(
             [hit.message.id for hit in hits]
         )
         items = [
-            f"In {cite_conversation(rows[hit.message.id].conversation)}:\n{_line(hit)}"
+            (
+                hit.closeness,
+                f"In {cite_conversation(rows[hit.message.id].conversation)}:\n{_line(hit)}",
+            )
             for hit in hits
         ]
         shown = page(interleave(items, shared), self.offset, "matches", self.limit)
-        return answer(source, *shown, f"{_READ_MORE_HINT} {scope.wider}")
+        return answer(source, *shown, f"{_READ_MORE_HINT} {scope.wider}", gap)
 
 
 class SearchGraveyard(Tool):
@@ -85,12 +92,14 @@ class SearchGraveyard(Tool):
         if not any(entries_in(each).exists() for each in (scope.conversations, scope.shared)):
             return answer(source, f"Nothing is quarantined in {scope.name}. {scope.wider}")
         chat = caller.this_chat()
+        gap = _finish_index(scope)
         found = recall_entries(scope.conversations, self.question)
         shared = shared_graveyard(scope, self.question)
         if found or shared:
             # Put the calling chat's entries first. The sort is stable, so the ranking stays.
             cuts = sorted(found, key=lambda cut: cut.conversation != chat)
-            items = [_describe_match(cut, found[cut]) for cut in cuts] + shared
+            own = [(found[cut][0].closeness, _describe_match(cut, found[cut])) for cut in cuts]
+            items = closest_first(own + shared)
             lead = "These entries match. They stay quarantined."
         else:
             most = self.offset + _ENTRIES_PER_PAGE + 1
@@ -98,7 +107,7 @@ class SearchGraveyard(Tool):
             missed = "No entry has those words. " if self.question.strip() else ""
             lead = f"{missed}These are the latest entries, by how each begins."
         shown = page(items, self.offset, "entries", _ENTRIES_PER_PAGE)
-        return answer(source, lead, *shown, f"{_READ_MORE_HINT} {scope.wider}")
+        return answer(source, lead, *shown, f"{_READ_MORE_HINT} {scope.wider}", gap)
 
     def _latest(self, scope: Reach) -> list[str]:
         """Describe the caller's latest entries, each by its first lines."""
@@ -107,11 +116,18 @@ class SearchGraveyard(Tool):
             "\n".join(
                 [
                     f"{_heading(entry.cut)}, from message {entry.cut.message_ids[0]} on:",
-                    *(speaker_line(speaker, text) for speaker, text in entry.snippets),
+                    *(speaker_line(quote.speaker, quote.snippet) for quote in entry.quotes),
                 ]
             )
-            for entry in find_entries(cuts)
+            for entry in opening_of(cuts)
         ]
+
+
+def _finish_index(scope: Reach) -> str:
+    """Go on rebuilding the index after an upgrade, and return a warning if it is not done."""
+    if left := refill(scope.conversations, _INDEXING_SECONDS):
+        return f"The index is being rebuilt, and lacks {left} older conversations. Ask again soon."
+    return ""
 
 
 def _describe_match(cut: Cut, excerpts: list[Excerpt]) -> str:

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from aim_site.mcp_server.answers import cite_conversation, label_entry, speaker_line
 from aim_site.mcp_server.caller import Reach
+from conversations.index.verbatim import Closeness
 from conversations.models import Conversation, Cut
 from conversations.sharing.read import SharedHit, search_shared
 from conversations.sharing.share import as_shared, shared_entries
@@ -12,25 +13,35 @@ from conversations.sharing.share import as_shared, shared_entries
 _GRAVEYARD_HITS = 30
 _HITS_PER_ENTRY = 5
 
+# The description of a match, with how closely that holds the query.
+Item = tuple[Closeness, str]
 
-def interleave(own: list[str], shared: list[str]) -> list[str]:
+
+def interleave(own: list[Item], shared: list[Item]) -> list[str]:
     """Alternate the items of two rankings, whose scores cannot be compared."""
-    return [item for pair in zip_longest(own, shared) for item in pair if item]
+    return closest_first([item for pair in zip_longest(own, shared) for item in pair if item])
 
 
-def shared_history(scope: Reach, query: str, limit: int) -> list[str]:
+def closest_first(items: list[Item]) -> list[str]:
+    return [text for _, text in sorted(items, key=lambda item: -item[0])]
+
+
+def shared_history(scope: Reach, query: str, limit: int) -> list[Item]:
     hits = search_shared(scope.shared, query, limit, quarantined=False)
-    return [f"In {cite_shared(hit.message.conversation)}:\n{_line(hit)}" for hit in hits]
+    return [
+        (hit.closeness, f"In {cite_shared(hit.message.conversation)}:\n{_line(hit)}")
+        for hit in hits
+    ]
 
 
-def shared_graveyard(scope: Reach, question: str) -> list[str]:
-    by_entry: dict[Cut, list[str]] = {}
+def shared_graveyard(scope: Reach, question: str) -> list[Item]:
+    by_entry: dict[Cut, list[SharedHit]] = {}
     for hit in search_shared(scope.shared, question, _GRAVEYARD_HITS, quarantined=True):
         assert hit.cut
-        by_entry.setdefault(hit.cut, []).append(_line(hit))
+        by_entry.setdefault(hit.cut, []).append(hit)
     return [
-        "\n".join([f"{_heading(cut)}:", *lines[:_HITS_PER_ENTRY]])
-        for cut, lines in by_entry.items()
+        (hits[0].closeness, "\n".join([f"{_heading(cut)}:", *map(_line, hits[:_HITS_PER_ENTRY])]))
+        for cut, hits in by_entry.items()
     ]
 
 

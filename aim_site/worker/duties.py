@@ -6,6 +6,7 @@ from collections.abc import Callable
 from aim_site.workspaces import queue_secret_cleanup
 from conversations.judge.tasks import resume_judge
 from conversations.runtime.locks import lock
+from conversations.search.refill import queue_refill
 from conversations.upkeep.repair import schedule_repairs
 from conversations.upkeep.tallies import schedule_tallies
 from conversations.upkeep.usage import queue_missing_usage
@@ -24,6 +25,7 @@ AT_START: list[Callable[[], object]] = [
     install_schedules,
     keep_sync_schedules,
     resume_judge,
+    queue_refill,
     queue_missing_usage,
     schedule_tallies,
 ]

@@ -113,11 +113,16 @@ def window_of(
     *,
     as_agent: bool,
     backwards: bool,
+    through: int = -1,
 ) -> Window:
-    """Load the first messages from `low` up to `high`, or the last ones if `backwards`."""
+    """Load the first messages from `low` up to `high`, or the last ones if `backwards`.
+
+    However long the first are, they include the one at position `through`.
+    """
     low = max(low, conversation.context_start) if as_agent else low
     high = max(low, min(high, conversation.message_count))
-    rows, edge = _pick(conversation, marks, low, high, backwards)
+    rows, edge = _pick(_visible(conversation, marks, low, high, backwards), backwards, through)
+    edge = (low if backwards else high) if edge is None else edge
     start, stop = (edge, high) if backwards else (low, edge)
     items = _marked_items(marks, range(start, stop), as_agent)
     suggested = [] if as_agent else [s for s in marks.highlighted if _overlaps(s, start, stop)]
@@ -170,21 +175,22 @@ def _marked_items(marks: Marks, within: range, as_agent: bool) -> dict[int, Slot
 
 
 def _pick(
-    conversation: Conversation, marks: Marks, low: int, high: int, backwards: bool
-) -> tuple[list[MessageRow], int]:
-    """Return a window's worth of visible rows, and the position of the window's far edge."""
+    rows: Iterator[MessageRow], backwards: bool, through: int
+) -> tuple[list[MessageRow], int | None]:
+    """Return a window's worth of the rows, and the position of its far edge if more follow."""
     picked: list[MessageRow] = []
     tokens = 0
-    for row in _visible(conversation, marks, low, high, backwards):
+    for row in rows:
         later = picked[-1] if backwards and picked else row
         is_full = len(picked) >= MOST_MESSAGES or tokens > _MOST_TOKENS
+        is_full = is_full and (row.position or 0) > through
         # Keep a result in the same window as its call, up to twice the usual size.
         is_result = later.role == "user" and any(later.call_ids)
         if is_full and (not is_result or len(picked) >= 2 * MOST_MESSAGES):
             return sorted(picked, key=lambda row: row.position or 0), later.position or 0
         picked.append(row)
         tokens += row.tokens
-    return sorted(picked, key=lambda row: row.position or 0), low if backwards else high
+    return sorted(picked, key=lambda row: row.position or 0), None
 
 
 def _visible(

@@ -1,34 +1,38 @@
-"""Read and search graveyard entries without restoring them."""
+"""Read graveyard entries without restoring them."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from conversations.cuts.marker import ref_of
-from conversations.index.snippets import MOST_MATCHES, Snippet, lower_case, snippet, speaker_of
+from conversations.index.snippets import Snippet, snippet, speaker_of
 from conversations.models import Conversation, Cut
 from conversations.storage.messages import live_rows, load, load_by_id
-from conversations.transcript import Block, BlockKind, Passage
+from conversations.transcript import BlockKind, Passage
 
-_MOST_SNIPPETS = 5
 _BATCH = 25
-# Without a query, an entry shows its first words. This many messages are loaded to find them.
+# This many messages are loaded to find an entry's first words.
 _OPENING = 8
 # A mask's ref is stored nowhere, so the output in this many entries is read to find it.
 _MASKING_ENTRIES_READ = 100
 
 
 @dataclass(frozen=True, slots=True)
+class Quote:
+    speaker: str
+    snippet: Snippet
+    # The place in the entry that a search found.
+    url: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
-    """A graveyard entry that a search found, with the snippets to show for it."""
+    """A graveyard entry, with the passages to show for it."""
 
     cut: Cut
-    # Pairs of a speaker and a snippet.
-    snippets: list[tuple[str, Snippet]]
+    quotes: list[Quote]
 
 
 def graveyard(owner: User) -> QuerySet[Cut]:
@@ -102,59 +106,20 @@ def with_calls(cut: Cut, results: Sequence[Passage]) -> list[Passage]:
     return passages + [passage for id, passage in results_by_id.items() if id in unseen]
 
 
-def find_entries(cuts: Iterable[Cut], query: str = "") -> Iterator[Entry]:
-    """Yield the entries that contain every word of the query.
-
-    Case is ignored, and a word also matches inside a longer one.
-    """
-    words = [word.strip("\"'?,“”") or word for word in query.split()]
-    patterns = [re.compile(re.escape(lower_case(word))) for word in words]
+def opening_of(cuts: Iterable[Cut]) -> list[Entry]:
+    """Return the entries, each with its first words: those of a prompt or a reply if it can."""
     cuts = list(cuts)
+    entries = []
     for start in range(0, len(cuts), _BATCH):
         batch = cuts[start : start + _BATCH]
-        wanted = [(cut, cut.message_ids[: None if words else _OPENING]) for cut in batch]
-        for cut, passages in zip(batch, contents(wanted), strict=True):
+        loaded = contents([(cut, cut.message_ids[:_OPENING]) for cut in batch])
+        for cut, passages in zip(batch, loaded, strict=True):
             said = [
-                (speaker_of(passage.message, block), block)
+                Quote(speaker_of(passage.message, block), snippet(block.typed or block.text, []))
                 for passage in passages
                 for block in passage.blocks
                 if block.text
             ]
-            texts = [lower_case(block.text) for _, block in said]
-            searched = [lower_case(cut.span.topic), *texts]
-            if all(any(map(pattern.search, searched)) for pattern in patterns):
-                hits = [i for i, text in enumerate(texts) if any(p.search(text) for p in patterns)]
-                yield Entry(cut, _snippets(said, hits, patterns))
-
-
-def _snippets(
-    said: list[tuple[str, Block]], hits: list[int], patterns: list[re.Pattern[str]]
-) -> list[tuple[str, Snippet]]:
-    """Choose the blocks to show for an entry: matching prose, then outcomes, then other hits."""
-    # Someone who searches for what they asked wants to see what came of it.
-    outcomes = [index for hit in hits if said[hit][1].typed for index in _outcome(said, hit)]
-    prose = [i for i, (speaker, _) in enumerate(said) if speaker in ("You", "Agent")]
-    prose_hits = [index for index in hits if index in prose]
-    ranked = list(dict.fromkeys([*prose_hits, *outcomes, *hits]))
-    if not ranked and said:
-        ranked = prose[:1] or [0]
-    shown = []
-    for index in sorted(ranked[:_MOST_SNIPPETS]):
-        speaker, block = said[index]
-        text = block.typed or block.text
-        if index not in hits and block.edits and block.edits[-1].new:
-            text = block.edits[-1].new
-        lower = lower_case(text)
-        found = (islice(pattern.finditer(lower), MOST_MATCHES) for pattern in patterns)
-        matches = sorted(match.span() for each in found for match in each)
-        shown.append((speaker, snippet(text, matches)))
-    return shown
-
-
-def _outcome(said: list[tuple[str, Block]], prompt: int) -> list[int]:
-    """Return the indexes of the last edit and the last text in the answer to a prompt."""
-    end = next((i for i in range(prompt + 1, len(said)) if said[i][1].typed), len(said))
-    answer = range(prompt + 1, end)
-    edits = [index for index in answer if said[index][1].edits]
-    replies = [index for index in answer if said[index][0] == "Agent"]
-    return edits[-1:] + replies[-1:]
+            prose = [quote for quote in said if quote.speaker in ("You", "Agent")]
+            entries.append(Entry(cut, (prose or said)[:1]))
+    return entries

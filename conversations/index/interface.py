@@ -27,7 +27,10 @@ class Index(Protocol):
     def add(self, entries: Iterable[IndexEntry]) -> None: ...
 
     def remove(self, entries: Iterable[IndexEntry]) -> None:
-        """Remove the entries. Each must be exactly as it was added."""
+        """Remove the entries. Each must be exactly as it was added, or not be held at all."""
+
+    def holding(self, ids: Collection[int]) -> set[int]:
+        """Return the ids of those messages that it holds."""
 
     def clear(self) -> None: ...
 

@@ -68,6 +68,11 @@ class PostgresIndex:
             ids = [id for id, *_ in entries]
             cursor.execute(f"DELETE FROM {TABLE} WHERE message_id = ANY(%s)", [ids])
 
+    def holding(self, ids: Collection[int]) -> set[int]:
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT message_id FROM {TABLE} WHERE message_id = ANY(%s)", [[*ids]])
+            return {id for (id,) in cursor.fetchall()}
+
     def clear(self) -> None:
         with connection.cursor() as cursor:
             cursor.execute(f"TRUNCATE {TABLE}")

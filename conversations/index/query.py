@@ -9,6 +9,10 @@ from conversations.index.spelling import parts_of, symbolic_in
 # Each term costs a lookup, so a long paste keeps only this many, and all its quotations.
 MOST_TERMS = 24
 _LONG_WORD = 12
+# From this many words on, a query is taken for a paste, which may begin or end inside a word.
+_PASTE = 10
+# The index is asked for no more of a query's words in their order.
+_LONGEST_PHRASE = 30
 # Scripts written without spaces, or with endings glued on: Thai, kana, Han and Hangul.
 UNSPACED = "\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _PIECE = re.compile(rf'["“”]([^"“”]+)["“”]|([{UNSPACED}]+)|([^\s"“”{UNSPACED}]+)')
@@ -46,6 +50,27 @@ class Query:
     is_question: bool
     # Stricter forms of some terms. They find nothing more, but rank their matches first.
     literals: tuple[QueryTerm, ...] = ()
+    # All of it, with single spaces.
+    text: str = ""
+
+    @property
+    def is_paste(self) -> bool:
+        return self.text.count(" ") + 1 >= _PASTE
+
+    @property
+    def phrase(self) -> QueryTerm:
+        """Its words in their order, stop words included."""
+        words = self.text.split()
+        whole = words[1:-1] if self.is_paste and any(map(_has_word, words[1:-1])) else words
+        kept = list(filter(_has_word, whole))[:_LONGEST_PHRASE]
+        return QueryTerm(" ".join(kept), required=True)
+
+    @property
+    def in_order(self) -> tuple[QueryTerm, ...]:
+        """The terms that each message has which holds the query verbatim."""
+        literals = () if " " in self.text else self.literals
+        quotations = (term for term in self.terms if term.required)
+        return tuple(dict.fromkeys((self.phrase, *literals, *quotations)))
 
 
 def parse(text: str) -> Query:
@@ -67,7 +92,7 @@ def parse(text: str) -> Query:
             terms.append(QueryTerm(bare))
             if word != parts_of(bare):
                 literals.append(word)
-    terms = [term for term in terms if any(map(str.isalnum, term.text))]
+    terms = [term for term in terms if _has_word(term.text)]
     symbolic = {_EDGES.sub("", word) for word in literals}
     useful = [
         term
@@ -77,7 +102,11 @@ def parse(text: str) -> Query:
     asks = text.endswith(("?", "？")) or (bool(terms) and terms[0].text.lower() in _QUESTION_WORDS)
     kept = _most_useful(useful or terms)
     strict = _most_useful(QueryTerm(word, literal=True) for word in literals)
-    return Query(kept, asks and len(terms) > 2, strict)
+    return Query(kept, asks and len(terms) > 2, strict, " ".join(text.split()))
+
+
+def _has_word(text: str) -> bool:
+    return any(map(str.isalnum, text))
 
 
 def _most_useful(terms: Iterable[QueryTerm]) -> tuple[QueryTerm, ...]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from conversations.transcript import Block, BlockKind, Message, Role
 
@@ -18,6 +18,8 @@ _COMMON = 20
 class Snippet:
     # Each part is (text, whether it is a match).
     parts: tuple[tuple[str, bool], ...]
+    # How often the words of its first match occur earlier in the text.
+    earlier: int = field(default=0, compare=False)
 
     def __str__(self) -> str:
         return "".join(text for text, _ in self.parts)
@@ -33,14 +35,20 @@ def snippet(text: str, matches: Sequence[tuple[int, int]], width: int = _WIDTH) 
     end = min(len(text), start + width)
     parts = [("…" if start else "", False)]
     offset = start
-    for a, b in matches:
+    earlier = None
+    for a, whole_end in matches:
         if a >= offset and a < end:
+            b = min(whole_end, end + width)  # a whole paste can be one match
+            if earlier is None:
+                words = r"\s+".join(map(re.escape, text[a:b].split()))
+                earlier = len(re.findall(words, text[:a]))
             parts += [(text[offset:a], False), (text[a:b], True)]
             offset = b
     parts.append((text[offset:end], False))
     if max(end, offset) < len(text):
         parts.append(("…", False))
-    return Snippet(tuple((re.sub(r"\s+", " ", part), hit) for part, hit in parts if part))
+    shown = tuple((re.sub(r"\s+", " ", part), hit) for part, hit in parts if part)
+    return Snippet(shown, earlier or 0)
 
 
 def _best_start(text: str, matches: Sequence[tuple[int, int]], reach: int) -> int:

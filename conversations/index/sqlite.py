@@ -16,7 +16,8 @@ from conversations.models import MessageRow
 class SqliteIndex:
     TABLE = "conversations_words"
     # BM25 levels off as a word repeats, so tool output is scaled after scoring, not before.
-    SCORE = f"-bm25({TABLE}, 1, 0) - {TOOL_WEIGHT} * bm25({TABLE}, 0, 1)"
+    PROSE_SCORE = f"-bm25({TABLE}, 1, 0)"
+    SCORE = f"{PROSE_SCORE} - {TOOL_WEIGHT} * bm25({TABLE}, 0, 1)"
 
     def create(self) -> None:
         """Create the table, exactly as the migrations do."""
@@ -33,10 +34,22 @@ class SqliteIndex:
             )
 
     def remove(self, entries: Iterable[IndexEntry]) -> None:
-        rows = list(entries)
+        given = list(entries)
+        # Deleting what it does not hold would damage the index.
+        held = self.holding([id for id, *_ in given])
+        rows = [row for row in given if row[0] in held]
         columns = f"{self.TABLE}({self.TABLE}, rowid, prose, tool)"
         with connection.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {columns} VALUES ('delete', %s, %s, %s)", rows)
+
+    def holding(self, ids: Collection[int]) -> set[int]:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT id FROM {self.TABLE}_docsize"
+                " WHERE id IN (SELECT value FROM json_each(%s))",
+                [json.dumps(list(ids))],
+            )
+            return {id for (id,) in cursor.fetchall()}
 
     def clear(self) -> None:
         with connection.cursor() as cursor:
@@ -49,7 +62,8 @@ class SqliteIndex:
         limit: int,
         need: Need = Need.ANY,
     ) -> list[int]:
-        return self._matching(terms, scope, need, f"ORDER BY {self.SCORE} DESC, rowid DESC", limit)
+        score = self.PROSE_SCORE if need is Need.ALL_IN_PROSE else self.SCORE
+        return self._matching(terms, scope, need, f"ORDER BY {score} DESC, rowid DESC", limit)
 
     def finds(self, terms: Sequence[QueryTerm], scope: QuerySet[MessageRow]) -> bool:
         return bool(self._matching(terms, scope, Need.ANY, "", 1))
@@ -66,7 +80,7 @@ class SqliteIndex:
         match = f"({any_of(terms) if need is Need.ANY else all_of(terms)})"
         if need is Need.ALL_IN_PROSE:
             match = f"prose: {match}"
-        if required := all_of(term for term in terms if term.required):
+        if need is Need.ANY and (required := all_of(term for term in terms if term.required)):
             match += f" AND {required}"
         this_row = scope.filter(pk=RawSQL(f"{self.TABLE}.rowid", [])).values("pk")
         in_scope, parameters = this_row.query.sql_with_params()

@@ -37,6 +37,8 @@ class Conversation(models.Model):
     needs_rereading = models.BooleanField(default=False)
     # Set by a migration, until its usage has been read from its sources.
     lacks_usage = models.BooleanField(default=False)
+    # Set by a migration that empties the search index, until its messages are in there again.
+    lacks_index = models.BooleanField(default=False)
     # The id of its last message when requests to the judge were last planned.
     judge_planned_to = models.BigIntegerField(null=True, blank=True)
 

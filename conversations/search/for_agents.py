@@ -14,12 +14,14 @@ from conversations.index.index import messages_among, the_index
 from conversations.index.query import Query, parse
 from conversations.index.snippets import Snippet, snippet, speaker_of
 from conversations.index.texts import searchable
+from conversations.index.verbatim import Closeness
 from conversations.models import Conversation, Cut, MessageRow, Span
 from conversations.models.spans import OLD_WORK
-from conversations.search.matches import matches_in
-from conversations.search.ranking import ranked, widened
+from conversations.search.best import best_messages
+from conversations.search.matches import blocks_by_match
+from conversations.search.ranking import widened
 from conversations.search.value_kinds import kinds_asked_for, values_in
-from conversations.storage.messages import load, load_by_id
+from conversations.storage.messages import load_by_id
 from conversations.transcript import Block, BlockKind, SpanKind
 
 _WIDTH = 400
@@ -43,6 +45,7 @@ class Excerpt:
     snippet: Snippet
     # The id of the graveyard entry that holds it, if one does.
     entry: int | None = None
+    closeness: Closeness = Closeness.SCATTERED
 
     @property
     def speaker(self) -> str:
@@ -90,9 +93,15 @@ def recall_entries(
             found = [] if cut.span.kind in OLD_WORK else list(_values(cut, kinds))
             if found:
                 by_values[cut] = found
+    verbatim = {
+        cut: exact
+        for cut, excerpts in by_words.items()
+        if (exact := [each for each in excerpts if each.closeness > Closeness.IN_ORDER])
+    }
+    ways = verbatim, by_values, by_words
     return {
-        cut: _first_of_each_message([*by_values.get(cut, []), *by_words.get(cut, [])])
-        for cut in by_values | by_words
+        cut: _first_of_each_message([excerpt for way in ways for excerpt in way.get(cut, [])])
+        for cut in verbatim | by_values | by_words
     }
 
 
@@ -112,7 +121,9 @@ def _with_solutions(hits: list[Excerpt]) -> Iterator[Excerpt]:
         yield hit
         if hit.message.id in solutions:
             id, index = solutions[hit.message.id]
-            yield Excerpt(messages[id], index, snippet(messages[id].blocks[index].text, [], _WIDTH))
+            shown = snippet(messages[id].blocks[index].text, [], _WIDTH)
+            # It ranks as its problem does, to stay beside that.
+            yield Excerpt(messages[id], index, shown, closeness=hit.closeness)
 
 
 def _entries_by_block(conversations: Iterable[int]) -> EntryIds:
@@ -129,10 +140,11 @@ def _best(
     index = the_index()
     for extra in _ROUNDS:
         wider = widened(index, query, scope)
-        ids = ranked(index, wider, scope, limit + extra)
-        rows = MessageRow.objects.in_bulk(ids)
-        entry_ids = _entries_by_block(row.conversation_id for row in rows.values())
-        found = _excerpts(load(rows[id] for id in ids), wider, entry_ids, quarantined)
+        messages = best_messages(index, wider, scope, limit + extra)
+        ids = [message.id for message in messages]
+        rows = MessageRow.objects.filter(pk__in=ids)
+        entry_ids = _entries_by_block(rows.values_list("conversation", flat=True))
+        found = _excerpts(messages, wider, entry_ids, quarantined)
         skipped = set(ids) - {excerpt.message.id for excerpt in found}
         # A skipped message has also raised its neighbours' scores, so rank again without it.
         if skipped.isdisjoint(ids[:limit]):
@@ -145,24 +157,15 @@ def _excerpts(
     messages: list[transcript.Message], query: Query, entry_ids: EntryIds, quarantined: bool
 ) -> list[Excerpt]:
     """Return an excerpt of each message's best block. Skip messages that have none to show."""
-    blocks = [list(searchable(message)) for message in messages]
-    matches = iter(matches_in([text for each in blocks for _, text, _ in each], query.terms))
     found = []
-    for message, candidates in zip(messages, blocks, strict=True):
-        id = message.id or 0
-        matched = [(next(matches), is_prose, index, text) for index, text, is_prose in candidates]
+    for message, blocks in zip(messages, blocks_by_match(messages, query), strict=True):
         # A message can also rank with no match of its own, as the answer to one that has.
-        with_matches = [block for block in matched if block[0]]
-        options = []
-        for extents, is_prose, index, text in with_matches or matched:
-            is_quarantined = (id, index) in entry_ids
-            if is_quarantined == quarantined and not is_echo(message.blocks[index]):
-                distinct = len({text[a:b].casefold() for a, b in extents})
-                options.append((distinct, is_prose, index, text, extents))
-        if options:
-            *_, index, text, extents = max(options)
-            shown = snippet(text, extents, _WIDTH)
-            found.append(Excerpt(message, index, shown, entry_ids.get((id, index))))
+        for block in [block for block in blocks if block.matches] or blocks:
+            entry = entry_ids.get((message.id or 0, block.index))
+            if bool(entry) == quarantined and not is_echo(message.blocks[block.index]):
+                shown = snippet(block.text, block.matches, _WIDTH)
+                found.append(Excerpt(message, block.index, shown, entry, block.closeness))
+                break
     return found
 
 

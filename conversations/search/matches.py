@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 from conversations.index.fts import (
@@ -19,9 +20,12 @@ from conversations.index.fts import (
     spellings,
 )
 from conversations.index.lexemes import words_of
-from conversations.index.query import QueryTerm
+from conversations.index.query import Query, QueryTerm
 from conversations.index.snippets import MOST_MATCHES, lower_case
 from conversations.index.spelling import PLAIN_LETTERS
+from conversations.index.texts import searchable
+from conversations.index.verbatim import Closeness, Verbatim
+from conversations.transcript import Message
 
 _SHORT = 8000
 _BATCH = 2000
@@ -34,6 +38,44 @@ _LETTER, _SEPARATOR = rf"(?:[^\W_]|[{_MARKS}])", r"[\W_]"
 _GAPS = (rf"{_LETTER}{{0,40}}+{_SEPARATOR}++", rf"{_LETTER}{{0,20}}?{_SEPARATOR}*+")
 # A word starts with its stem, except for a last letter that the stemmer changed: try, tri.
 _STEM_ENDING = re.compile("(?<=.)[eil\ufffd]$")
+
+
+@dataclass(slots=True)
+class MatchedBlock:
+    """A searchable block of a message, and where a query occurs in it."""
+
+    index: int
+    text: str
+    is_prose: bool
+    closeness: Closeness = Closeness.SCATTERED
+    matches: list[Offsets] = field(default_factory=list)
+
+    @property
+    def rank(self) -> tuple[Closeness, int, bool, int]:
+        """The closest match is best, then the most distinct ones, then prose, then the last."""
+        distinct = {self.text[start:end].casefold() for start, end in self.matches}
+        return self.closeness, len(distinct), self.is_prose, self.index
+
+
+def verbatim_of(query: Query) -> Verbatim:
+    return Verbatim(query.text, whole_words=not query.is_paste)
+
+
+def blocks_by_match(messages: Sequence[Message], query: Query) -> list[list[MatchedBlock]]:
+    """Return each message's searchable blocks, best first, each with its closest matches only."""
+    found = [[MatchedBlock(*block) for block in searchable(message)] for message in messages]
+    blocks = [block for each in found for block in each]
+    verbatim = verbatim_of(query)
+    for block in blocks:
+        block.closeness, block.matches = verbatim.find(block.text)
+    attempts = [(Closeness.IN_ORDER, [query.phrase])] if " " in query.phrase.text else []
+    for closeness, terms in [*attempts, (Closeness.SCATTERED, list(query.terms))]:
+        blocks = [block for block in blocks if not block.matches]
+        texts = [block.text for block in blocks]
+        for block, matches in zip(blocks, matches_in(texts, terms), strict=True):
+            if matches:
+                block.closeness, block.matches = closeness, matches
+    return [sorted(each, key=lambda block: block.rank, reverse=True) for each in found]
 
 
 def matches_in(texts: Sequence[str], terms: Sequence[QueryTerm]) -> list[list[Offsets]]:

@@ -44,9 +44,12 @@ def _loosened(index: Index, term: QueryTerm, scope: QuerySet[MessageRow]) -> lis
 def ranked(index: Index, query: Query, scope: QuerySet[MessageRow], limit: int) -> list[int]:
     """Return the ids of the best messages, best first."""
     pool = max(_POOL, limit)
-    # Messages with every word as typed come first, then prose, however well a long log scores.
+    # Messages with every word as typed come first, then those with the words in order, then prose,
+    # however well a long log scores.
     exact = (*query.terms, *query.literals)
     wanted = [(exact, Need.ALL_IN_PROSE), (exact, Need.ALL)] if query.literals else []
+    if " " in query.phrase.text:
+        wanted += [(query.in_order, Need.ALL_IN_PROSE), (query.in_order, Need.ALL)]
     wanted.append((query.terms, Need.ALL_IN_PROSE))
     tiers = [set(index.best(terms, scope, pool, need)) for terms, need in wanted]
     ids = set[int]().union(*tiers)

@@ -8,15 +8,19 @@ from math import log
 from operator import add, or_
 from typing import Any
 
-from django.db.models import Case, Count, Q, QuerySet, When
+from django.db.models import Case, Count, Q, QuerySet, Value, When
+from django.urls import reverse
 
 from conversations import transcript
 from conversations.cuts.plan import passage_of
 from conversations.index.query import MOST_TERMS, UNSPACED, QueryTerm, parse
 from conversations.index.snippets import Snippet, snippet, speaker_of
+from conversations.index.verbatim import Closeness
 from conversations.models import Conversation, Cut, MessageRow, SharedBlock
 from conversations.redaction.messages import words_of
 from conversations.search.for_agents import is_echo
+from conversations.search.links import link_to
+from conversations.search.matches import verbatim_of
 from conversations.sharing.share import as_shared, shared_entries
 from conversations.storage.messages import live_rows, load
 from conversations.storage.shares import load_redacted, refresh_shares
@@ -25,6 +29,8 @@ from conversations.transcript import Passage
 _ENDING = re.compile(r"(?<=[a-z]{4})(?:ing|ed|es|s)$")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _MOST_CANDIDATES = 5000
+# Of the blocks with the query's words in order, this many more are read for a verbatim match.
+_MORE_READ = 20
 # Redaction takes about a second a megabyte, so a search does not repeat it for a longer record.
 _LONGEST_REDACTED = 100_000
 _NEARBY = 400
@@ -96,10 +102,21 @@ def entry_contents(cut: Cut, ids: Sequence[int]) -> list[Passage]:
 @dataclass(frozen=True, slots=True)
 class SharedHit:
     message: MessageRow
+    # The block that the snippet is from.
+    index: int
     speaker: str
     snippet: Snippet
+    closeness: Closeness
     # The graveyard entry that holds it, if one does.
     cut: Cut | None
+
+    @property
+    def url(self) -> str:
+        if self.cut:
+            page = reverse("shared_entry", args=[self.cut.pk])
+        else:
+            page = reverse("shared_conversation", args=[self.message.conversation_id])
+        return link_to(page, self.message.pk, self.index, self.snippet)
 
 
 def search_shared(
@@ -109,36 +126,47 @@ def search_shared(
 
     `quarantined` keeps only the blocks in the graveyard if True, and only the others if False.
     """
-    terms = [term for term in parse(text).terms if words_of(term.text)]
+    query = parse(text)
+    terms = [term for term in query.terms if words_of(term.text)]
     if not terms or not conversations.exists():
         return []
     refresh_shares(conversations)
-    ranked = list(_ranked(conversations, terms)[:_MOST_CANDIDATES])
-    cuts = shared_entries(conversations.filter(pk__in={id for id, _, _ in ranked}))
+    phrase = query.phrase if len(words_of(query.phrase.text)) > 1 else None
+    ranked = list(_ranked(conversations, terms, phrase)[:_MOST_CANDIDATES])
+    cuts = shared_entries(conversations.filter(pk__in={id for id, *_ in ranked}))
     cut_by_block = {block: cut for cut in cuts for block in cut.covered}
     best: dict[int, int] = {}
-    for _, id, index in ranked:
-        if len(best) < limit and quarantined in (None, (id, index) in cut_by_block):
+    for _, id, index, is_in_order in ranked:
+        wanted = limit + _MORE_READ if is_in_order else limit
+        if len(best) < wanted and quarantined in (None, (id, index) in cut_by_block):
             best.setdefault(id, index)
     related = MessageRow.objects.select_related("conversation__project", "conversation__owner")
     by_id = related.in_bulk(best)
     rows = [by_id[id] for id in best]
     hits = []
+    verbatim = verbatim_of(query)
     short = [row for row in rows if row.end - row.start <= _LONGEST_REDACTED]
     redacted = dict(zip(short, load_redacted(short), strict=True))
     for row in rows:
-        message = redacted.get(row) or _in_stored_words(row, best[row.pk], terms)
-        block = message.blocks[best[row.pk]]
+        index = best[row.pk]
+        message = redacted.get(row) or _in_stored_words(row, index, terms, phrase)
+        block = message.blocks[index]
         said = block.typed or block.text
         if said and not is_echo(block):
             speaker = row.conversation.owner.username if block.typed else speaker_of(message, block)
-            shown = snippet(said, _matches(said, terms))
-            hits.append(SharedHit(row, speaker, shown, cut_by_block.get((row.pk, best[row.pk]))))
+            closeness, matches = verbatim.find(said)
+            if not matches and phrase and (matches := _matches(said, [phrase])):
+                closeness = Closeness.IN_ORDER
+            shown = snippet(said, matches or _matches(said, terms))
+            cut = cut_by_block.get((row.pk, index))
+            hits.append(SharedHit(row, index, speaker, shown, closeness, cut))
     as_shared([row.conversation for row in rows], {hit.cut for hit in hits if hit.cut})
-    return hits
+    return sorted(hits, key=lambda hit: -hit.closeness)[:limit]
 
 
-def _in_stored_words(row: MessageRow, index: int, terms: list[QueryTerm]) -> transcript.Message:
+def _in_stored_words(
+    row: MessageRow, index: int, terms: list[QueryTerm], phrase: QueryTerm | None
+) -> transcript.Message:
     """Return a stand-in for a long message, built from the stored redacted words near a match.
 
     It has no text if the block only echoes what A.I.M. itself gave the agent.
@@ -149,8 +177,10 @@ def _in_stored_words(row: MessageRow, index: int, terms: list[QueryTerm]) -> tra
     if not is_echo(block):
         stored = SharedBlock.objects.filter(message=row, index=index)
         words = stored.values_list("words", flat=True).first() or ""
-        # The term that turns up last is likely the rarest.
-        at = max(words.find(_sought(term)) for term in terms)
+        at = words.find(_sought(phrase)) if phrase else -1
+        if at < 0:
+            # The term that turns up last is likely the rarest.
+            at = max(words.find(_sought(term)) for term in terms)
         said = words[max(0, at - _NEARBY) : at + _NEARBY]
     bare = transcript.Block(block.kind, said, typed=said if block.typed else "")
     return transcript.Message(message.role, [bare] * len(message.blocks))
@@ -175,10 +205,13 @@ def _has(term: QueryTerm) -> Q:
     return Q(words__contains=_sought(term))
 
 
-def _ranked(conversations: QuerySet[Conversation], terms: list[QueryTerm]) -> QuerySet[Any, Any]:
-    """Return matching blocks as (conversation, message, index), best first.
+def _ranked(
+    conversations: QuerySet[Conversation], terms: list[QueryTerm], phrase: QueryTerm | None
+) -> QuerySet[Any, Any]:
+    """Return matching blocks as (conversation, message, index, whether it has the phrase).
 
-    Rare words count for more than common ones, and prose for more than tool output.
+    Those with the phrase come first. Then rare words count for more than common ones, and prose for
+    more than tool output.
     """
     blocks = SharedBlock.objects.filter(
         share__conversation__in=conversations, message__position__isnull=False
@@ -196,9 +229,11 @@ def _ranked(conversations: QuerySet[Conversation], terms: list[QueryTerm]) -> Qu
     ]
     score = reduce(add, parts) * Case(When(is_prose=True, then=1.5), default=1.0)
     found = blocks.filter(reduce(or_, tests), *(_has(term) for term in terms if term.required))
-    return found.order_by(score.desc(), "-message", "index").values_list(
-        "share", "message", "index"
+    in_order = Case(When(_has(phrase), then=1), default=0) if phrase else Value(0)
+    ordered = found.annotate(in_order=in_order).order_by(
+        "-in_order", score.desc(), "-message", "index"
     )
+    return ordered.values_list("share", "message", "index", "in_order")
 
 
 def _matches(text: str, terms: list[QueryTerm]) -> list[tuple[int, int]]:

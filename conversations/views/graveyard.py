@@ -1,4 +1,6 @@
-from django.core.paginator import Paginator
+from typing import Any
+
+from django.core.paginator import Page, Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
@@ -8,6 +10,7 @@ from conversations.display.window import MOST_MESSAGES
 from conversations.forms import GraveyardFilter
 from conversations.graveyard import entries
 from conversations.models.spans import prefetch_real_tokens
+from conversations.search.graveyard import quote_matches, search_entries
 from conversations.sharing.share import shared_entries, shared_with
 from conversations.views.access import Request, number, own_cut
 
@@ -18,14 +21,16 @@ PAGE_SIZE = 20
 def graveyard(request: Request) -> HttpResponse:
     form = GraveyardFilter(request.user, request.GET)
     cuts = form.narrow(entries.graveyard(request.user))
-    matching = {}
+    number_of_page = request.GET.get("page")
+    page: Page[Any]
     if form.query:
-        matching = {entry.cut.pk: entry for entry in entries.find_entries(cuts, form.query)}
-        cuts = cuts.filter(pk__in=matching)
-    page = Paginator(cuts, PAGE_SIZE).get_page(request.GET.get("page"))
-    shown = [matching[cut.pk] for cut in page] if form.query else list(entries.find_entries(page))
+        page = Paginator(search_entries(cuts, form.query), PAGE_SIZE).get_page(number_of_page)
+        shown = quote_matches(page)
+    else:
+        page = Paginator(cuts, PAGE_SIZE).get_page(number_of_page)
+        shown = entries.opening_of(page)
     prefetch_real_tokens([entry.cut for entry in shown])
-    context = {"form": form, "page": page, "entries": shown}
+    context = {"form": form, "page": page, "entries": shown, "unindexed": form.unindexed()}
     return render(request, "graveyard/graveyard.html", context)
 
 

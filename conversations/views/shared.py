@@ -1,16 +1,17 @@
 """Shared conversations, as members see them. For its owner, the same page is the preview."""
 
+from typing import Any
+
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from conversations.display.rows import rows_of
 from conversations.export.render import as_markdown
-from conversations.forms import Filter, SearchFilter
+from conversations.forms import Filter, SharedSearchFilter
 from conversations.models import Conversation, MessageRow
 from conversations.projects.members import may_edit
 from conversations.redaction import Choices
@@ -134,12 +135,12 @@ def download(request: Request, id: int) -> HttpResponse:
 
 @require_safe
 def search(request: Request) -> HttpResponse:
-    form = SearchFilter(request.user, request.GET)
+    form = SharedSearchFilter(request.user, request.GET)
     context = {"form": form, "sections": shared_sections(form, _MOST_HITS)}
     return render(request, "search/search.html", context)
 
 
-def shared_sections(form: SearchFilter, limit: int, more_url: str = "") -> list[ResultGroup]:
+def shared_sections(form: SharedSearchFilter, limit: int, more_url: str = "") -> list[ResultGroup]:
     """Search teammates' conversations for the Search page.
 
     Date filters apply to the day on which a conversation was last active.
@@ -155,15 +156,11 @@ def shared_sections(form: SearchFilter, limit: int, more_url: str = "") -> list[
 
 
 def _result(hit: SharedHit) -> Result:
-    shown, id = hit.message.conversation, hit.message.pk
-    if hit.cut:
-        page = reverse("shared_entry", args=[hit.cut.pk])
-    else:
-        page = reverse("shared_conversation", args=[shown.pk])
+    shown = hit.message.conversation
     labels = [hit.speaker, f"Shared by {shown.owner}", shown.project.name]
     return Result(
         shown.title,
-        f"{page}?at={id}#m{id}",
+        hit.url,
         hit.snippet,
         [*labels, "In the graveyard"] if hit.cut else labels,
         hit.message.date or shown.active_at,
@@ -176,9 +173,10 @@ def graveyard(request: Request) -> HttpResponse:
     among = _filtered(form)
     cuts = sharing.shared_entries(among)
     hits = search_shared(among, form.query, _MOST_HITS, quarantined=True)
-    if form.query:
-        cuts = cuts.filter(pk__in={hit.cut.pk for hit in hits if hit.cut})
-    page = Paginator(cuts, PAGE_SIZE).get_page(request.GET.get("page"))
+    matching = dict.fromkeys(hit.cut.pk for hit in hits if hit.cut)
+    found = cuts.in_bulk(matching)
+    listed: Any = [found[id] for id in matching if id in found] if form.query else cuts
+    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     sharing.as_shared(cuts=page)
     entries = [(cut, [hit for hit in hits if hit.cut == cut][:5]) for cut in page]
     context = {"form": form, "page": page, "entries": entries}

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from conversations.search.messages import rebuild_index
+from conversations.search.refill import rebuild_index
 
 
 class Command(BaseCommand):

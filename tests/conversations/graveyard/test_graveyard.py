@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from conversations.cuts.plan import mask_of
 from conversations.errors import Refusal
-from conversations.graveyard.entries import find_entries, graveyard
+from conversations.graveyard.entries import graveyard
 from conversations.graveyard.quarantine import prune, quarantine, quarantine_range, restore
 from conversations.models import Span
+from conversations.search.graveyard import quote_matches, search_entries
 from conversations.storage.messages import load_all
 from conversations.transcript import estimate_tokens
 from tests import databases
@@ -145,17 +146,26 @@ def test_a_span_before_a_compaction_saves_nothing_and_is_not_cut(bring):
 def test_searching_for_blue_finds_the_hex_code_and_restores_nothing(bring, owner, write):
     conversation = bring(write(EVERYTHING)).conversation
     prune(conversation)
-    (entry,) = find_entries(graveyard(owner), "BLUE")
-    assert any("#2e6bff" in str(snippet) for _, snippet in entry.snippets)
+    (entry,) = quote_matches(search_entries(graveyard(owner), "BLUE"))
+    assert any("#2e6bff" in str(quote.snippet) for quote in entry.quotes)
     assert graveyard(owner).count() == 2
 
 
 @pytest.mark.parametrize(
-    ("query", "count"), [("", 2), ("2e6b", 1), ("blue wheel", 0), ("licence", 0), ("(*[", 0)]
+    ("query", "count"),
+    [
+        ("2e6b", 1),
+        ("buttons", 1),
+        ("which button was blue?", 1),
+        ("blue zebra", 1),
+        ('blue "zebra"', 0),
+        ("licence", 0),
+        ("(*[", 0),
+    ],
 )
-def test_an_entry_must_hold_every_word(conversation, owner, query, count):
+def test_the_graveyard_takes_the_queries_of_the_main_search(conversation, owner, query, count):
     prune(conversation)
-    assert len(list(find_entries(graveyard(owner), query))) == count
+    assert len(search_entries(graveyard(owner), query)) == count
 
 
 PARALLEL = Exchange("Look around", "Seen.", [shell("ls", "a.py"), shell("pwd", "/srv")])

@@ -8,12 +8,13 @@ from conversations.detect.finding import AFTERMATH, LOOKBACK
 from conversations.errors import Refusal
 from conversations.graveyard import stale_output
 from conversations.graveyard.costs import costs_in
-from conversations.graveyard.entries import find_entries, graveyard
+from conversations.graveyard.entries import graveyard
 from conversations.graveyard.quarantine import prune, quarantine, quarantine_range, restore
 from conversations.graveyard.review import adjust, dismiss
 from conversations.handoff.prune_filter import prune_array, unprune_array
 from conversations.handoff.reincarnate import reincarnate
 from conversations.models import Conversation, StaleScan
+from conversations.search.graveyard import search_entries
 from conversations.search.messages import search
 from conversations.storage.messages import load_all
 from tests.reading import calls, jsonl, read_one, results
@@ -110,7 +111,7 @@ def test_the_output_waits_in_the_graveyard_and_the_flight_recorder(bring, owner)
     (line,) = graveyard_lines(conversation)
     assert (line["kind"], line["masks"], len(line["records"])) == ("stale", True, 4)
     assert OLD in line["records"][0]["raw"]
-    assert [entry.cut for entry in find_entries(graveyard(owner), OLD)] == [cut]
+    assert [entry.cut for entry in search_entries(graveyard(owner), OLD)] == [cut]
     files = reincarnate(conversation)
     assert OLD in files.flight_recorder.read_text()
     assert "That was src/m13.py" in files.pulse.read_text()

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conversations.graveyard.quarantine import prune
-from conversations.search.messages import rebuild_index, search
+from conversations.search.messages import search
+from conversations.search.refill import rebuild_index
 from tests.stories import EVERYTHING, Exchange, antigravity, claude_code, cursor, shell, story
 
 TEXTS = [

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conversations.graveyard.entries import find_entries
 from conversations.graveyard.quarantine import quarantine_range
 from conversations.index import fts
 from conversations.index.query import parse
 from conversations.models import Conversation
 from conversations.search.for_agents import recall, recall_entries
+from conversations.search.graveyard import quote_matches, search_entries
 from conversations.search.matches import matches_in
 from conversations.search.messages import search
 from tests.stories import Exchange, claude_code, shell, story
@@ -43,8 +43,8 @@ def test_every_search_shows_the_match_and_highlights_little(owner, bring, highli
     cut = quarantine_range(conversation, 0, 3)
     for query, word in wanted.items():
         assert marked(recall_entries(Conversation.objects.all(), query)[cut][0].snippet) == {word}
-        (entry,) = find_entries([cut], query)
-        assert marked(entry.snippets[0][1]) == {word}
+        (entry,) = quote_matches(search_entries([cut], query))
+        assert marked(entry.quotes[0].snippet) == {word}
     assert max(highlighted_sizes) < 1000 and sum(highlighted_sizes) < len(LOG) / 4
 
 

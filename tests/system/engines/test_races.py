@@ -18,7 +18,8 @@ from conversations.models import Conversation, Project
 from conversations.projects.projects import merge_projects, move_conversation, project_named
 from conversations.runtime.tasks import keep_schedule
 from conversations.runtime.transactions import writing_for
-from conversations.search.messages import rebuild_index, search
+from conversations.search.messages import search
+from conversations.search.refill import rebuild_index
 from conversations.workspaces.files import workspace_of
 from pipeline.memory.files import queue_files
 from pipeline.models import Stage, Waterfall

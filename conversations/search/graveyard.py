@@ -1,0 +1,145 @@
+"""Search inside graveyard entries, with the queries and the order of the main search."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from conversations.graveyard.entries import Entry, Quote, contents, opening_of
+from conversations.index.index import messages_among, the_index
+from conversations.index.query import Query, parse
+from conversations.index.snippets import snippet, speaker_of
+from conversations.models import Cut, MessageRow
+from conversations.search.best import verbatim_messages
+from conversations.search.links import link_to
+from conversations.search.matches import blocks_by_match, matches_in
+from conversations.search.ranking import ranked, widened
+from conversations.storage.messages import load_by_id
+from conversations.transcript import BlockKind, Message, Role
+
+_MOST_QUOTES = 5
+# This many messages are ranked with care. The other matches follow by their score alone.
+_RANKED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """An entry that a search found, of which nothing is read yet."""
+
+    cut: Cut
+    # Its matching messages, best first. There are none if only its topic matches.
+    message_ids: list[int]
+    query: Query
+
+
+def search_entries(cuts: Iterable[Cut], text: str) -> list[Match]:
+    """Return the entries that match, in the order of their best messages."""
+    cuts, query, index = list(cuts), parse(text), the_index()
+    if not (cuts and query.terms):
+        return []
+    holders: dict[int, list[Cut]] = {}
+    for cut in cuts:
+        for id in cut.message_ids:
+            holders.setdefault(id, []).append(cut)
+    scope = messages_among(holders)
+    query = widened(index, query, scope)
+    ids = dict.fromkeys(
+        [
+            *(message.id or 0 for message in verbatim_messages(index, query, scope, _RANKED)),
+            *ranked(index, query, scope, _RANKED),
+            *index.best(query.terms, scope, len(holders)),
+        ]
+    )
+    outside = _matching_outside({id: holders[id] for id in ids}, query)
+    found: dict[Cut, list[int]] = {}
+    for id in ids:
+        for cut in holders[id]:
+            if (cut, id) not in outside:
+                found.setdefault(cut, []).append(id)
+    for cut in _matching_topics(cuts, query):
+        found.setdefault(cut, [])
+    return [Match(cut, message_ids, query) for cut, message_ids in found.items()]
+
+
+def _matching_outside(holders: dict[int, list[Cut]], query: Query) -> set[tuple[Cut, int]]:
+    """Return each entry and message id where only blocks that the entry does not hold match."""
+    covered = {cut: cut.covered for cut in {cut for cuts in holders.values() for cut in cuts}}
+    conversations = {cut.conversation_id for cut in covered}
+    rows = messages_among(holders).filter(conversation__in=conversations)
+    partly_held = [
+        (cut, id)
+        for id, blocks in rows.values_list("id", "call_ids")
+        for cut in holders[id]
+        if any((id, index) not in covered[cut] for index in range(len(blocks)))
+    ]
+    messages = load_by_id(id for _, id in partly_held)
+    matching = {
+        id: {(id, block.index) for block in blocks if block.matches}
+        for id, blocks in zip(messages, blocks_by_match([*messages.values()], query), strict=True)
+    }
+    return {(cut, id) for cut, id in partly_held if matching[id].isdisjoint(covered[cut])}
+
+
+def _matching_topics(cuts: list[Cut], query: Query) -> list[Cut]:
+    """Return the entries whose topic has every term. A person may have written it."""
+    for term in query.terms:
+        matches = matches_in([cut.span.topic for cut in cuts], [term])
+        cuts = [cut for cut, found in zip(cuts, matches, strict=True) if found]
+    return cuts
+
+
+def quote_matches(matches: Sequence[Match]) -> list[Entry]:
+    """Read the best passages of each entry. They are shown in the order of the conversation."""
+    messages = load_by_id(id for match in matches for id in match.message_ids[:_MOST_QUOTES])
+    entries = []
+    for match in matches:
+        quotes = _quotes(match, [messages[id] for id in match.message_ids[:_MOST_QUOTES]])
+        entries.append(Entry(match.cut, quotes) if quotes else opening_of([match.cut])[0])
+    return entries
+
+
+def _quotes(match: Match, messages: list[Message]) -> list[Quote]:
+    """Choose the blocks to show: the best, matching prose, what came of prompts, then others."""
+    cut, covered = match.cut, match.cut.covered
+    hits = [
+        (message, block)
+        for message, blocks in zip(messages, blocks_by_match(messages, match.query), strict=True)
+        for block in blocks
+        if (message.id, block.index) in covered and (block.matches or block is blocks[0])
+    ]
+    texts = {
+        (message.id or 0, block.index): (message, block.text, block.matches)
+        for message, block in hits
+    }
+    prose = [(message.id or 0, block.index) for message, block in hits if block.is_prose]
+    prompts = [message.id for message, block in hits if message.blocks[block.index].typed]
+    outcomes = {(m.id or 0, index): (m, text) for m, index, text in _outcomes(cut, prompts)}
+    quotes = {}
+    for key in list(dict.fromkeys([*list(texts)[:1], *prose, *outcomes, *texts]))[:_MOST_QUOTES]:
+        message, text, extents = texts.get(key) or (*outcomes[key], [])
+        shown = snippet(text, extents)
+        url = link_to(cut.get_absolute_url(), *key, shown)
+        quotes[key] = Quote(speaker_of(message, message.blocks[key[1]]), shown, url)
+    return [quotes[id, index] for id, index, _ in cut.blocks if (id, index) in quotes]
+
+
+def _outcomes(cut: Cut, prompts: list[int | None]) -> list[tuple[Message, int, str]]:
+    """Return the last edit and the last text in the answer to each prompt, with their indexes.
+
+    Someone who searches for what they asked wants to see what came of it.
+    """
+    if not prompts:
+        return []
+    turns = dict(MessageRow.objects.filter(pk__in=prompts).values_list("id", "turn"))
+    answering = MessageRow.objects.filter(conversation=cut.conversation_id, role=Role.ASSISTANT)
+    found = []
+    for turn in (turns[id] for id in prompts if id):
+        answer = set(answering.filter(turn=turn + 1).values_list("id", flat=True))
+        (passages,) = contents([(cut, [id for id in cut.message_ids if id in answer])])
+        blocks = [
+            (passage.message, index, block)
+            for passage in passages
+            for index, block in enumerate(passage.message.blocks)
+            if index not in passage.hidden and block.text
+        ]
+        found += [(m, i, b.edits[-1].new or b.text) for m, i, b in blocks if b.edits][-1:]
+        found += [(m, i, b.text) for m, i, b in blocks if b.kind is BlockKind.TEXT][-1:]
+    return found

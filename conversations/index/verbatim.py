@@ -10,7 +10,7 @@ from conversations.index.snippets import MOST_MATCHES, lower_case
 
 _QUOTES = '"“”'
 # Quotes may be the query's syntax, or part of what was pasted, which a call's JSON escapes.
-_SIGNS = {" ": r"\s++", "'": "['’]"} | dict.fromkeys(_QUOTES, rf"(?:\\?[{_QUOTES}])?+")
+_SIGNS = {" ": r"\s++", "'": "['’]"} | dict.fromkeys(_QUOTES, rf"(?>\\?[{_QUOTES}]|)")
 _LETTER = rf"[^\W_{UNSPACED}]"
 _LONGEST = 2000
 

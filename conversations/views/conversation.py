@@ -42,9 +42,10 @@ def conversation(request: Request, id: int) -> HttpResponse:
     marks, as_agent = Marks(shown), request.GET.get("view") == "agent"
     target = live_rows(shown).filter(pk=number(request.GET.get("at"), 0)).first()
     start = number(request.GET.get("start"), 0)
-    if target and target.position:
-        start = target.position - _LEAD if target.position > MOST_MESSAGES // 4 else 0
-    window = window_of(shown, marks, start, END, as_agent=as_agent, backwards=False)
+    at = (target and target.position) or 0
+    if at:
+        start = at - _LEAD if at > MOST_MESSAGES // 4 else 0
+    window = window_of(shown, marks, start, END, as_agent=as_agent, backwards=False, through=at)
     context = overview(shown, marks) | {
         "window": window,
         "as_agent": as_agent,

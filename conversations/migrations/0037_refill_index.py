@@ -14,7 +14,7 @@ def empty_index(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("conversations", "0035_tallies"),
+        ("conversations", "0036_stamps"),
     ]
 
     operations = [

@@ -37,7 +37,7 @@ def inspect(paths: Sequence[Path], as_json: bool) -> None:
     def read(file: File) -> list[Json]:
         with status_line(f"Inspecting {file.name}"):
             with file.open() as stream, open_document(stream, file.path) as document:
-                parsed = read_document(document)
+                parsed = read_document(document, location=file.location)
             return [inspection(file.name, parsed, each) for each in parsed.transcripts]
 
     def refuse(name: str, error: str) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from io import SEEK_END, BytesIO
+from pathlib import Path
 from typing import IO
 
 from conversations.detect.finding import AFTERMATH, LOOKBACK
@@ -47,7 +48,9 @@ class _Growth:
         return len(self.after) > len(self.before)
 
 
-def append_to(source: Source, stream: IO[bytes], written_at: datetime) -> ImportedChat | None:
+def append_to(
+    source: Source, stream: IO[bytes], written_at: datetime, location: Path | None
+) -> ImportedChat | None:
     """Store what the stream holds beyond the source. Return None if all of it has to be read."""
     if not FORMATS[source.format].reads_tail or source.encoding != UTF8:
         return None
@@ -57,7 +60,7 @@ def append_to(source: Source, stream: IO[bytes], written_at: datetime) -> Import
 
     # Read and search before the lock.
     before_lock = _only_conversation(source)
-    growth = _read_growth(before_lock, source, added) if before_lock else None
+    growth = _read_growth(before_lock, source, added, location) if before_lock else None
     if before_lock is None or growth is None:
         return None
     early = find_early(before_lock.project, growth.after) if growth.has_new_messages else None
@@ -67,7 +70,7 @@ def append_to(source: Source, stream: IO[bytes], written_at: datetime) -> Import
         if conversation is None:
             return None
         if (conversation.pk, conversation.revision) != (before_lock.pk, before_lock.revision):
-            growth = _read_growth(conversation, source, added)
+            growth = _read_growth(conversation, source, added, location)
         if growth is None or not _extend_source(source, added):
             return None
         estimate_dates(growth.after, growth.before, written_at)
@@ -93,7 +96,9 @@ def _added_bytes(source: Source, stream: IO[bytes]) -> bytes:
     return stream.read(LONGEST_TAIL)
 
 
-def _read_growth(conversation: Conversation, source: Source, added: bytes) -> _Growth | None:
+def _read_growth(
+    conversation: Conversation, source: Source, added: bytes, location: Path | None
+) -> _Growth | None:
     """Read the added bytes. Return None if they do more than continue the conversation."""
     latest = prompt_rows(conversation).reverse().values_list("position", flat=True)
     prompts = [position or 0 for position in latest[: LOOKBACK + AFTERMATH + 1]]
@@ -103,6 +108,11 @@ def _read_growth(conversation: Conversation, source: Source, added: bytes) -> _G
     last_turn = before[prompts[0] - prompts[-1] :]
     tail = _read_tail(conversation, source, last_turn, added) if last_turn else None
     if tail is None:
+        return None
+    if location and (read_beside := FORMATS[source.format].read_beside):
+        tail.session = conversation.session
+        read_beside(tail, location)
+    if tail.title and title_of(tail, "") != conversation.title:
         return None
     # The stored messages are kept as they are, since they were read with the rest of the file.
     after = [*before, *tail.messages[len(last_turn) :]]
@@ -156,7 +166,7 @@ def _read_tail(
     if len(found) != 1 or found[0].has_gaps or set(document.warnings) - {TORN_TAIL}:
         return None
     (transcript,) = found
-    if transcript.rewound or transcript.title not in ("", conversation.title):
+    if transcript.rewound:
         return None
     if transcript.folder and not conversation.folder:
         return None

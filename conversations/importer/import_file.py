@@ -37,6 +37,7 @@ from conversations.importer.read import Chat, ChatFile, read_file, stored_transc
 from conversations.importer.save import ImportedChat, ImportStatus, finish_chat, save_decision
 from conversations.importer.segments import whole_chat
 from conversations.importer.strangers import stored_openings
+from conversations.importer.update import follow_renaming
 from conversations.matching.dates import backdate
 from conversations.models import Source
 from conversations.projects.projects import checked_name, move_conversation, project_named
@@ -151,7 +152,10 @@ def _read_unknown(job: Job, batch: Sequence[_Opened]) -> None:
 
 
 def _read(job: Job, opened: _Opened) -> ChatFile:
-    return read_file(opened.stream, opened.file.path, opened.digest, opened.written_at, job.zone)
+    file, written_at = opened.file, opened.written_at
+    return read_file(
+        opened.stream, file.path, opened.digest, written_at, job.zone, location=file.location
+    )
 
 
 def _finish_file(job: Job, opened: _Opened, stored: ImportedChat | None) -> Outcome:
@@ -180,6 +184,8 @@ def _import_known_file(job: Job, opened: _Opened) -> list[ImportedChat]:
     if not stored_openings(job.owner.pk, sources.possible_openings(opened.stream)):
         return []
     if imported_chats := _already_stored(job, opened.digest, opened.written_at):
+        for each in imported_chats:
+            follow_renaming(each.conversation, opened.file.location)
         return imported_chats
     mine = Source.objects.filter(owner=job.owner)
     source = source_grown_from(mine, opened.stream, opened.file.path, opened.digest)
@@ -187,7 +193,7 @@ def _import_known_file(job: Job, opened: _Opened) -> list[ImportedChat]:
         return []
     job.wait_for_turn()
     with job.pace.step():
-        imported = append_to(source, opened.stream, opened.written_at)
+        imported = append_to(source, opened.stream, opened.written_at, opened.file.location)
     return [imported] if imported else []
 
 

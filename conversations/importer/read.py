@@ -1,9 +1,11 @@
 """Read a file into chats, each with the bytes that become its source."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from io import BytesIO
+from pathlib import Path
 from typing import IO
 
 from conversations.formats import FORMATS, read_document
@@ -13,9 +15,11 @@ from conversations.formats.encoding import UTF8
 from conversations.formats.parts import part_of
 from conversations.importer.dates import note_file
 from conversations.models import Source
-from conversations.runtime.git import repository_holding
+from conversations.runtime.git import repository_holding, repository_on_disk
 from conversations.storage.sources import Digest, digest_stream, raw_stretches
 from conversations.transcript import Transcript
+
+_MOST_FOLDERS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,15 +78,21 @@ def read_file(
     written_at: datetime,
     zone: str = "",
     preferred: Format | None = None,
+    location: Path | None = None,
 ) -> ChatFile:
-    """Parse a file, or raise a Refusal. The `preferred` format reads it if it can."""
+    """Parse a file, or raise a Refusal. The `preferred` format reads it if it can.
+
+    Only a file with a `location` on this machine leads to any other being looked at.
+    """
     with open_document(stream, path) as document:
-        parsed = read_document(document, preferred)
+        parsed = read_document(document, preferred, location)
         transcripts = parsed.transcripts
         # Only a file of several chats is needed whole. A log can be too large for that.
         data = document.data if len(transcripts) > 1 else b""
     for transcript in transcripts:
         transcript.folder = transcript.folder or repository_holding(path)
+        if location and not transcript.folder:
+            transcript.folder = _repository_edited(transcript)
         note_file(transcript, path, written_at, zone)
 
     whole = Chat(transcripts[0], parsed.format, path, stream, digest, document.encoding)
@@ -92,10 +102,34 @@ def read_file(
     return ChatFile(whole, transcripts, [], data)
 
 
-def stored_transcript(source: Source, written_at: datetime) -> Transcript | None:
+def _repository_edited(transcript: Transcript) -> str:
+    """Return the repository on this machine whose files the chat edited first, or ""."""
+    edits = (edit for m in transcript.messages for block in m.blocks for edit in block.edits)
+    folders = list(dict.fromkeys(str(Path(edit.path).parent) for edit in edits))
+    found = next(filter(None, map(repository_on_disk, folders[:_MOST_FOLDERS])), None)
+    return found.root if found else ""
+
+
+def location_of(source: Source) -> Path | None:
+    """Return where a source's file lies, if it is still there and the installation's owner's."""
+    path = Path(source.path)
+    if not (
+        FORMATS[source.format].read_beside and path.is_absolute() and source.owner.is_superuser
+    ):
+        return None
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return path if digest_stream(stream, source.size).value == source.digest else None
+    return None
+
+
+def stored_transcript(
+    source: Source, written_at: datetime, location: Path | None = None
+) -> Transcript | None:
     """Read a source again, unless it holds several chats."""
     (data,) = raw_stretches([(source.pk, 0, None)])
-    parsed = read_document(Document.of(data, source.path), FORMATS[source.format])
+    parsed = read_document(Document.of(data, source.path), FORMATS[source.format], location)
     transcript, *others = parsed.transcripts
     if others or parsed.format.name != source.format:
         return None

@@ -65,16 +65,16 @@ class ProjectChooser:
 
     def for_new(self, conversation: Conversation, transcript: Transcript) -> Project:
         if self._chosen:
-            return self._look_up("", "")
+            return self._look_up("", "", "")
         if relative := conversation.parent or conversation.forked_from:
             return relative.project
-        return self._look_up(conversation.folder, transcript.remote)
+        return self._look_up(conversation.folder, transcript.remote, transcript.folder_key)
 
-    def _find(self, folder: str, remote: str) -> Project:
+    def _find(self, folder: str, remote: str, key: str) -> Project:
         if self._chosen:
             project = project_named(self._chosen, self._owner)
         else:
-            project = project_for(self._owner, folder, remote)
+            project = project_for(self._owner, folder, remote, key)
         prefetch_related_objects([project], "phrases")
         return project
 
@@ -210,7 +210,9 @@ def _fill_in_folder(
     conversation.save(update_fields=["folder"])
     if chosen_project or conversation.parent_id or conversation.project.name != DEFAULT:
         return None
-    return project_for(conversation.owner, conversation.folder, transcript.remote)
+    return project_for(
+        conversation.owner, conversation.folder, transcript.remote, transcript.folder_key
+    )
 
 
 def _adopt_subagents(conversation: Conversation) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 from django.db.models import F
 
@@ -15,6 +16,7 @@ from conversations.graveyard.detection import Scope
 from conversations.graveyard.mirror import mark_for_rebuild
 from conversations.index.texts import reindex
 from conversations.models import Conversation, Source
+from conversations.runtime.transactions import writing_for
 from conversations.storage.covers import cover_fields
 from conversations.storage.messages import save_branch
 from conversations.storage.rewinds import revive_decided, save_rewound
@@ -69,6 +71,20 @@ def _forgotten(stored: Sequence[Message], merged: Sequence[Message]) -> list[Mes
         else:
             forgotten.append(replace(message, rewound_at=place))
     return forgotten
+
+
+def follow_renaming(conversation: Conversation, location: Path | None) -> None:
+    """Take the title from beside an unchanged log, where some clients keep a new name."""
+    read_beside = FORMATS[conversation.format].read_beside
+    if not (location and read_beside):
+        return
+    named = Transcript([], session=conversation.session)
+    read_beside(named, location)
+    if named.title and (title := title_of(named, "")) != conversation.title:
+        conversation.title = title
+        with writing_for(conversation.owner_id):
+            same = Conversation.objects.filter(pk=conversation.pk)
+            same.update(title=title, revision=F("revision") + 1)
 
 
 def _outline(messages: Sequence[Message]) -> list[tuple[int | None, int, bool]]:

@@ -147,7 +147,7 @@ def _import(watched: WatchedFolder, path: Path, file: File, row: WatchedFile) ->
 def _appended(source: Source, path: Path) -> bool:
     try:
         with path.open("rb") as stream:
-            chat = append_to(source, stream, file_time(as_time(path.stat().st_mtime)))
+            chat = append_to(source, stream, file_time(as_time(path.stat().st_mtime)), path)
     except OSError:
         return False
     if chat:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import chain, repeat
 from uuid import UUID
@@ -14,6 +15,7 @@ from django.utils import timezone
 from conversations.errors import NotATranscript, Refusal
 from conversations.formats.files import File, files_at, without_controls
 from conversations.formats.jsontext import Json
+from conversations.formats.stores.database import remove_abandoned_copies
 from conversations.importer.import_file import Outcome, import_files
 from conversations.importer.job import Job
 from conversations.models import Conversation, Upload
@@ -129,8 +131,17 @@ def _outcomes(upload: Upload) -> list[Json]:
 
 def resume_uploads() -> None:
     """Queue every unfinished upload again. `run_upload` skips those that are still claimed."""
-    for id in Upload.objects.exclude(state=Upload.State.DONE).values_list("id", flat=True):
+    # Listed first, as a new upload has its row before its file.
+    staged = list(Upload().staged.parent.glob("*"))
+    unfinished = list(Upload.objects.exclude(state=Upload.State.DONE).values_list("id", flat=True))
+    for id in unfinished:
         enqueue(run_upload, id)
+    # What a killed process left can be a client's store, with the login in it.
+    for path in staged:
+        if not any(id.hex in path.name for id in unfinished):
+            with suppress(OSError):
+                path.unlink()
+    remove_abandoned_copies()
 
 
 def _described(file: File, outcome: Outcome) -> list[Json]:
@@ -161,4 +172,6 @@ def _finish(upload: Upload, outcomes: list[Json]) -> None:
         ids = set(Conversation.objects.filter(owner=upload.owner_id).values_list("id", flat=True))
         upload.outcomes = [each for each in outcomes if "id" not in each or each["id"] in ids]
         upload.save(update_fields=["outcomes", "state", "percent"])
-    upload.staged.unlink(missing_ok=True)
+    # This also finds the part of a file whose staging was interrupted.
+    for path in upload.staged.parent.glob(f"*{upload.staged.name}*"):
+        path.unlink(missing_ok=True)

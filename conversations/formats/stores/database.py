@@ -7,11 +7,11 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import TypeVar
 
 from conversations.errors import Refusal
@@ -28,6 +28,9 @@ SIDE_FILES = (LOG, _INDEX, _JOURNAL)
 _HEADER_SIZE = 100
 # In seconds, before each attempt to read.
 _PAUSES = (0, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
+_PRIVATE = "aim-store-"
+# In seconds. No import uses its copy for this long.
+_ABANDONED_AFTER = 6 * 3600
 
 
 def beside(path: Path, ending: str) -> Path:
@@ -94,8 +97,16 @@ def with_its_log(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def private_folder() -> Iterator[Path]:
-    with TemporaryDirectory(prefix="aim-store-") as folder:
+    with TemporaryDirectory(prefix=_PRIVATE) as folder:
         yield Path(folder)
+
+
+def remove_abandoned_copies() -> None:
+    """Remove the private folders that killed imports left behind."""
+    for folder in Path(gettempdir()).glob(f"{_PRIVATE}*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER:
+                shutil.rmtree(folder)
 
 
 def index_log(copy: Path) -> None:

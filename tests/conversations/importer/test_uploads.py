@@ -1,3 +1,6 @@
+import os
+import tempfile
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django_q.models import OrmQ
@@ -59,3 +62,20 @@ def test_an_upload_that_never_reached_the_disk_asks_to_be_sent_again(long_upload
     long_upload.staged.unlink()
     uploads.run_upload(long_upload.pk)
     assert "Send the file again" in Upload.objects.get().outcomes[0]["error"]
+
+
+def test_what_a_killed_process_left_is_removed(long_upload, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    for name in ("aim-store-old", "aim-store-busy"):
+        (tmp_path / name).mkdir()
+    os.utime(tmp_path / "aim-store-old", (0, 0))
+    folder = long_upload.staged.parent
+    Upload().staged.write_text("Finished, but not removed")
+    (folder / f".{long_upload.staged.name}.x.tmp").write_text("Half staged")
+
+    uploads.resume_uploads()
+    assert long_upload.staged.exists()
+    uploads.run_upload(long_upload.pk)
+
+    assert list(folder.iterdir()) == []
+    assert [path.name for path in tmp_path.glob("aim-store-*")] == ["aim-store-busy"]

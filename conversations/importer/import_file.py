@@ -36,6 +36,7 @@ from conversations.importer.job import Job, Progress
 from conversations.importer.read import Chat, ChatFile, read_file, stored_transcript
 from conversations.importer.save import ImportedChat, ImportStatus, finish_chat, save_decision
 from conversations.importer.segments import whole_chat
+from conversations.importer.stores import note_stamp, unchanged_chats
 from conversations.importer.strangers import stored_openings
 from conversations.importer.update import follow_renaming
 from conversations.matching.dates import backdate
@@ -61,6 +62,8 @@ class _Opened:
     stream: IO[bytes] = field(default_factory=BytesIO)
     digest: sources.Digest = _NO_BYTES
     refusal: Refusal | None = None
+    # Set for a chat that has not changed in its store. It is not even opened.
+    unchanged: list[ImportedChat] = field(default_factory=list)
     # Set if it was read ahead of its turn.
     read: ChatFile | None = None
     closing: ExitStack = field(default_factory=ExitStack)
@@ -130,8 +133,10 @@ def _open(job: Job, file: File) -> _Opened:
     try:
         if job.project:
             checked_name(job.project)
-        opened.stream = opened.closing.enter_context(file.open())
-        opened.digest = sources.digest_stream(opened.stream)
+        opened.unchanged = unchanged_chats(job.owner, file)
+        if not opened.unchanged:
+            opened.stream = opened.closing.enter_context(file.open())
+            opened.digest = sources.digest_stream(opened.stream)
     except Refusal as refusal:
         opened.refusal = refusal
     return opened
@@ -142,7 +147,7 @@ def _read_unknown(job: Job, batch: Sequence[_Opened]) -> None:
     openings = [(each, sources.possible_openings(each.stream)) for each in batch]
     known = stored_openings(job.owner.pk, {each for _, some in openings for each in some})
     for each, its_openings in openings:
-        if not each.refusal and known.isdisjoint(its_openings):
+        if not (each.refusal or each.unchanged) and known.isdisjoint(its_openings):
             # Any other error is raised again in this file's turn, once those before it are stored.
             with suppress(Exception):
                 try:
@@ -167,6 +172,7 @@ def _finish_file(job: Job, opened: _Opened, stored: ImportedChat | None) -> Outc
             else _import_known_file(job, opened)
             or _store_file(job, opened.read or _read(job, opened), opened.written_at)
         )
+        note_stamp(opened.file, imported_chats)
         for imported in paced(imported_chats):
             # A new conversation was created in the chosen project.
             moves = job.moves and imported.status is not ImportStatus.NEW
@@ -181,6 +187,9 @@ def _import_known_file(job: Job, opened: _Opened) -> list[ImportedChat]:
 
     Return [] for any other file.
     """
+    if opened.unchanged:
+        job.wait_for_turn()
+        return opened.unchanged
     if not stored_openings(job.owner.pk, sources.possible_openings(opened.stream)):
         return []
     if imported_chats := _already_stored(job, opened.digest, opened.written_at):

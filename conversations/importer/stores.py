@@ -34,6 +34,8 @@ def note_stamp(file: File, imported_chats: Sequence[ImportedChat]) -> None:
             continue
         with writing_for(source.owner_id):
             Source.objects.filter(pk=source.pk).update(stamp=file.stamp)
+            if imported.status is ImportStatus.NEW:
+                continue
             earlier = conversation.sources.filter(path=file.path, pk__lt=source.pk)
             for state in earlier.filter(stamp__isnull=False, messages=None):
                 if state.conversations.count() == 1:

@@ -15,7 +15,6 @@ from conversations.formats.jsontext import as_time
 from conversations.importer.append import append_to
 from conversations.importer.dates import file_time
 from conversations.importer.import_file import after_arrival, import_file
-from conversations.importer.stores import note_stamp
 from conversations.models import Source, WatchedFile, WatchedFolder
 from conversations.projects.members import owns_this_machine
 from conversations.projects.projects import project_named
@@ -139,7 +138,6 @@ def _import(watched: WatchedFolder, path: Path, file: File, row: WatchedFile) ->
     # The folder's project applies only to new conversations, so moving one by hand lasts.
     project = watched.project.name if watched.project else ""
     chats = import_file(watched.owner, file, project, move=False, asked=False)
-    note_stamp(file, chats)
     is_in_zip = file.stamp is None and file.path != without_controls(str(path))
     row.source = None if is_in_zip else chats[-1].source
 

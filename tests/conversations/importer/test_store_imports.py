@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -8,6 +9,7 @@ from conversations.graveyard.quarantine import quarantine
 from conversations.importer import uploads
 from conversations.importer.import_file import import_file
 from conversations.models import Conversation
+from conversations.runtime.client_folders import client_folders
 from conversations.storage.rewinds import rewinds_of
 from tests.stored import every_blob, every_table, exported, span_of, typed
 from tests.stores import LOGIN, Cursor, OpenCode
@@ -51,3 +53,24 @@ def test_an_uploaded_store_leaves_only_its_chats(owner, tmp_path, home, client):
     assert [(o["file"], o["status"]) for o in upload.outcomes] == [(f"{store.name}/a.json", "new")]
     assert list((home / "uploads").iterdir()) == []
     assert LOGIN not in every_table() + every_blob().decode()
+
+
+@both
+def test_an_unchanged_chat_is_not_opened_again(owner, tmp_path, client):
+    store = client(tmp_path / "live")
+    store.say("a", "Go")
+    store.say("b", "Stay")
+    take(owner, store.path)
+    store.say("b", "Stayed.")
+    a, b = files_at(store.path)
+    chats = import_file(owner, replace(a, open=None), "moved") + import_file(owner, b)
+    assert [chat.status for chat in chats] == ["unchanged", "updated"]
+    assert Conversation.objects.get(session="a").project.name == "moved"
+
+
+def test_the_folders_of_stores_are_offered(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    for variable in ("XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    stores = Cursor(tmp_path / "Cursor/User/globalStorage"), OpenCode(tmp_path / "opencode")
+    assert [folder for _, folder in client_folders()] == [store.path.parent for store in stores]

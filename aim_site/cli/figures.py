@@ -30,10 +30,14 @@ def stored_usage(conversations: Sequence["Conversation"]) -> dict["Conversation"
 def usage_line(usage: Json) -> str:
     """Put a `usage` key into words."""
     model = f" ({usage['model']})" if usage["model"] else ""
-    if not usage["recorded"]:
-        return f"Context{model}: about {usage['context']:,} tokens, an estimate from the text."
-    window = f" of {usage['window']:,}" if usage["window"] else ""
-    line = f"Context{model}: {usage['context']:,}{window} tokens, about {usage['fixed']:,} fixed."
+    if usage["recorded"]:
+        window = f" of {usage['window']:,}" if usage["window"] else ""
+        size = f"{usage['context']:,}{window} tokens, about {usage['fixed']:,} fixed"
+    else:
+        size = f"about {usage['context']:,} tokens, an estimate from the text"
+    line = f"Context{model}: {size}."
+    if not usage["requests"]:
+        return line
     tokens = sum(usage[key] for key in ("input", "cache_read", "cache_write", "output"))
     line += f" Requests: {usage['requests']:,}, with {tokens:,} tokens"
     if usage["cost"] is None:

@@ -4,6 +4,7 @@ from itertools import accumulate
 
 import pytest
 
+from aim_site.cli.figures import stored_usage, usage_line
 from conversations.formats.files import walk
 from conversations.graveyard.quarantine import quarantine_range, restore
 from conversations.models import Conversation, UsageRow
@@ -96,3 +97,22 @@ def test_a_cursor_chat_in_both_forms_is_read_from_its_json(tmp_path):
     for suffix in ("txt", "jsonl"):
         (folder / f"{test_cursor_text.CHAT}.{suffix}").touch()
     assert [entry.name for entry in walk(str(folder))] == [f"{test_cursor_text.CHAT}.jsonl"]
+
+
+def test_totals_are_shown_although_the_context_is_an_estimate(bring, page):
+    chat = bring(LOGS["copilot_cli"]).conversation
+    line = usage_line(stored_usage([chat])[chat])
+    assert "an estimate from the text. Requests: 2, with 2,106 tokens" in line
+    assert "Only totals are recorded" in page.get(chat.get_absolute_url()).text
+
+
+def test_a_watched_log_gets_its_title_and_project_from_the_file_beside_it(owner, tmp_path, home):
+    (chats := tmp_path / "chats").mkdir()
+    (chats / "meta.json").write_text(
+        '{"session_id": "1", "title": "Beds", "environment": {"working_directory": "/w/garden"},'
+        ' "stats": {"session_prompt_tokens": 900}}'
+    )
+    (chats / "messages.jsonl").write_text(test_vibe.SAMPLE)
+    take_file(watch(owner, str(chats)).pk, "messages.jsonl")
+    chat = Conversation.objects.get()
+    assert (chat.title, chat.project.name, UsageRow.objects.count()) == ("Beds", "garden", 2)

@@ -39,7 +39,7 @@ class Client(ABC):
             yield from sorted(root.glob(self._file_pattern(session)))
 
     def with_session(self, data: bytes, session: str, at: datetime) -> bytes:
-        """Return the file's data with a new session id. Lines without an id stay byte for byte."""
+        """Return whole lines with a new session id. Those without an id stay byte for byte."""
         lines = []
         for record in Document.of(data).records():
             row = self._with_session_id(record.value, session, at)

@@ -27,16 +27,17 @@ def is_filler(message: Message) -> bool:
     return message.role is Role.ASSISTANT and said == [FILLER]
 
 
-def manifest_of(
-    written: Sequence[Message], held: Sequence[Passage], messages: Sequence[Message]
-) -> list[ManifestEntry]:
-    """Map each message of a copy to its position in the conversation.
+def positions_in_copy(held: Sequence[Passage], messages: Sequence[Message]) -> list[int]:
+    """Return the position in the conversation of each item that a copy shows, and then its end.
 
-    `messages` is the conversation, `held` the passages that went into the copy, and `written` the
-    messages read back from the copy.
+    `messages` is the conversation, and `held` the passages that go into the copy.
     """
     position_of = {message.id: position for position, message in enumerate(messages)}
-    positions = [*(position_of[each.message.id] for each in shown(held)), len(messages)]
+    return [*(position_of[each.message.id] for each in shown(held)), len(messages)]
+
+
+def manifest_of(written: Sequence[Message], positions: Sequence[int]) -> list[ManifestEntry]:
+    """Map each message that was read back from a copy to one of its `positions_in_copy`."""
     manifest, index = [], 0
     for message in written:
         manifest.append((_key(message), positions[index], message.compacts))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 import orjson
 
@@ -21,6 +21,7 @@ from conversations.storage.sources import original, raw_stretches
 from conversations.transcript import Message, Passage
 
 _LONGEST_LEAD_IN = 256 * 1024
+_PAGE = 1000
 
 
 class Form(StrEnum):
@@ -98,23 +99,48 @@ def draft_of(passages: Sequence[Passage], frame: Sequence[Message] = ()) -> Draf
     head, tail = raw_stretches(
         [(first.source_id, 0, first.start), (last.source_id, last.end, None)]
     )
-    between = {
-        index: (one.source_id, one.end, next_one.start)
-        for index, (one, next_one) in enumerate(pairwise(messages), 1)
-        if one.source_id == next_one.source_id and one.end <= next_one.start
-    }
-    found = zip(between, raw_stretches(list(between.values())), strict=True)
-    # In a pruned copy, the gap between two messages may hold the marker of a cut since restored.
-    gaps = {0: b""} | {index: gap for index, gap in found if OPENING.encode() not in gap}
-    records = raw_stretches([(m.source_id, m.start, m.end) for m in messages])
     format = FORMATS[Source.objects.get(pk=first.source_id or 0).format]
-    pieces = []
-    for index, passage in enumerate(passages):
-        if index not in gaps and format.reads_tail:
-            pieces.append(Piece(passage, records[index], None, _lead_in(format, passage.message)))
-        else:
-            pieces.append(Piece(passage, records[index], gaps.get(index)))
-    return Draft(head, pieces, tail)
+    return Draft(head, _Pieces(format, passages), tail)
+
+
+class _Pieces(Sequence[Piece]):
+    """The pieces of some passages. Their bytes are loaded a page at a time, as they are needed."""
+
+    def __init__(self, format: Format, passages: Sequence[Passage]) -> None:
+        self._format, self._passages = format, passages
+        self._start = -1
+        self._page: list[Piece] = []
+
+    def __len__(self) -> int:
+        return len(self._passages)
+
+    def __getitem__(self, index: int) -> Piece:  # type: ignore[override]
+        index = range(len(self))[index]
+        start = index - index % _PAGE
+        if start != self._start:
+            self._start, self._page = start, self._load(range(len(self))[start : start + _PAGE])
+        return self._page[index - start]
+
+    def _load(self, indexes: range) -> list[Piece]:
+        between = {}
+        for index in filter(None, indexes):
+            one, next_one = self._passages[index - 1].message, self._passages[index].message
+            if one.source_id == next_one.source_id and one.end <= next_one.start:
+                between[index] = one.source_id, one.end, next_one.start
+        found = zip(between, raw_stretches(list(between.values())), strict=True)
+        # In a pruned copy, the gap between two messages may hold the marker of a restored cut.
+        gaps = {0: b""} | {index: gap for index, gap in found if OPENING.encode() not in gap}
+        passages = [self._passages[index] for index in indexes]
+        records = raw_stretches(
+            [(m.source_id, m.start, m.end) for m in (p.message for p in passages)]
+        )
+        pieces = []
+        for index, passage, record in zip(indexes, passages, records, strict=True):
+            if index not in gaps and self._format.reads_tail:
+                pieces.append(Piece(passage, record, None, _lead_in(self._format, passage.message)))
+            else:
+                pieces.append(Piece(passage, record, gaps.get(index)))
+        return pieces
 
 
 def _lead_in(format: Format, message: Message) -> bytes:

@@ -1,6 +1,6 @@
 """The interface that every format implements, and the input of its writer."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class Draft:
     """A writer's input: the pieces, and the bytes before and after them in the source."""
 
     head: bytes
-    pieces: list[Piece]
+    pieces: Sequence[Piece]
     tail: bytes
     # True for an export, which must lose nothing outside its cuts. A copy to resume is safer with a
     # single branch.
@@ -52,6 +52,8 @@ class Format:
     # Cuts name blocks by index, so the blocks of a record must keep their order for good.
     read_record: Callable[[bytes], list[Message]]
     write: Callable[[Draft], bytes] | None = None
+    # For a log, which can be too large to hold: yields what `write` returns, a line at a time.
+    write_lines: Callable[[Draft], Iterator[bytes]] | None = None
     suffix: str = ".md"
     # True if `read` also accepts the end of a file, starting at a prompt's line. It must then set
     # `has_gaps` if that part refers to anything earlier.

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,15 +15,17 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from conversations.copies.check import read_back, shown
+from conversations.copies.check import digest_of, shown
 from conversations.copies.clients import CLIENTS, Client
-from conversations.copies.lineage import is_filler, manifest_of
+from conversations.copies.lineage import is_filler
 from conversations.errors import NotATranscript, Refusal
-from conversations.export.export import draft_of, passages_to_write
+from conversations.export.export import passages_to_write
 from conversations.formats import FORMATS, read_document
 from conversations.formats.document import open_document
+from conversations.formats.encoding import blocks_of
 from conversations.formats.files import files_at, printable
 from conversations.graveyard.lean import PolicyResult, apply_policy
+from conversations.handoff.new_copy import lines_of, new_copy
 from conversations.handoff.superseded import remove_superseded
 from conversations.importer.import_file import import_file
 from conversations.models import Conversation, Copy, Source
@@ -76,25 +78,24 @@ def write_copy(conversation: Conversation, promised: str = "") -> Copy:
     if not owns_this_machine(conversation.owner):
         raise Refusal("Only this machine's owner can resume here. Use Resume in the dashboard.")
     _catch_up(conversation)
-    passages = passages_to_write(conversation)
     now = timezone.now()
     folder = _clients_folder(conversation, now) or _spare_folder()
     latest = None if promised else conversation.copies.exclude(path="").first()
     if latest:
         path = Path(latest.path)
         is_misplaced = path.parent == _spare_folder() and folder != _spare_folder()
-        if not is_misplaced and _file_matches(conversation, path, passages, exactly=True):
+        if not is_misplaced and _file_matches(conversation, path, exactly=True):
             _carry_side_files(conversation, path)
             return latest
-    copy, data = _new_copy(conversation, passages, now, promised)
-    copy.path = str(folder / client.file_name(copy.session, now))
-    # Save the row first, because the watcher may find the file as soon as it exists.
-    copy.save()
-    try:
-        create_file(Path(copy.path), [data])
-    except Refusal:
-        copy.delete()
-        raise
+    with new_copy(conversation, now, promised) as (copy, content):
+        copy.path = str(folder / client.file_name(copy.session, now))
+        # Save the row first, because the watcher may find the file as soon as it exists.
+        copy.save()
+        try:
+            create_file(Path(copy.path), blocks_of(content))
+        except Refusal:
+            copy.delete()
+            raise
     _carry_side_files(conversation, Path(copy.path))
     remove_superseded(conversation.copies.all())
     return copy
@@ -117,14 +118,14 @@ def offer_copy(conversation: Conversation) -> Copy:
         with suppress(Refusal):
             content_of_copy(latest)
             return latest
-    copy, _ = _new_copy(conversation, passages_to_write(conversation), timezone.now())
-    copy.save()
+    with new_copy(conversation, timezone.now()) as (copy, _):
+        copy.save()
     return copy
 
 
 def content_of_copy(copy: Copy) -> bytes:
     """Generate a copy's bytes again, since they are not stored. Refuse if they would differ."""
-    data = _copy_bytes(copy, passages_to_write(copy.conversation))
+    data = b"".join(lines_of(copy, passages_to_write(copy.conversation)))
     if sha256(data).hexdigest() != copy.digest:
         raise Refusal("The conversation has changed since that copy was made. Resume it again.")
     return data
@@ -174,7 +175,7 @@ def conversation_of(owner: User, path: Path | str) -> Conversation:
 
 def is_current(conversation: Conversation, path: Path | str) -> bool:
     """Return whether a client's file has the current cuts. It may have later turns as well."""
-    return _file_matches(conversation, Path(path), passages_to_write(conversation), exactly=False)
+    return _file_matches(conversation, Path(path), exactly=False)
 
 
 def has_latest_turn(conversation: Conversation, path: Path) -> bool:
@@ -198,26 +199,29 @@ def _client(conversation: Conversation) -> Client:
     return CLIENTS[conversation.format]
 
 
-def _file_matches(
-    conversation: Conversation, path: Path, passages: Sequence[Passage], *, exactly: bool
-) -> bool:
-    """Return whether the file holds these passages, and with `exactly`, nothing after them."""
+def _file_matches(conversation: Conversation, path: Path, *, exactly: bool) -> bool:
+    """Return whether the file holds the active context, and with `exactly`, nothing after it."""
     try:
-        with next(files_at(path)).open() as stream, open_document(stream, str(path)) as document:
-            messages = read_document(document).transcripts[0].messages
+        found = _sent(conversation, _passages_in(path))
     except (Refusal, StopIteration):
         return False
-    found = _sent(conversation, [Passage(message) for message in messages])
-    wanted = _sent(conversation, passages)
+    wanted = _sent(conversation, passages_to_write(conversation))
     return wanted == (found if exactly else found[: len(wanted)])
 
 
-def _sent(conversation: Conversation, passages: Sequence[Passage]) -> list[Hashable]:
-    """Return what the client would send to the model, in a form that can be compared."""
+def _passages_in(path: Path) -> list[Passage]:
+    with next(files_at(path)).open() as stream, open_document(stream, str(path)) as document:
+        return [Passage(message) for message in read_document(document).transcripts[0].messages]
+
+
+def _sent(conversation: Conversation, passages: Sequence[Passage]) -> list[bytes]:
+    """Return checksums of what the client would send to the model."""
     passages = passages[context_start([passage.message for passage in passages]) :]
     client = CLIENTS.get(conversation.format)
     held = client.held(passages) if client else passages
-    return [each.content for each in shown(held) if each.is_marker or not is_filler(each.message)]
+    return [
+        digest_of(each) for each in shown(held) if each.is_marker or not is_filler(each.message)
+    ]
 
 
 def _files(conversation: Conversation) -> Iterator[Path]:
@@ -265,26 +269,3 @@ def _clients_folder(conversation: Conversation, now: datetime) -> Path | None:
 def _spare_folder() -> Path:
     """Return the folder for copies when the client's own folder is unknown."""
     return settings.AIM_HOME / "copies"
-
-
-def _copy_bytes(copy: Copy, passages: Sequence[Passage]) -> bytes:
-    format = FORMATS[copy.conversation.format]
-    assert format.write is not None
-    data = format.write(draft_of(passages))
-    return CLIENTS[format.name].with_session(data, copy.session, copy.created_at)
-
-
-def _new_copy(
-    conversation: Conversation, passages: Sequence[Passage], now: datetime, session: str = ""
-) -> tuple[Copy, bytes]:
-    """Return an unsaved copy and its bytes, after checking that they read back correctly."""
-    copy = Copy(conversation=conversation, session=session or str(uuid4()), created_at=now)
-    data = _copy_bytes(copy, passages)
-    held = CLIENTS[conversation.format].held(passages)
-    written = read_back(FORMATS[conversation.format], data, held, copy.session)
-    messages = [passage.message for passage in passages]
-    copy.size = len(data)
-    copy.digest = sha256(data).hexdigest()
-    copy.message_ids = [message.id for message in messages]
-    copy.manifest = manifest_of(written.messages, held, messages)
-    return copy, data

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from django.db import connection
@@ -17,6 +18,8 @@ from conversations.storage.bulk import insert_rows, select_rows
 from conversations.storage.sources import read_stretches
 from conversations.timeline import Timeline
 
+_PAGE = 2000
+
 
 def live_rows(conversation: Conversation) -> QuerySet[MessageRow]:
     return conversation.messages.filter(position__isnull=False).order_by("position")
@@ -27,7 +30,13 @@ def prompt_rows(conversation: Conversation) -> QuerySet[MessageRow]:
 
 
 def load_all(conversation: Conversation) -> list[transcript.Message]:
-    return load(live_rows(conversation))
+    if conversation.message_count <= _PAGE:
+        return load(live_rows(conversation))
+    # In pages, because the rows and their records take as much memory as the messages.
+    rows, messages = live_rows(conversation).iterator(_PAGE), []
+    while page := load(islice(rows, _PAGE)):
+        messages += page
+    return messages
 
 
 def load_around(conversation: Conversation, first: int, last: int) -> tuple[Timeline, int]:

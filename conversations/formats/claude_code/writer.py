@@ -1,6 +1,9 @@
 """Write a Claude Code session log with cuts applied and every parent link valid."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from tempfile import SpooledTemporaryFile
+from typing import IO
 from uuid import NAMESPACE_OID, uuid5
 
 from conversations.formats.base import Draft, Piece
@@ -15,6 +18,7 @@ from conversations.formats.claude_code.rows import messages_of
 from conversations.formats.content import with_cuts
 from conversations.formats.document import Document
 from conversations.formats.jsontext import Json, as_dict, as_str, dumps, loads
+from conversations.formats.limits import MIB
 from conversations.transcript import BlockKind
 
 # Bookkeeping rows that repeat conversation text, and so would leak what was cut.
@@ -25,10 +29,29 @@ _INHERITED = ("isSidechain", "userType", "cwd", "sessionId", "version", "gitBran
 
 
 def write(draft: Draft) -> bytes:
-    masked = {mask.call_id for piece in draft.pieces for mask in piece.passage.masks.values()}
-    log = _Log(masked, draft.keeps_rewound)
+    return b"".join(write_lines(draft))
+
+
+def write_lines(draft: Draft) -> Iterator[bytes]:
+    # A checkpoint can change because of a later cut, so the lines wait until all are known.
+    with SpooledTemporaryFile(4 * MIB) as spool:
+        rewritten = dict(_write_to(spool, draft).rewritten())
+        spool.seek(0)
+        for number, line in enumerate(spool):
+            if number not in rewritten:
+                yield line
+            elif rewritten[number]:
+                yield rewritten[number] + b"\n"
+
+
+def _write_to(out: IO[bytes], draft: Draft) -> Checkpoints:
+    masked: set[str] = set()
+    drops_thinking = False
+    for piece in draft.pieces:
+        masked.update(mask.call_id for mask in piece.passage.masks.values())
+        drops_thinking = drops_thinking or spoils_thinking(piece.gap or piece.lead_in)
+    log = _Log(out, masked, draft.keeps_rewound)
     log.add_other_rows(draft.head)
-    drops_thinking = any(spoils_thinking(piece.gap or piece.lead_in) for piece in draft.pieces)
     for piece in draft.pieces:
         log.add_other_rows(piece.gap or b"")
         for record in Document.of(piece.lead_in).records():
@@ -39,9 +62,7 @@ def write(draft: Draft) -> bytes:
         passage = piece.passage.without_thinking() if drops_thinking else piece.passage
         log.add_piece(replace(piece, passage=passage))
     log.add_other_rows(draft.tail)
-    for number, line in log.checkpoints.rewritten():
-        log.lines[number] = line
-    return b"".join(line + b"\n" for line in log.lines if line)
+    return log.checkpoints
 
 
 class _Log:
@@ -51,13 +72,13 @@ class _Log:
     result whose call is on another.
     """
 
-    def __init__(self, masked_calls: set[str], keeps_rewound: bool) -> None:
+    def __init__(self, out: IO[bytes], masked_calls: set[str], keeps_rewound: bool) -> None:
+        self.out, self.line_count = out, 0
         self.masked_calls, self.keeps_rewound = masked_calls, keeps_rewound
         # The ids of the messages since the last call, result or cut, and whether a rewound message
         # followed them.
         self.recent_messages: set[str] = set()
         self.rewound = False
-        self.lines: list[bytes] = []
         self.last: str | None = None
         # Notes and progress rows attached to the last message. The next message may use one as its
         # parent.
@@ -93,8 +114,8 @@ class _Log:
                 self.new_parents[uid] = parent
             elif not _is_echo(row):
                 if is_checkpoint(row):
-                    self.checkpoints.rows[len(self.lines)] = row
-                self.lines.append(raw)
+                    self.checkpoints.rows[self.line_count] = row
+                self._append(raw)
                 self.written[uid] = bool(uid)
                 self.rewound |= row.get("type") == "user" and not row.get("isSidechain")
                 if uid and self._continues_chain(parent):
@@ -172,9 +193,13 @@ class _Log:
         """Return whether a row with this parent continues the chain."""
         return parent == self.last or parent in self.after_last
 
+    def _append(self, line: bytes) -> None:
+        self.out.write(line + b"\n")
+        self.line_count += 1
+
     def _link(self, uid: str, line: bytes) -> None:
         """Append a row, and make it the end of the chain."""
-        self.lines.append(line)
+        self._append(line)
         if uid:
             self.last = uid
             self.after_last = set()

@@ -3,7 +3,7 @@
 from conversations.formats.base import Format
 from conversations.formats.codex.beside import read_beside
 from conversations.formats.codex.reader import read, read_record, recognise
-from conversations.formats.codex.writer import write
+from conversations.formats.codex.writer import write, write_lines
 
 FORMAT = Format(
     name="codex",
@@ -13,6 +13,7 @@ FORMAT = Format(
     read=read,
     read_record=read_record,
     write=write,
+    write_lines=write_lines,
     read_beside=read_beside,
     suffix=".jsonl",
     reads_tail=True,

@@ -1,7 +1,8 @@
 """Write a rollout with cuts applied, to what the model is sent and to what the screen shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 from uuid import NAMESPACE_OID, uuid5
 
@@ -50,16 +51,18 @@ class _Turn:
 
 
 def write(draft: Draft) -> bytes:
+    return b"".join(write_lines(draft))
+
+
+def write_lines(draft: Draft) -> Iterator[bytes]:
     header = _header(draft)
     rollout = _RolloutWriter(header)
-    for turn in _turns(draft):
-        rollout.add(turn)
-    rows = [header, *rollout.rows]
+    rows: Iterable[Json] = chain([header], chain.from_iterable(map(rollout.rows_of, _turns(draft))))
     first = header.get("ordinal")
     if isinstance(first, int):
         # A fork's count goes on from its parent's.
-        rows = [row | {"ordinal": ordinal} for ordinal, row in enumerate(rows, first)]
-    return b"".join(dumps(row) + b"\n" for row in rows)
+        rows = (row | {"ordinal": ordinal} for ordinal, row in enumerate(rows, first))
+    return (dumps(row) + b"\n" for row in rows)
 
 
 def _values(data: bytes) -> list[Json]:
@@ -79,7 +82,7 @@ def _header(draft: Draft) -> Json:
     return {"timestamp": at, "type": "session_meta", "payload": about | header}
 
 
-def _turns(draft: Draft) -> list[_Turn]:
+def _turns(draft: Draft) -> Iterator[_Turn]:
     """Group the rows into turns."""
     turns = [_Turn()]
 
@@ -101,8 +104,10 @@ def _turns(draft: Draft) -> list[_Turn]:
         add([*_values(piece.gap or b""), *before])
         if not is_header(own):
             turns[-1].rows.append(_Row(own, piece.passage))
+        yield from turns[:-1]
+        del turns[:-1]
     add(_values(draft.tail))
-    return turns
+    yield from turns
 
 
 def _is_cut(passage: Passage) -> bool:
@@ -114,13 +119,22 @@ def _is_cut(passage: Passage) -> bool:
 class _RolloutWriter:
     def __init__(self, header: Json) -> None:
         self.header = header
+        # The rows of the current turn, and the number of those before it.
         self.rows: list[Json] = []
+        self.earlier_rows = 0
         self.at = header.get("timestamp")
         # True once something was cut: the context then differs from the one the model reasoned in.
         self.has_changed = False
         self.lost_reasoning = False
 
-    def add(self, turn: _Turn) -> None:
+    def rows_of(self, turn: _Turn) -> list[Json]:
+        """Return the rows to write for the next turn."""
+        self.earlier_rows += len(self.rows)
+        self.rows = []
+        self._add(turn)
+        return self.rows
+
+    def _add(self, turn: _Turn) -> None:
         if turn.is_changed and not any(p.blocks or p.markers for p in turn.passages):
             self.has_changed = True
             self.rows += [row.value for row in turn.rows if row.value.get("type") in _SETTINGS]
@@ -176,7 +190,7 @@ class _RolloutWriter:
             self.has_changed = True
             content = [{"type": "input_text", "text": text}]
             self._put({"type": "message", "role": "user", "content": content})
-            id = str(uuid5(NAMESPACE_OID, f"{len(self.rows)}\n{text}"))
+            id = str(uuid5(NAMESPACE_OID, f"{self.earlier_rows + len(self.rows)}\n{text}"))
             self._put(screen.user_message(self.header, text, turn, id))
 
     def _add_other(self, row: Json, shown: screen.Screen | None) -> None:

@@ -223,7 +223,7 @@ def test_a_working_folder_steers_neither_the_path_nor_the_shell(bring):
 def test_an_existing_file_is_never_written_over(owner, monkeypatch):
     original = WRITERS["claude_code"].start(STORY)
     before = original.read_bytes()
-    monkeypatch.setattr("conversations.handoff.resume.uuid4", lambda: uuid.UUID(SESSION))
+    monkeypatch.setattr("conversations.handoff.new_copy.uuid4", lambda: uuid.UUID(SESSION))
     with pytest.raises(Refusal, match="could not be written"):
         resume(conversation_of(owner, original))
     assert original.read_bytes() == before and not Copy.objects.exists()
@@ -258,7 +258,7 @@ def test_a_broken_copy_is_refused(owner, monkeypatch, damage, reason):
         rows = damage([json.loads(line) for line in format.write(draft).splitlines()])
         return "\n".join(map(json.dumps, rows)).encode()
 
-    monkeypatch.setitem(FORMATS, "claude_code", replace(format, write=write))
+    monkeypatch.setitem(FORMATS, "claude_code", replace(format, write=write, write_lines=None))
     with pytest.raises(Refusal, match=reason):
         resume(conversation_of(owner, original))
     assert list(original.parent.iterdir()) == [original]

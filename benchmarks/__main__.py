@@ -9,12 +9,14 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import hooks, imports, live_chat, long_message, overview, pages, server_load
+from benchmarks import hooks, imports, live_chat, long_message, overview, pages, peer, server_load
 from benchmarks.bench import Bench
 
 ROWS = {
     "import": imports.many,
     "large": imports.large,
+    "short": imports.short,
+    "resume": imports.resume,
     "search": pages.search,
     "long": long_message.search,
     "pages": pages.pages,
@@ -24,8 +26,9 @@ ROWS = {
     "idle": server_load.idle,
     "hooks": hooks.hooks,
 }
-# These take minutes, or need Chromium, and run only when named.
+# These take minutes, or need Chromium or a download, and run only when named.
 OPTIONAL = {
+    "agentsview": peer.agentsview,
     "tenfold": imports.tenfold,
     "watch": server_load.watch,
     "browser": live_chat.browser,
@@ -37,10 +40,11 @@ def main() -> None:
     rows = ROWS | OPTIONAL
     epilog = f"By default: {', '.join(ROWS)}. Only when named: {', '.join(OPTIONAL)}."
     parser = argparse.ArgumentParser("benchmarks", description=__doc__, epilog=epilog)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="a row's name, or all")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="a row's name, default or all")
     parser.add_argument("--runs", type=int, default=3, help="imports to take the median of")
     arguments = parser.parse_args()
-    names = list(rows) if arguments.rows == ["all"] else arguments.rows or list(ROWS)
+    groups = {"default": list(ROWS), "all": list(rows)}
+    names = [name for each in arguments.rows or ["default"] for name in groups.get(each, [each])]
     if unknown := [name for name in names if name not in rows]:
         parser.error(f"there is no row called {unknown[0]}. {epilog}")
     if arguments.runs < 1:

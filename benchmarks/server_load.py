@@ -1,7 +1,5 @@
 """Measure the whole of `aim serve`: idle, importing a folder, and beside a large import."""
 
-import json
-import random
 import sqlite3
 import subprocess
 import time
@@ -24,15 +22,13 @@ from benchmarks.bench import (
     site_of,
     wait_until_quiet,
 )
-from benchmarks.corpus import Text
-from tests.exports import chatgpt_chat
+from benchmarks.short_chats import SHORT_CHATS, as_export
 from tests.installations import AIM, Installation
 from tests.serving import eventually
-from tests.stories import BUTTON, OPENING, claude_code, story
+from tests.stories import BUTTON, OPENING, claude_code
 
 IDLE_SECONDS = 60
 SMALL_FILES = 5000
-EXPORTED_CHATS = 5000
 CLIENTS = 20
 
 
@@ -74,7 +70,7 @@ def writers(bench: Bench) -> Iterator[Figure]:
 
 
 def upload(bench: Bench) -> Iterator[Figure]:
-    installation, folder, content = bench.empty(), bench.new_path(), _chatgpt_export()
+    installation, folder, content = bench.empty(), bench.new_path(), as_export(SHORT_CHATS)
     _write_chats(folder, CLIENTS, OPENING + BUTTON)
     installation.aim("import", folder)
 
@@ -87,25 +83,15 @@ def upload(bench: Bench) -> Iterator[Figure]:
         site.upload("conversations.json", content)
         times = _cutting(site, lambda: count("conversations_upload WHERE state <> 'done'") > 0)
         seconds = time.monotonic() - began
-    if count("conversations_conversation") != CLIENTS + EXPORTED_CHATS:
+    if count("conversations_conversation") != CLIENTS + SHORT_CHATS:
         raise SystemExit("The import failed.")
     yield Figure(
-        f"{CLIENTS} clients each cut or restore every 2 s, while an upload of {EXPORTED_CHATS:,}"
+        f"{CLIENTS} clients each cut or restore every 2 s, while an upload of {SHORT_CHATS:,}"
         f" chats in one {len(content) / 1e6:.0f} MB export is imported",
         f"{_waits(times)}; the import took {seconds:.0f} s",
         "worst 2 s",
         max(times) <= 2000,
     )
-
-
-def _chatgpt_export() -> bytes:
-    text = Text(random.Random(1))
-
-    def chat(number: int) -> dict:
-        exchanges = [(text.prose(2), text.prose(13)) for _ in range(3)]
-        return chatgpt_chat(f"chat-{number}", story(*exchanges))
-
-    return json.dumps([chat(number) for number in range(EXPORTED_CHATS)]).encode()
 
 
 def _cutting_during_import(site: Site, installation: Installation, corpus: Path) -> list[float]:

@@ -21,8 +21,11 @@ _LONGEST_STUB = 1000
 
 
 def is_stub(block: Block) -> bool:
-    is_short_result = block.kind is BlockKind.RESULT and len(block.text) <= _LONGEST_STUB
-    return is_short_result and _STUB.search(block.text) is not None
+    if block.kind is not BlockKind.RESULT or len(block.text) > _LONGEST_STUB:
+        return False
+    # An import asks this of every result, and plain words are far quicker to find.
+    text = block.text.lower()
+    return ("unchanged" in text or "already" in text) and _STUB.search(block.text) is not None
 
 
 def has_stub(messages: Sequence[Message]) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from conversations.detect.lexicon import table
 
@@ -65,7 +65,13 @@ def _output_in(report: re.Match[str]) -> str:
 
 def errors_in(text: str) -> list[str]:
     """Return excerpts of the named errors in a text or, if there are none, of logged errors."""
-    lines = [line for line in dict.fromkeys(ends_of(text)) if _SUSPECT.search(line)]
+    return list(_errors_among(tuple(ends_of(text))))
+
+
+# Cached, because choosing a Eureka's error compares each failure with every later one.
+@lru_cache(maxsize=32)
+def _errors_among(ends: tuple[str, ...]) -> list[str]:
+    lines = [line for line in dict.fromkeys(ends) if _SUSPECT.search(line)]
     for kind in ("named", "logged"):
         found = []
         for line in lines:

@@ -15,6 +15,9 @@ _QUOTATION = re.compile(
     r"\"[^\"\n]{1,200}\"|[“«「][^”»」\n]{1,200}[”»」]|(?<!\w)'[^'\n]{1,200}'(?!\w)"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?…؟])\s+|(?<=[。！？])|\s*\n\s*")
+# The same without `_UNSPACED_END`. It starts with a space, which `re` finds several times faster.
+_SPACED_END = re.compile(r"\s(?:(?<=[.!?…؟]\s)|(?<=\n)|\s*\n)\s*")
+_UNSPACED_END = re.compile(r"[。！？]")
 # People paste without fences too: frames of a stack, lines of a log, a shell, a diff or code.
 _PASTED = re.compile(
     r"""\s*(?:at\ \S+.*:\d|File\ ".*",\ line|\S+\ @\ \S+:\d|\[?\d{2,4}[-/:]\d\d[-/:]\d\d
@@ -100,7 +103,8 @@ def own_words(prompt: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+    end = _SENTENCE_END if _UNSPACED_END.search(text) else _SPACED_END
+    return [sentence for sentence in end.split(text) if sentence.strip()]
 
 
 @lru_cache(maxsize=4096)

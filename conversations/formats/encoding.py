@@ -1,6 +1,7 @@
 """Find a file's encoding and convert it, so that the readers only ever see UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from io import BytesIO
@@ -13,6 +14,7 @@ UTF8 = "utf-8"
 BLOCK = 1 << 20
 _PIECE_SIZE = 128
 _SAMPLE_PIECES = 16
+_PLAIN_JSON = re.compile(r"[{\[][^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*")
 # Windows-1252 is the only Latin code page here. A few accents in English text are too little
 # to tell it from the others, and chardet would often pick a wrong one.
 _CANDIDATES = (
@@ -32,14 +34,26 @@ def blocks_of(stream: IO[bytes], size: int = BLOCK) -> Iterator[bytes]:
 
 def detect_encoding(stream: IO[bytes]) -> str:
     """Return the name of the stream's codec. Raise NotATranscript if it is not text."""
-    import chardet  # Slow to import, and most commands read no file.
+    sample = _sample(stream)
+    if _is_utf8_json(sample):
+        return UTF8
+    import chardet  # It takes a tenth of a second and 30 MB to load.
 
-    guess = chardet.detect(_sample(stream), include_encodings=_CANDIDATES, compat_names=False)
+    guess = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)
     if guess["encoding"] is None:
         raise NotATranscript("It is a binary file, not a chat transcript.")
     name = codecs.lookup(guess["encoding"]).name
     # A log that is all ASCII so far will grow in UTF-8.
     return UTF8 if name == "ascii" else name
+
+
+def _is_utf8_json(sample: bytes) -> bool:
+    try:
+        # The sample may end inside a character.
+        text = codecs.getincrementaldecoder(UTF8)().decode(sample)
+    except UnicodeDecodeError:
+        return False
+    return _PLAIN_JSON.fullmatch(text) is not None
 
 
 def _sample(stream: IO[bytes]) -> bytes:

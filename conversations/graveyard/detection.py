@@ -6,7 +6,6 @@ them is slow and needs no database, so callers run it before the lock, with `fin
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from operator import attrgetter
 
 from django.db import transaction
@@ -14,8 +13,9 @@ from django.db import transaction
 from conversations.detect import find_dead_ends
 from conversations.detect.finding import Finding
 from conversations.detect.judge.findings import with_judgements
+from conversations.detect.outputs import Output
 from conversations.detect.phrases import NO_PHRASES, Phrases
-from conversations.graveyard.stale_output import first_stale, save_stale
+from conversations.graveyard.stale_output import first_outputs, first_stale, save_stale
 from conversations.graveyard.suggestions import (
     Key,
     drop_suggestions,
@@ -64,6 +64,8 @@ class EarlyFindings:
     phrases: Phrases
     # A call, because a second process may still be working on them.
     dead_ends: Callable[[], list[Finding]]
+    # For a new chat: its `first_outputs`.
+    outputs: Callable[[], list[Output]] | None = None
 
     def hold_for(self, messages: Sequence[Message], phrases: Phrases) -> bool:
         """Return whether the detectors would find the same with these messages and phrases."""
@@ -89,9 +91,11 @@ def find_in_new(messages: Sequence[Message]) -> EarlyFindings:
     The search is about two fifths of the work of importing it.
     """
     timeline = Timeline(messages)
-    search = partial(find_dead_ends, timeline, NO_PHRASES)
-    dead_ends = in_background(search, is_long=len(messages) > WORTH_A_CORE)
-    return EarlyFindings(messages, NO_PHRASES, dead_ends)
+    found = in_background(
+        lambda: (find_dead_ends(timeline, NO_PHRASES), first_outputs(timeline)),
+        is_long=len(messages) > WORTH_A_CORE,
+    )
+    return EarlyFindings(messages, NO_PHRASES, lambda: found()[0], lambda: found()[1])
 
 
 def detect(
@@ -122,7 +126,7 @@ def detect(
         found = find_dead_ends(scope.timeline, phrases)
 
     if scope.is_new:
-        _save_first_spans(conversation, scope.timeline, found)
+        _save_first_spans(conversation, scope.timeline, found, early)
     elif _update_spans(conversation, scope, found, phrases) or growth is None:
         count_cuts(conversation)
     else:
@@ -130,13 +134,21 @@ def detect(
 
 
 def _save_first_spans(
-    conversation: Conversation, timeline: Timeline, found: Sequence[Finding]
+    conversation: Conversation,
+    timeline: Timeline,
+    found: Sequence[Finding],
+    early: EarlyFindings | None,
 ) -> None:
     """Store and count a new conversation's spans, without looking for earlier ones.
 
     `_update_spans` would store the same, but its queries add a fifth to an import of short chats.
     """
-    spans = [*first_spans(conversation, timeline, found), *first_stale(conversation, timeline)]
+    if early and early.outputs and early.messages is timeline.messages:
+        outputs = early.outputs()
+    else:
+        outputs = first_outputs(timeline)
+    spans = first_spans(conversation, timeline, found)
+    spans += first_stale(conversation, timeline, outputs)
     count_first_spans(conversation, Span.objects.bulk_create(spans))
 
 

@@ -35,10 +35,18 @@ def save_stale(conversation: Conversation, timeline: Timeline, offset: int = 0) 
     return found or begins_again
 
 
-def first_stale(conversation: Conversation, timeline: Timeline) -> list[Span]:
-    """Store a new conversation's scan, and return its suggestion, if any, unsaved."""
+def first_outputs(timeline: Timeline) -> list[Output]:
+    """Classify a new conversation's results. Its messages need not be stored yet."""
+    return list(outputs_of(timeline, timeline.context_start))
+
+
+def first_stale(
+    conversation: Conversation, timeline: Timeline, outputs: Iterable[Output]
+) -> list[Span]:
+    """Store a new conversation's scan of its `first_outputs`. Return any suggestion, unsaved."""
     scan = StaleScan(conversation=conversation)
-    _advance(scan, timeline, 0, outputs_of(timeline, timeline.context_start))
+    stored = (each._replace(message_id=timeline.messages[each.position].id) for each in outputs)
+    _advance(scan, timeline, 0, stored)
     insert(scan)
     if not is_worthwhile(sum(block[3:]) for block in scan.stale):
         return []

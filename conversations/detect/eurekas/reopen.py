@@ -43,9 +43,10 @@ def is_reopened(
             return True
         if _reverses(stance, problem, stances[last], since):
             return True
-        confirmed = confirmed or bool(stance.success)
-        if stance.step is Step.TASK or stance.complains or len(stance.subject) > 2:
+        if len(stance.subject) > 2 or stance.step is Step.TASK or stance.complains:
             since |= stance.subject or {""}
+        elif not since:
+            confirmed = confirmed or bool(stance.success)
     return False
 
 
@@ -66,10 +67,11 @@ def _denies(stance: Stance, problem: frozenset[str], confirmed: bool) -> bool:
 
 def _reverses(stance: Stance, problem: frozenset[str], fix: Stance, since: frozenset[str]) -> bool:
     """Return whether a prompt reverts the fix. After other work, it must name the fix."""
+    clauses = read_reversal(stance.words).clauses
     # "Works now, revert the logging" only cleans up after debugging.
-    if stance.success:
+    if not clauses or stance.success:
         return False
-    for clause in read_reversal(stance.words).clauses:
+    for clause in clauses:
         if clause.hedged:
             continue
         named = trouble.subject_of(clause.rest) & clause.subject

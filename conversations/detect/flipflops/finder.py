@@ -60,8 +60,10 @@ def _is_taken_back(words: list[str], prompt: int) -> bool:
     if _redoes(words[prompt]):
         return any(read_reversal(each).clauses for each in words[max(0, prompt - _SOON) : prompt])
     for following in words[prompt + 1 : prompt + 1 + _SOON]:
-        if _redoes(following) or cues.is_task(following):
-            return _redoes(following)
+        if _redoes(following):
+            return True
+        if cues.is_task(following):
+            break
     return False
 
 

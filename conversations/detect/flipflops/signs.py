@@ -93,19 +93,19 @@ def is_worth_weighing(scene: Scene) -> bool:
     words = scene.words[scene.prompt]
     if scene.phrase:
         return True
+    # The wording may be one that no cue knows. It counts if the answer undid everything that the
+    # previous answer changed.
+    is_cued, changed = has_cue(words, scene.reversal), scene.deeds.edits(scene.prompt - 1).keys()
+    if not is_cued and not (changed and changed <= scene.undoing.files):
+        return False
     if any(map(_undid_something_else, cues.clauses(words))):
         return False
     # Only files put back count here. The answer to a question about undoing is full of words for
     # it, and the answer that made "the first two" also made the third.
     if (cues.only_asks(words) or scene.reversal.picks_some) and not scene.undoing.files:
         return False
-    if has_cue(words, scene.reversal):
+    if is_cued:
         return True
-    # The wording may be one that no cue knows. It counts if the answer undid everything that the
-    # previous answer changed.
-    changed = scene.deeds.edits(scene.prompt - 1).keys()
-    if not changed or not changed <= scene.undoing.files:
-        return False
     is_stuck = trouble.says_still_broken(words)
     return not (cues.is_nudge(words) or trouble.confirms_success(words) or is_stuck)
 

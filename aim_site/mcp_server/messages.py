@@ -102,7 +102,7 @@ def _lines(
         elif is_echo(block):
             yield "[An exchange with A.I.M.]"
         else:
-            line = speaker_line(speaker_of(message, block), block.typed or block.text)
+            line = speaker_line(speaker_of(message, block), block.typed or block.plain)
             yield f"{_mark(cut)} {line}" if cut else line
 
 

@@ -65,6 +65,6 @@ def _lines(cut: Cut) -> Iterator[str]:
     for passage in passages:
         for block in passage.blocks:
             if block.text and block.kind is not BlockKind.THINKING:
-                text = shortened(block.typed or block.text, _OF_EACH_BLOCK)
+                text = shortened(block.typed or block.plain, _OF_EACH_BLOCK)
                 line = speaker_line(speaker_of(passage.message, block), text)
                 yield f"[{cite_message(passage.message)}] {line}"

@@ -147,6 +147,8 @@ class MessageRow(models.Model):
     # One for each block, empty unless it is a call or a result. They are stored because some
     # formats pair calls with results by order, which one record alone does not show.
     call_ids = models.JSONField()
+    # Output that the client kept in files of their own, compressed. See `storage.saved_outputs`.
+    saved_output = models.BinaryField(null=True)
 
     class Meta:
         db_table = "conversations_message"

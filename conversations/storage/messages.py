@@ -15,6 +15,7 @@ from conversations.index.texts import Words, index_messages
 from conversations.matching.match import fingerprint
 from conversations.models import Conversation, MessageRow
 from conversations.storage.bulk import insert_rows, select_rows
+from conversations.storage.saved_outputs import restore_outputs, store_outputs
 from conversations.storage.sources import read_stretches
 from conversations.timeline import Timeline
 
@@ -69,6 +70,7 @@ def _message(row: MessageRow, read: transcript.Message) -> transcript.Message:
     for block, call_id in zip(read.blocks, row.call_ids, strict=False):
         block.call_id = call_id
         block.typed = block.typed if row.fingerprint is not None else ""
+    restore_outputs(row, read)
     return replace(
         read,
         role=transcript.Role(row.role),
@@ -214,3 +216,4 @@ def _insert(conversation: Conversation, fresh: Sequence[tuple[transcript.Message
     )
     for message, place in fresh:
         message.id = ids[place.position]
+    store_outputs(message for message, _ in fresh)

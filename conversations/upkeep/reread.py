@@ -17,7 +17,7 @@ from conversations.graveyard.mirror import mark_for_rebuild
 from conversations.graveyard.suggestions import drop_suggestions
 from conversations.importer.finish import finish_import
 from conversations.importer.import_file import after_arrival, save_transcript
-from conversations.importer.read import stored_transcript
+from conversations.importer.read import location_of, stored_transcript
 from conversations.importer.save import ImportedChat, ImportStatus
 from conversations.importer.segments import conversations_of
 from conversations.importer.update import update
@@ -29,10 +29,12 @@ from conversations.runtime.transactions import writing_for
 from conversations.sharing.share import unshare
 from conversations.signals import conversation_reread
 from conversations.storage.messages import live_rows, load_all
+from conversations.storage.saved_outputs import store_late_outputs
 from conversations.storage.segments import stored_segment
 from conversations.stubs import has_stub
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
+from conversations.upkeep.restate import own_project, restate_rows
 from conversations.upkeep.undated import date_undated
 from conversations.workspaces.files import workspace_of
 
@@ -66,7 +68,7 @@ def _reread(conversation: Conversation) -> ImportedChat | None:
     """Read the source of the conversation's last message again, and store what differs."""
     date_undated(conversation)
     source = Source.objects.get(pk=live_rows(conversation).reverse().values("source_id")[:1])
-    transcript = stored_transcript(source, conversation.active_at)
+    transcript = stored_transcript(source, conversation.active_at, location_of(source))
     if transcript is None:
         return None
     stored = load_all(conversation)
@@ -83,6 +85,7 @@ def _reread(conversation: Conversation) -> ImportedChat | None:
         if all(message.source_id == source.pk for message in stored):
             adopt_ids(stored, transcript.messages)
             estimate_dates(transcript.messages, stored, stored[-1].date or conversation.active_at)
+            store_late_outputs(stored, transcript.messages)
             changed = update(conversation, source, transcript, stored, transcript.messages)
             if changed:
                 finish_import(conversation, changed)
@@ -91,12 +94,28 @@ def _reread(conversation: Conversation) -> ImportedChat | None:
                 Conversation.objects.filter(pk=conversation.pk, format="aider").update(
                     session=transcript.session
                 )
+            _restate(imported, transcript.messages, transcript)
+        else:
+            _restate(imported, stored)
+    imported.belongs_in = imported.belongs_in or own_project(imported.conversation, transcript)
     if imported.status is ImportStatus.UNCHANGED and has_stub(stored):
         finish_import(imported.conversation, Scope(Timeline(load_all(imported.conversation))))
         imported.status = ImportStatus.UPDATED
     # Memory may still hold a rule from a turn that was rewound before the upgrade.
     conversation_reread.send(Conversation, conversation=imported.conversation)
     return imported
+
+
+def _restate(
+    imported: ImportedChat, messages: Sequence[Message], whole: Transcript | None = None
+) -> None:
+    """Follow a new reading of what the person typed. `whole` is the chat's file, if it has all."""
+    conversation = imported.conversation
+    if restate_rows(conversation, messages):
+        if whole and conversation.sources.count() == 1:
+            conversation.title = whole.title
+        finish_import(conversation, Scope(Timeline(messages)))
+        imported.status = ImportStatus.UPDATED
 
 
 def _unite(conversation: Conversation, session: str) -> None:

@@ -136,6 +136,9 @@ def project_for(owner: User, folder: str, remote: str, key: str = "") -> Project
         return linked
     # Other people's folders are not on this machine, and they may not probe it for paths.
     repository = repository_of(folder, look_on_disk=owner.is_superuser)
+    is_worktree = repository.root != plain_folder(folder)
+    if is_worktree and (linked := linked_project(owner, repository.root)):
+        return linked
     aliases = {
         ProjectAlias.Kind.REMOTE: storable(printable(plain_remote(remote) or repository.remote)),
         ProjectAlias.Kind.FOLDER: storable(without_controls(repository.root or key)),
@@ -153,7 +156,7 @@ def project_for(owner: User, folder: str, remote: str, key: str = "") -> Project
     place = aliases.get(ProjectAlias.Kind.FOLDER, "")
     if project is None and place:
         eligible = mine.exclude(aliases__kind=ProjectAlias.Kind.REMOTE) if known[1:] else mine
-        project = _project_by_key(eligible, place, key)
+        project = _project_by_key(owner, eligible, place, key)
         if project and is_key(place):
             # The key may turn out to fit another project too.
             del aliases[ProjectAlias.Kind.FOLDER]
@@ -167,12 +170,15 @@ def project_for(owner: User, folder: str, remote: str, key: str = "") -> Project
     return project
 
 
-def _project_by_key(among: QuerySet[Project], place: str, key: str) -> Project | None:
+def _project_by_key(owner: User, among: QuerySet[Project], place: str, key: str) -> Project | None:
     """Return the one project whose path fits a key, or that has only a key that fits a path."""
     aliases = ProjectAlias.objects.filter(
         kind=ProjectAlias.Kind.FOLDER, project__in=among.order_by()
     )
-    known = list(aliases.values_list("project", "value"))
+    links = Workspace.objects.filter(owner=owner, project__in=among.order_by()).exclude(
+        repository=""
+    )
+    known = [*aliases.values_list("project", "value"), *links.values_list("project", "repository")]
     paths = [(id, value) for id, value in known if not is_key(value)]
     if is_key(place):
         fitting = {id for id, path in paths if place in keys_of(path)}

@@ -52,7 +52,7 @@ def saved(conversation):
 
 
 @pytest.mark.parametrize("is_appended", [False, True])
-def test_saved_output_is_kept_and_found_but_not_sent(put, take, owner, is_appended):
+def test_saved_output_is_kept_and_found_but_not_sent(put, take, owner, page, is_appended):
     output = put("shop/s/tool-results/b1.txt", "FAILED with a FooterError")
     if is_appended:
         take(put("shop/s.jsonl", claude(*FIRST)))
@@ -61,6 +61,7 @@ def test_saved_output_is_kept_and_found_but_not_sent(put, take, owner, is_append
     output.unlink()
     assert saved(conversation) == "FAILED with a FooterError"
     assert len(search(owner, "FooterError")) == 1
+    assert "FooterError" in page.get(conversation.get_absolute_url()).text
     assert exported(conversation) == log.read_bytes()
     assert b"FooterError" not in exported(conversation, "messages")
 
@@ -144,6 +145,13 @@ def test_a_worktree_that_is_gone_belongs_to_its_repository(owner, worktree, step
     assert project.name == "shop"
     assert project_for(owner, worktree.format("blog"), "") != project
     assert project_for(owner, "/opt/shop", "") != project
+
+
+@pytest.mark.parametrize("worktree", ["/root/.codex/worktrees/a1/shop", "/srv/shop.worktrees/fix"])
+def test_a_worktree_follows_its_repositorys_link(owner, worktree):
+    project = project_named("Mine", owner)
+    project.workspaces.create(owner=owner, repository="/srv/shop")
+    assert project_for(owner, worktree, "") == project
 
 
 def test_a_stored_chat_gains_the_new_reading(put, take, owner):

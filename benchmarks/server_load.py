@@ -22,13 +22,12 @@ from benchmarks.bench import (
     site_of,
     wait_until_quiet,
 )
-from benchmarks.short_chats import SHORT_CHATS, as_export
+from benchmarks.short_chats import SHORT_CHATS, as_export, write_as_files
 from tests.installations import AIM, Installation
 from tests.serving import eventually
 from tests.stories import BUTTON, OPENING, claude_code
 
 IDLE_SECONDS = 60
-SMALL_FILES = 5000
 CLIENTS = 20
 
 
@@ -41,16 +40,16 @@ def idle(bench: Bench) -> Iterator[Figure]:
 
 def watch(bench: Bench) -> Iterator[Figure]:
     installation, folder = bench.empty(), bench.new_path()
-    _write_chats(folder, SMALL_FILES, OPENING)
+    write_as_files(folder, SHORT_CHATS)
 
     def is_done() -> bool:
         time.sleep(5)
-        return installation.aim.json("watch", "list")[-1]["transcripts"] == SMALL_FILES
+        return installation.aim.json("watch", "list")[-1]["transcripts"] == SHORT_CHATS
 
     with site_of(installation) as site:
         installation.aim("watch", "add", folder)
         seconds = milliseconds(partial(eventually, is_done, 1200)) / 1000
-        yield Figure(f"The watcher takes in {SMALL_FILES:,} small files", f"{seconds:.0f} s")
+        yield Figure(f"The watcher takes in {SHORT_CHATS:,} short chats", f"{seconds:.0f} s")
         wait_until_quiet(site)
         yield _idle(site, "`aim serve` at rest, watching them")
 

@@ -4,17 +4,19 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from threading import Event, Thread
 
 from django.conf import settings
 from django.db import OperationalError, connection
 
+from conversations.importer.batch import MOST_BYTES, batches
 from conversations.models import WatchedFile, WatchedFolder
 from conversations.runtime.locks import claim
 from conversations.runtime.tasks import enqueue, is_idle
-from conversations.watcher.folder import Folder
+from conversations.watcher.folder import Folder, Signature
 from conversations.watcher.open_pages import attended
-from conversations.watcher.watched_folders import take_file
+from conversations.watcher.watched_folders import take_file, take_new_files
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +26,8 @@ _SCAN_SHARE = 0.007
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 # More new bytes than this go to the worker, so that pages and other files need not wait.
 LONG_IMPORT = 16 * 1024**2
+# With fewer new files than this waiting, importing them together would gain nothing.
+_FEWEST_TOGETHER = 4
 
 
 class Watcher:
@@ -84,7 +88,12 @@ class Watcher:
             if change.settled and (id, path) not in self._handed_over
         )
         deadline = time.monotonic() + TICK
-        while ready and time.monotonic() < deadline:
+        alone = 0
+        while ready and (alone or time.monotonic() < deadline):
+            if not alone:
+                alone = self._import_together(ready, now)
+                continue
+            alone -= 1
             (_, size), id, path = ready.pop()
             folder = self.folders[id]
             before = folder.read.get(path)
@@ -97,6 +106,27 @@ class Watcher:
                 folder.record(row, now, took=time.monotonic() - began)
             del folder.changes[path]
         return bool(ready)
+
+    def _import_together(self, ready: list[tuple[Signature, int, str]], now: float) -> int:
+        """Import the last of the ready files as a batch, if they are new and of one folder.
+
+        They are removed from the list. Return how many at its end must be imported one by one.
+        """
+        id = ready[-1][1]
+        folder = self.folders[id]
+        new = takewhile(
+            lambda each: each[1] == id and each[2] not in folder.read and each[0][1] < MOST_BYTES,
+            reversed(ready),
+        )
+        paths = next(batches((path, size) for (_, size), _, path in new), [])
+        if len(paths) < _FEWEST_TOGETHER:
+            return 1
+        for row in take_new_files(id, [folder.name_of(path) for path in paths]):
+            folder.record(row, now)
+            del folder.changes[folder.path_of(row.name)]
+        left = [each for each in ready[-len(paths) :] if each[2] in folder.changes]
+        ready[-len(paths) :] = left
+        return len(left)
 
     def _collect(self, now: float) -> None:
         """Record the files that the worker has finished, and pause those that it failed on."""

@@ -1,7 +1,9 @@
-"""Add and remove watched folders, and import one of their files."""
+"""Add and remove watched folders, and import their files."""
 
 import logging
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -14,11 +16,13 @@ from conversations.formats.files import File, files_at, without_controls
 from conversations.formats.jsontext import as_time
 from conversations.importer.append import append_to
 from conversations.importer.dates import file_time
-from conversations.importer.import_file import after_arrival, import_file
+from conversations.importer.import_file import after_arrival, import_file, import_files
+from conversations.importer.job import Job
 from conversations.models import Source, WatchedFile, WatchedFolder
 from conversations.projects.members import owns_this_machine
 from conversations.projects.projects import project_named
 from conversations.runtime.git import storable
+from conversations.runtime.transactions import writing_for
 from conversations.watcher.folder import signature_of
 
 logger = logging.getLogger(__name__)
@@ -106,6 +110,45 @@ def take_file(folder_id: int, name: str) -> WatchedFile | None:
     return watched.files.update_or_create(
         name=name, defaults={**state, "source": source, "problem": problem}
     )[0]
+
+
+def take_new_files(folder_id: int, names: Sequence[str]) -> list[WatchedFile]:
+    """Import files that were never read, together, and return the rows of those that went well.
+
+    The others, and zips and stores, are left for `take_file`.
+    """
+    watched = WatchedFolder.objects.select_related("owner", "project").filter(pk=folder_id).first()
+    if watched is None:
+        return []
+    known = set(watched.files.filter(name__in=names).values_list("name", flat=True))
+    files, rows = [], []
+    for name in (name for name in names if name not in known):
+        path = watched.folder / os.fsdecode(unquote_to_bytes(name))
+        with suppress(OSError):
+            modified_ns, size = signature_of(str(path))
+            file = next(files_at(path, incidental=True), None)
+            if file and file.location and file.path == without_controls(str(path)):
+                files.append(file)
+                rows.append(
+                    WatchedFile(folder=watched, name=name, size=size, modified_ns=modified_ns)
+                )
+
+    project = watched.project.name if watched.project else ""
+    job, done = Job(watched.owner, project, asked_at=None, moves=False), []
+    # `take_file` meets the same error again, and deals with it.
+    with suppress(Exception):
+        for row, (_, outcome) in zip(rows, import_files(job, files), strict=True):
+            if isinstance(outcome, list):
+                row.source = outcome[-1].source
+            if isinstance(outcome, list | NotATranscript | WasDeleted):
+                done.append(row)
+    with writing_for(watched.owner_id):
+        # A source may have been deleted meanwhile.
+        sources = Source.objects.only("id").in_bulk(
+            [row.source_id for row in done if row.source_id]
+        )
+        done = [row for row in done if row.source_id is None or row.source_id in sources]
+        return WatchedFile.objects.bulk_create(done, ignore_conflicts=True)
 
 
 def _take(watched: WatchedFolder, path: Path, row: WatchedFile) -> str:

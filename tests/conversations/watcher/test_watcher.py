@@ -68,6 +68,25 @@ def test_a_file_arrives_grows_and_is_left_in_place(folder, clock, write):
     assert path.read_text() == write(OPENING + EUREKA)
 
 
+def test_many_new_files_are_taken_together_and_a_failing_one_alone(
+    folder, clock, taken, monkeypatch
+):
+    for number in range(6):
+        (folder / f"{number}.jsonl").write_text(claude_code(OPENING, session=f"s{number}"))
+    (folder / "notes.txt").write_text("Not a chat.")
+    (folder / "huge.jsonl").write_text(claude_code(BUTTON * 9))
+    monkeypatch.setattr(limits, "STREAMED_FILE", 5000)
+    clock.run()
+    assert taken == ["huge.jsonl"] and Conversation.objects.count() == 6
+    rows = {row.name: (bool(row.source), bool(row.problem)) for row in WatchedFile.objects.all()}
+    assert (rows.pop("notes.txt"), rows.pop("huge.jsonl")) == ((False, False), (False, True))
+    assert list(rows.values()) == [(True, False)] * 6
+
+    (folder / "0.jsonl").write_text(claude_code(OPENING + BUTTON[:1], session="s0"))
+    clock.run()
+    assert taken[1:] == ["0.jsonl"] and len(typed(Conversation.objects.get(session="s0"))) == 2
+
+
 def test_the_inbox_is_watched_and_cannot_be_removed(owner, clock, home):
     inbox = watched_folders.ensure_inbox(owner)
     (home / "inbox/chat.md").write_text(cursor(BUTTON))

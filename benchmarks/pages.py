@@ -1,11 +1,16 @@
 """Time pages of the real `aim serve`, from the request to the last byte."""
 
 import random
+import sqlite3
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from statistics import median
 
+from aim_site.home import DATABASE
 from benchmarks.bench import LARGE, MANY, Bench, Figure, Site, milliseconds, p95, site_of
+from tests.installations import Installation
 
 SAMPLES = 40
 # Each is in thousands of messages. The last is only ever in tool output.
@@ -20,7 +25,8 @@ def search(bench: Bench) -> Iterator[Figure]:
             if "<mark>" not in ask():
                 raise SystemExit(f"Searching for {word} found nothing.")
             taken = median(milliseconds(ask) for _ in range(SAMPLES // 2))
-            work = f"Search page for “{word}” in the 97 MB, median"
+            where = ", which is in tool output only," if word == COMMON_WORDS[-1] else ""
+            work = f"Search page for “{word}”{where} in the 97 MB, median"
             yield Figure(work, f"{taken:.0f} ms", "50 ms", taken <= 50)
 
 
@@ -33,15 +39,22 @@ def pages(bench: Bench) -> Iterator[Figure]:
     with site_of(installation) as site:
         yield from _reading(site, "")
         yield _figure("Quarantine or Restore a dead end in it", _cutting(site, chosen))
-        yield _figure("The same for all of its stale output at once", _cutting(site, [stale] * 3))
+        times = []
+        for _ in range(SAMPLES // 4):
+            for action in ("quarantine", "restore"):
+                times.append(milliseconds(partial(_press, site, stale, action)))
+                _wait_for_graveyard_file(installation)
+        yield _figure("The same for all of its stale output at once", times)
         site.post("/conversations/1/prune/")
+        _wait_for_graveyard_file(installation)
         yield from _reading(site, ", with every suggestion cut")
         yield _figure("Restore or Quarantine one of those", _cutting(site, chosen, undo=True))
 
 
 def _reading(site: Site, state: str) -> Iterator[Figure]:
-    """Time the Conversation page, which is the slowest, opened at a new place each time."""
+    """Time each kind of page, and report the slowest. The conversation opens at a new place."""
     places = random.Random(state).sample(range(1, 20_000), 3 * SAMPLES)
+    words = COMMON_WORDS * (SAMPLES // len(COMMON_WORDS))
     kinds = {
         "the conversation": [f"/conversations/1/?at={at}" for at in places[::3]],
         "what the agent sees": [f"/conversations/1/?view=agent&at={at}" for at in places[1::3]],
@@ -50,7 +63,8 @@ def _reading(site: Site, state: str) -> Iterator[Figure]:
         "Conversations": ["/"] * SAMPLES,
         "Review": ["/review/"] * SAMPLES,
         "Graveyard": ["/graveyard/"] * SAMPLES,
-        "Search": [f"/search/?q={word}" for word in COMMON_WORDS] * (SAMPLES // len(COMMON_WORDS)),
+        "Search": [f"/search/?q={word}" for word in words],
+        "a search in the graveyard": [f"/graveyard/?q={word}" for word in words],
     }
     times = {
         kind: [milliseconds(partial(site.get, path)) for path in paths]
@@ -61,12 +75,25 @@ def _reading(site: Site, state: str) -> Iterator[Figure]:
 
 
 def _cutting(site: Site, spans: Sequence[int], undo: bool = False) -> list[float]:
-    def press(span: int, action: str) -> None:
-        if "toast success" not in site.post(f"/spans/{span}/{action}/"):
-            raise SystemExit(f"Span {span} could not be {action}d.")
-
     actions = ["restore", "quarantine"] if undo else ["quarantine", "restore"]
-    return [milliseconds(partial(press, span, action)) for span in spans for action in actions]
+    presses = (partial(_press, site, span, action) for span in spans for action in actions)
+    return list(map(milliseconds, presses))
+
+
+def _press(site: Site, span: int, action: str) -> None:
+    if "toast success" not in site.post(f"/spans/{span}/{action}/"):
+        raise SystemExit(f"Span {span} could not be {action}d.")
+
+
+def _wait_for_graveyard_file(installation: Installation) -> None:
+    """Wait for the worker to write a large cut's records. Meanwhile it holds up other writers."""
+    unwritten = "SELECT 1 FROM conversations_cut WHERE NOT events_written"
+    until = time.monotonic() + 60
+    with closing(sqlite3.connect(installation.home / DATABASE)) as database:
+        while database.execute(unwritten).fetchall():
+            if time.monotonic() > until:
+                raise SystemExit("The worker did not write the graveyard file.")
+            time.sleep(0.1)
 
 
 def _figure(work: str, times: Sequence[float]) -> Figure:

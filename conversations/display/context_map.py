@@ -1,18 +1,19 @@
 """The context map: how the context grew along a conversation, with its spans drawn on it."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import pairwise, repeat
 from math import ceil
 from operator import itemgetter
 
-from django.db.models import F
+from django.db.models import Count, F, Max
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from conversations.display.window import Marks
-from conversations.models import Conversation, Span, UsageRow
+from conversations.models import Span, UsageRow
 from conversations.models.spans import KIND_LABELS
 from conversations.storage.messages import live_rows
 from conversations.templatetags.aim import compact
@@ -50,7 +51,7 @@ class Column:
     tokens: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ContextMap:
     # SVG points: the growth without any cut, and as it is now.
     uncut: str
@@ -67,6 +68,7 @@ class ContextMap:
     # The URL of the conversation's page.
     page: str
 
+    @cached_property
     def drawn_columns(self) -> SafeString:
         drawn = (
             _COLUMN.format(c.message_id, c.x, c.width, c.position + 1, compact(c.tokens))
@@ -74,6 +76,7 @@ class ContextMap:
         )
         return mark_safe("".join(drawn))  # nothing but numbers
 
+    @cached_property
     def drawn_bars(self) -> SafeString:
         return format_html_join("", _BAR, map(self._values, self.bars))
 
@@ -103,6 +106,7 @@ def bars_of(spans: Iterable[Span], message_count: int, narrowest: int = _NARROWE
     return bars
 
 
+@lru_cache(maxsize=2)
 def context_map(marks: Marks) -> ContextMap:
     """Measure the context along a conversation, with and without its cuts."""
     rows = marks.sizes
@@ -112,7 +116,7 @@ def context_map(marks: Marks) -> ContextMap:
     restarts = [position or 0 for position in compactions.values_list("position", flat=True)]
     unit = WIDTH / len(rows)  # the width of one message
     step = ceil(len(rows) / _COLUMNS)  # the messages in one column
-    gauge, height_at = marks.conversation.gauge, _heights(marks.conversation, restarts)
+    gauge, height_at = marks.conversation.gauge, _heights(marks, restarts)
     points = [(0.0, height_at(0, 0), height_at(0, 0))]
     columns = []
     uncut = active = 0
@@ -151,16 +155,15 @@ def context_map(marks: Marks) -> ContextMap:
     )
 
 
-def _heights(conversation: Conversation, restarts: Sequence[int]) -> Callable[[int, int], int]:
+def _heights(marks: Marks, restarts: Sequence[int]) -> Callable[[int, int], int]:
     """Return a function that gives the real size at a position, for a weight of messages.
 
     It goes by the nearest request before, which also tells what that held besides the messages.
     """
-    gauge = conversation.gauge
-    requests = UsageRow.objects.filter(conversation=conversation, sent__isnull=False)
-    size = F("input") + F("cache_read") + F("cache_write") + F("cache_write_hour")
-    found = requests.filter(position__isnull=False).order_by("position", "at")
-    recorded = list(found.values_list("position", size, "sent"))
+    conversation, gauge = marks.conversation, marks.conversation.gauge
+    requests = UsageRow.objects.filter(conversation=conversation)
+    usage = requests.aggregate(Count("id"), Max("id")), conversation.gauges
+    recorded = _requests(conversation.pk, (marks.branch, repr(usage)))
 
     def height_at(position: int, weight: int) -> int:
         index = bisect_right(recorded, position, key=itemgetter(0))
@@ -171,6 +174,15 @@ def _heights(conversation: Conversation, restarts: Sequence[int]) -> Callable[[i
         return max(0, int(context) + gauge.real(weight - sent))
 
     return height_at
+
+
+@lru_cache(maxsize=4)
+def _requests(conversation_id: int, version: Hashable) -> list[tuple[int, int, int]]:
+    """Return the position, real size and weight of each request on the live branch, in order."""
+    requests = UsageRow.objects.filter(conversation=conversation_id, sent__isnull=False)
+    size = F("input") + F("cache_read") + F("cache_write") + F("cache_write_hour")
+    found = requests.filter(position__isnull=False).order_by("position", "at")
+    return list(found.values_list("position", size, "sent"))
 
 
 def _polygon(points: list[tuple[float, int]], top: int) -> str:

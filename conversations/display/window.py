@@ -1,9 +1,9 @@
 """Load one window of a conversation's page, without reading the messages outside it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.db.models import Q
 
@@ -11,7 +11,7 @@ from conversations import transcript
 from conversations.cuts.payback import Payback
 from conversations.cuts.plan import outermost, passage_of
 from conversations.display.rows import Row, rows_of
-from conversations.graveyard.costs import Costs, Sizes, sizes_of
+from conversations.graveyard.costs import Costs, Sizes, branch_version, sizes_of
 from conversations.models import Conversation, Cut, MessageRow, Span
 from conversations.storage.messages import live_rows, load
 from conversations.storage.rewinds import rewinds_of
@@ -19,7 +19,8 @@ from conversations.transcript import BlockKind, SpanKind
 
 MOST_MESSAGES = 80
 _MOST_TOKENS = 40_000
-_EVIDENCE = ("blocks", "solution", "fix", "files", "reason", "created_at")
+# Only a band shows these, so they are loaded for one window at a time.
+_EVIDENCE = ("solution", "fix", "files", "reason", "created_at")
 
 
 @dataclass(slots=True)
@@ -57,10 +58,10 @@ class Marks:
             for message_id, index, _ in cut.blocks:
                 blocks = self.masked if cut.masks else self.hidden
                 blocks[message_id].add(index)
-        placed = conversation.spans.on_the_page()
+        placed = conversation.spans.on_the_page().order_by().defer(*_EVIDENCE)
         is_cut = Q(state=Span.State.QUARANTINED)
-        # A quarantined span shows only as its cut's marker, so skip loading its long fields.
-        spans = [*placed.exclude(is_cut), *placed.filter(is_cut).defer(*_EVIDENCE)]
+        # A quarantined span shows only as its cut's marker, so its blocks are not needed either.
+        spans = [*placed.exclude(is_cut), *placed.filter(is_cut).defer("blocks")]
         spans.sort(key=lambda span: (span.positions[0], -span.positions[1], span.pk))
         self.spans = list(filter(self._shows, spans))
         by_id = {span.pk: span for span in self.spans}
@@ -88,8 +89,12 @@ class Marks:
         return [span for span in self.spans if span.state not in settled and not span.withdrawn]
 
     @cached_property
+    def branch(self) -> Hashable:
+        return branch_version(self.conversation)
+
+    @cached_property
     def sizes(self) -> Sizes:
-        return sizes_of(self.conversation)
+        return sizes_of(self.conversation, self.branch)
 
     @cached_property
     def costs(self) -> Costs:
@@ -103,6 +108,19 @@ class Marks:
     def is_wholly_hidden(self, row: MessageRow) -> bool:
         """Return whether cuts hide every block of a message. `call_ids` has one item per block."""
         return len(self.hidden.get(row.pk, ())) >= len(row.call_ids)
+
+
+def marks_of(conversation: Conversation) -> Marks:
+    """Return a conversation's marks. They are shared between requests, so do not change them.
+
+    The last few are kept, since each piece of a page needs them and they change with the revision.
+    """
+    return _marks(conversation, (conversation.created_at, conversation.revision))
+
+
+@lru_cache(maxsize=2)
+def _marks(conversation: Conversation, version: Hashable) -> Marks:
+    return Marks(conversation)
 
 
 def window_of(
@@ -167,10 +185,13 @@ def _marked_items(marks: Marks, within: range, as_agent: bool) -> dict[int, Slot
         position = positions.get(cut.marker_before_id or 0)
         if position is not None:
             items.setdefault(position, Slot(position)).markers.append(cut)
-    for span in () if as_agent else marks.spans:
-        first = span.positions[0]
-        if span.state != Span.State.QUARANTINED and first in within:
-            items.setdefault(first, Slot(first)).bands.append((span, marks.costs.of(span)))
+    uncut = (span for span in marks.spans if span.state != Span.State.QUARANTINED)
+    banded = [] if as_agent else [span for span in uncut if span.positions[0] in within]
+    whole = marks.conversation.spans.on_the_page().in_bulk([span.pk for span in banded])
+    for marked in banded:
+        if span := whole.get(marked.pk):
+            span.real_tokens, first = marked.real_tokens, marked.positions[0]
+            items.setdefault(first, Slot(first)).bands.append((span, marks.costs.of(marked)))
     return items
 
 

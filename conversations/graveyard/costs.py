@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import accumulate, groupby
+from itertools import accumulate, count, groupby
 from operator import itemgetter
 from time import time
 from typing import Any
@@ -21,18 +21,29 @@ from conversations.usage.gauge import Gauge
 # images and billed thinking.
 Sizes = Sequence[tuple[int, int, int]]
 _SIZE = ("id", "tokens", "extra_tokens", "role")
+_ID, _EXTRA = itemgetter(0), itemgetter(2)
+# With more messages than this, a conversation is worth a query of its own, to use the cache.
+_LONG = 5000
 
 
-def sizes_of(conversation: Conversation) -> Sizes:
+def sizes_of(conversation: Conversation, version: Hashable = None) -> Sizes:
     """Return the size of each message on the live branch.
 
-    The last few results are cached, because each click on a page needs them again.
+    The last few results are cached, because each click on a page needs them again. `version` is
+    the `branch_version`, if the caller has it.
     """
+    return _sizes(
+        conversation.pk, conversation.gauge.model, version or branch_version(conversation)
+    )
+
+
+def branch_version(conversation: Conversation) -> Hashable:
+    """Return a cache key for what follows from the live branch alone, and not from cuts."""
     rows = MessageRow.objects.filter(conversation=conversation, position__isnull=False)
-    # The cache key: any change to the branch adds a newer message or changes one of these totals.
+    # Any change to the branch adds a newer message or changes one of these totals.
     newest = rows.aggregate(id=Max("id"))["id"]
-    version = conversation.created_at, conversation.message_count, conversation.tokens, newest
-    return _sizes(conversation.pk, conversation.gauge.model, (*version, conversation.lacks_usage))
+    totals = conversation.message_count, conversation.tokens, conversation.lacks_usage
+    return conversation.pk, conversation.created_at, newest, totals
 
 
 @lru_cache(maxsize=4)
@@ -91,7 +102,7 @@ class _Context:
         # All three are counted from the end: each message's place, and the active weight and
         # the active messages up to each place.
         active = [tokens + extra - saved.get(id, 0) for id, tokens, extra in reversed(sizes)]
-        self.places: dict[int | None, int] = {size[0]: n for n, size in enumerate(sizes[::-1], 1)}
+        self.places: dict[int | None, int] = dict(zip(map(_ID, reversed(sizes)), count(1)))
         self.weights = list(accumulate(active, initial=0))
         self.messages = list(accumulate(map(bool, active), initial=0))
         text = conversation.active_tokens
@@ -101,7 +112,7 @@ class _Context:
         if has_masks:
             overlap = min(self.cleared, max(0, self.gauge.context - self.tokens))
             self.tokens, self.cleared = self.tokens + overlap, self.cleared - overlap
-        self.uncut = self.gauge.context_with(conversation.tokens, sum(size[2] for size in sizes))
+        self.uncut = self.gauge.context_with(conversation.tokens, sum(map(_EXTRA, sizes)))
 
     def payback(
         self, saves: int, changed: Iterable[int | None], leaving: int, masks: bool
@@ -206,15 +217,17 @@ class Costs:
 
 
 def costs_in(conversation_ids: Iterable[int]) -> Costs:
-    """Load the Costs of these conversations, in three queries however many spans they have."""
+    """Load the Costs of these conversations, in a few queries however many spans they have."""
     found = Conversation.objects.in_bulk(set(conversation_ids))
     cuts = Cut.objects.filter(conversation__in=found, restored_at=None, span__in_context=True)
+    long = {each for each in found.values() if each.message_count - each.context_start > _LONG}
     rows = MessageRow.objects.filter(
-        conversation__in=found, position__gte=F("conversation__context_start")
+        conversation__in=set(found.values()) - long, position__gte=F("conversation__context_start")
     ).order_by("conversation_id", "position")
     contexts: dict[Conversation, Sizes] = dict.fromkeys(found.values(), ())
     for id, group in groupby(rows.values_list("conversation_id", *_SIZE), itemgetter(0)):
         contexts[found[id]] = _weighed(found[id].gauge, (row[1:] for row in group))
+    contexts |= {each: sizes_of(each)[each.context_start :] for each in long}
     return Costs(list(cuts), contexts)
 
 

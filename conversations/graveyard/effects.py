@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from django.db.models import QuerySet
 
@@ -26,7 +27,7 @@ class Covering:
 def covering(restored: Sequence[Cut]) -> Covering | None:
     """Return the entry that still hides most of what these restored cuts of one chat held."""
     blocks = {block for cut in restored for block in cut.covered}
-    hiding = _others(restored).filter(masks=False).select_related("span") if blocks else ()
+    hiding = _overlapping(restored).filter(masks=False).select_related("span")
     shared = {cut: blocks & cut.covered for cut in hiding}
     if not any(shared.values()):
         return None
@@ -46,13 +47,19 @@ def loss_note(made: Sequence[Cut]) -> str:
     """Return a sentence if these new cuts of one chat left its context no smaller."""
     if not made:
         return ""
-    others = list(_others(made))
+    others = list(_overlapping(made))
     saved = total_saved_by([*others, *made]) - total_saved_by(others)
     if saved < 0:
         return f"This adds about {-saved:,} tokens: the marker is longer than what it hides."
     return "" if saved else "This saves no tokens."
 
 
-def _others(cuts: Sequence[Cut]) -> QuerySet[Cut]:
+def _overlapping(cuts: Sequence[Cut]) -> QuerySet[Cut]:
+    """Return the other entries that hold some of the same messages. No more affect these."""
+    if not cuts:
+        return Cut.objects.none()
+    ids = {block[0] for cut in cuts for block in cut.blocks}
     in_graveyard = Cut.objects.filter(conversation=cuts[0].conversation_id, restored_at=None)
-    return in_graveyard.exclude(pk__in=[cut.pk for cut in cuts])
+    others = in_graveyard.exclude(pk__in=[cut.pk for cut in cuts]).values_list("id", "blocks")
+    found = [id for id, blocks in others if not ids.isdisjoint(map(itemgetter(0), blocks))]
+    return Cut.objects.filter(pk__in=found)

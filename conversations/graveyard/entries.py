@@ -115,7 +115,7 @@ def opening_of(cuts: Iterable[Cut]) -> list[Entry]:
         loaded = contents([(cut, cut.message_ids[:_OPENING]) for cut in batch])
         for cut, passages in zip(batch, loaded, strict=True):
             said = [
-                Quote(speaker_of(passage.message, block), snippet(block.typed or block.text, []))
+                Quote(speaker_of(passage.message, block), snippet(block.typed or block.words, []))
                 for passage in passages
                 for block in passage.blocks
                 if block.text

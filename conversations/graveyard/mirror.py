@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Sum
 
 from conversations.formats.jsontext import Json, dumps
 from conversations.models import Cut, MessageRow, Workspace
+from conversations.runtime.tasks import enqueue
 from conversations.runtime.transactions import writing_for
 from conversations.storage.sources import raw_stretches
 from conversations.workspaces.files import GRAVEYARD, append_file, replace_file
@@ -15,6 +18,34 @@ from conversations.workspaces.placement import prepared_folder
 
 # A cut has up to two events: its quarantine, and then its restore.
 UNWRITTEN = Q(events_written=0) | Q(events_written=1, restored_at__isnull=False)
+# In tokens. Writing the records of more would delay the answer to a click noticeably.
+_MUCH = 250_000
+_may_queue = ContextVar("may_queue", default=False)
+
+
+@contextmanager
+def leaving_much_to_the_worker() -> Iterator[None]:
+    """Have `keep_up` queue a long write. This is for pages: a command may have no worker."""
+    token = _may_queue.set(True)
+    try:
+        yield
+    finally:
+        _may_queue.reset(token)
+
+
+def keep_up(workspace: Workspace) -> None:
+    """Bring the graveyard file up to date after a change: now, or else through the worker."""
+    new = _cuts_of(workspace).filter(events_written=0)
+    if _may_queue.get() and new.aggregate(sum=Sum("tokens", default=0))["sum"] > _MUCH:
+        enqueue(write_graveyard_of, workspace.pk)
+    else:
+        write_graveyard(workspace)
+
+
+def write_graveyard_of(workspace_id: int) -> None:
+    """Write a workspace's graveyard file. This is a task; if it fails, the repairs try again."""
+    for workspace in Workspace.objects.filter(pk=workspace_id):
+        write_graveyard(workspace)
 
 
 def write_graveyard(workspace: Workspace) -> None:
@@ -31,9 +62,7 @@ def write_graveyard(workspace: Workspace) -> None:
         if stored is None:
             return  # Its project was merged into another, and the merge writes the new file.
         size = stored.graveyard_size
-        cuts = Cut.objects.filter(
-            conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id
-        )
+        cuts = _cuts_of(workspace)
         if size and _length(path) >= size:
             written = _listed(cuts.filter(UNWRITTEN))
             append_file(path, size, _lines(written, again=False))
@@ -50,6 +79,12 @@ def write_graveyard(workspace: Workspace) -> None:
 def mark_for_rebuild(workspace: Workspace) -> None:
     """Have the next write rebuild the file. Needed if entries changed, moved or were deleted."""
     Workspace.objects.filter(pk=workspace.pk).update(graveyard_size=None)
+
+
+def _cuts_of(workspace: Workspace) -> QuerySet[Cut]:
+    return Cut.objects.filter(
+        conversation__project_id=workspace.project_id, conversation__owner_id=workspace.owner_id
+    )
 
 
 def _length(path: Path) -> int:

@@ -14,7 +14,7 @@ from django.utils import timezone
 from conversations.cuts.plan import plan_range
 from conversations.detect.topics import topic_of
 from conversations.errors import Refusal
-from conversations.graveyard.mirror import write_graveyard
+from conversations.graveyard.mirror import keep_up
 from conversations.graveyard.stale_output import offer_the_rest
 from conversations.graveyard.totals import count_cuts
 from conversations.models import Conversation, Cut, Span
@@ -115,7 +115,7 @@ def restore_named(conversation: Conversation, which: str = "") -> list[Cut]:
 def mirror_graveyard(conversation: Conversation) -> None:
     """Update the graveyard file. If that fails, tell the person that the change is still saved."""
     try:
-        write_graveyard(workspace_of(conversation))
+        keep_up(workspace_of(conversation))
     except WriteFailure as failure:
         raise Refusal(
             f"The change is saved, but {failure} The next one will catch it up."

@@ -21,6 +21,7 @@ class Need(Enum):
     ANY = auto()
     ALL = auto()
     ALL_IN_PROSE = auto()
+    ALL_IN_TOOLS = auto()
 
 
 class Index(Protocol):

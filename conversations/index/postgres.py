@@ -31,6 +31,7 @@ _OCCURRENCES = f"""
 class _Matches:
     scores: dict[int, float] = field(default_factory=dict)
     in_prose: set[int] = field(default_factory=set)
+    in_tools: set[int] = field(default_factory=set)
 
 
 def _occurrences(query: str, scope: QuerySet[MessageRow]) -> dict[tuple[int, bool, int], float]:
@@ -94,6 +95,8 @@ class PostgresIndex:
                 totals[id] = totals.get(id, 0) + score
             if need is Need.ALL_IN_PROSE:
                 needed.append(matches.in_prose)
+            elif need is Need.ALL_IN_TOOLS:
+                needed.append(matches.in_tools)
             elif need is Need.ALL or term.required:
                 needed.append(matches.scores)
         ids = set(totals).intersection(*needed)
@@ -121,8 +124,7 @@ class PostgresIndex:
                 fit = times * (_K1 + 1) / (times + _K1 * (1 - _B + _B * length / average))
                 weight = 1 if is_prose else TOOL_WEIGHT
                 matches.scores[id] = matches.scores.get(id, 0) + weight * rarity * fit
-                if is_prose:
-                    matches.in_prose.add(id)
+                (matches.in_prose if is_prose else matches.in_tools).add(id)
         return matches
 
     def _rarity(self, query: str) -> float:

@@ -16,8 +16,12 @@ from conversations.models import MessageRow
 class SqliteIndex:
     TABLE = "conversations_words"
     # BM25 levels off as a word repeats, so tool output is scaled after scoring, not before.
-    PROSE_SCORE = f"-bm25({TABLE}, 1, 0)"
-    SCORE = f"{PROSE_SCORE} - {TOOL_WEIGHT} * bm25({TABLE}, 0, 1)"
+    _SCORES = {
+        Need.ALL_IN_PROSE: f"-bm25({TABLE}, 1, 0)",
+        Need.ALL_IN_TOOLS: f"-{TOOL_WEIGHT} * bm25({TABLE}, 0, 1)",
+    }
+    SCORE = " + ".join(_SCORES.values())
+    _COLUMNS = {Need.ALL_IN_PROSE: "prose", Need.ALL_IN_TOOLS: "tool"}
 
     def create(self) -> None:
         """Create the table, exactly as the migrations do."""
@@ -62,8 +66,10 @@ class SqliteIndex:
         limit: int,
         need: Need = Need.ANY,
     ) -> list[int]:
-        score = self.PROSE_SCORE if need is Need.ALL_IN_PROSE else self.SCORE
-        return self._matching(terms, scope, need, f"ORDER BY {score} DESC, rowid DESC", limit)
+        # Scoring all matches and then testing the best for the scope is faster than the reverse.
+        # The LIMIT keeps SQLite from merging the two steps.
+        order = f"ORDER BY {self._SCORES.get(need, self.SCORE)} DESC, rowid DESC LIMIT -1"
+        return self._matching(terms, scope, need, order, limit)
 
     def finds(self, terms: Sequence[QueryTerm], scope: QuerySet[MessageRow]) -> bool:
         return bool(self._matching(terms, scope, Need.ANY, "", 1))
@@ -78,16 +84,16 @@ class SqliteIndex:
     ) -> list[int]:
         """Return the ids of the matching messages in scope. `order` is an ORDER BY clause."""
         match = f"({any_of(terms) if need is Need.ANY else all_of(terms)})"
-        if need is Need.ALL_IN_PROSE:
-            match = f"prose: {match}"
+        if need in self._COLUMNS:
+            match = f"{self._COLUMNS[need]}: {match}"
         if need is Need.ANY and (required := all_of(term for term in terms if term.required)):
             match += f" AND {required}"
-        this_row = scope.filter(pk=RawSQL(f"{self.TABLE}.rowid", [])).values("pk")
+        this_row = scope.filter(pk=RawSQL("matching.id", [])).values("pk")
         in_scope, parameters = this_row.query.sql_with_params()
+        matching = f"SELECT rowid AS id FROM {self.TABLE} WHERE {self.TABLE} MATCH %s {order}"
         with connection.cursor() as cursor:
             cursor.execute(
-                f"SELECT rowid FROM {self.TABLE} WHERE {self.TABLE} MATCH %s"
-                f" AND EXISTS ({in_scope}) {order} LIMIT %s",
+                f"SELECT id FROM ({matching}) AS matching WHERE EXISTS ({in_scope}) LIMIT %s",
                 [match, *parameters, limit],
             )
             return [id for (id,) in cursor.fetchall()]

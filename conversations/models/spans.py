@@ -7,6 +7,7 @@ from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 
+from conversations.formats.jsontext import loads
 from conversations.models.conversations import Conversation, MessageRow
 from conversations.models.projects import Project
 from conversations.transcript import Confidence, Finder, SpanKind, Spot
@@ -30,11 +31,23 @@ FINDER_LABELS = {
 }
 
 
+class BlocksField(models.JSONField):  # type: ignore[type-arg]
+    """JSON that is parsed by orjson, as a page of a long chat loads thousands of blocks."""
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return loads(value) if isinstance(value, str) else value
+
+    def deconstruct(self) -> Any:
+        """Stand for a plain JSONField in migrations: what is stored is the same."""
+        name, _, args, kwargs = super().deconstruct()
+        return name, "django.db.models.JSONField", args, kwargs
+
+
 class Cover(models.Model):
     """A set of blocks, and the marker that stands in for them."""
 
     # Each is [message id, block index, tokens].
-    blocks = models.JSONField(default=list)
+    blocks = BlocksField(default=list)
     tokens = models.BigIntegerField(default=0)
     marker = models.TextField(blank=True)
     marker_before = models.ForeignKey(MessageRow, models.RESTRICT, null=True, related_name="+")

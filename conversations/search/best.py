@@ -17,14 +17,14 @@ from conversations.transcript import Message
 # This many matches in prose are read to compare them with the query, and as many others. For one
 # word they are few: its other forms are nearly as good, and can be most of the history.
 _MOST_READ, _MOST_READ_FOR_A_WORD = 500, 60
-_BATCH = 30
+_LEAST_BATCH = 20
 
 
 def best_messages(
     index: Index, query: Query, scope: QuerySet[MessageRow], limit: int
 ) -> list[Message]:
     """Load the best messages, best first."""
-    found = verbatim_messages(index, query, scope, limit)
+    found = _verbatim(index, query, scope, limit)
     if len(found) == limit:
         return found
     taken = {message.id for message in found}
@@ -32,14 +32,12 @@ def best_messages(
     return found + _in_order(ids)
 
 
-def verbatim_messages(
-    index: Index, query: Query, scope: QuerySet[MessageRow], limit: int
-) -> list[Message]:
+def _verbatim(index: Index, query: Query, scope: QuerySet[MessageRow], limit: int) -> list[Message]:
     """Load the best messages that hold the query verbatim: in its case first, then in another."""
     verbatim = verbatim_of(query)
     exact: list[Message] = []
     others: list[Message] = []
-    for message in _candidates(index, query, scope):
+    for message in _candidates(index, query, scope, max(limit, _LEAST_BATCH)):
         texts = (text for _, text, _ in searchable(message))
         closeness = max((verbatim.find(text)[0] for text in texts), default=Closeness.SCATTERED)
         if closeness is Closeness.AS_TYPED:
@@ -51,16 +49,17 @@ def verbatim_messages(
     return [*exact, *others][:limit]
 
 
-def _candidates(index: Index, query: Query, scope: QuerySet[MessageRow]) -> Iterator[Message]:
+def _candidates(
+    index: Index, query: Query, scope: QuerySet[MessageRow], batch: int
+) -> Iterator[Message]:
     """Yield the messages that have the query's words in its order, prose first."""
     most = _MOST_READ_FOR_A_WORD if query.text.isalpha() else _MOST_READ
     seen: set[int] = set()
-    for need in (Need.ALL_IN_PROSE, Need.ALL):
-        best = index.best(query.in_order, scope, most + len(seen), need)
-        ids = [id for id in best if id not in seen][:most]
+    for need in (Need.ALL_IN_PROSE, Need.ALL_IN_TOOLS):
+        ids = [id for id in index.best(query.in_order, scope, most, need) if id not in seen]
         seen.update(ids)
-        for start in range(0, len(ids), _BATCH):
-            yield from _in_order(ids[start : start + _BATCH])
+        for start in range(0, len(ids), batch):
+            yield from _in_order(ids[start : start + batch])
 
 
 def _in_order(ids: Sequence[int]) -> list[Message]:

@@ -8,16 +8,16 @@ from conversations.index.index import messages_among, the_index
 from conversations.index.query import Query, parse
 from conversations.index.snippets import snippet, speaker_of
 from conversations.models import Cut, MessageRow
-from conversations.search.best import verbatim_messages
+from conversations.search.best import best_messages
 from conversations.search.links import link_to
 from conversations.search.matches import blocks_by_match, matches_in
-from conversations.search.ranking import ranked, widened
+from conversations.search.ranking import widened
 from conversations.storage.messages import load_by_id
 from conversations.transcript import BlockKind, Message, Role
 
 _MOST_QUOTES = 5
 # This many messages are ranked with care. The other matches follow by their score alone.
-_RANKED = 100
+_RANKED = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +41,8 @@ def search_entries(cuts: Iterable[Cut], text: str) -> list[Match]:
             holders.setdefault(id, []).append(cut)
     scope = messages_among(holders)
     query = widened(index, query, scope)
-    ids = dict.fromkeys(
-        [
-            *(message.id or 0 for message in verbatim_messages(index, query, scope, _RANKED)),
-            *ranked(index, query, scope, _RANKED),
-            *index.best(query.terms, scope, len(holders)),
-        ]
-    )
+    best = (message.id or 0 for message in best_messages(index, query, scope, _RANKED))
+    ids = dict.fromkeys([*best, *index.best(query.terms, scope, len(holders))])
     outside = _matching_outside({id: holders[id] for id in ids}, query)
     found: dict[Cut, list[int]] = {}
     for id in ids:
@@ -62,8 +57,7 @@ def search_entries(cuts: Iterable[Cut], text: str) -> list[Match]:
 def _matching_outside(holders: dict[int, list[Cut]], query: Query) -> set[tuple[Cut, int]]:
     """Return each entry and message id where only blocks that the entry does not hold match."""
     covered = {cut: cut.covered for cut in {cut for cuts in holders.values() for cut in cuts}}
-    conversations = {cut.conversation_id for cut in covered}
-    rows = messages_among(holders).filter(conversation__in=conversations)
+    rows = messages_among(holders, as_scope=False)
     partly_held = [
         (cut, id)
         for id, blocks in rows.values_list("id", "call_ids")
@@ -141,5 +135,5 @@ def _outcomes(cut: Cut, prompts: list[int | None]) -> list[tuple[Message, int, s
             if index not in passage.hidden and block.text
         ]
         found += [(m, i, b.edits[-1].new or b.text) for m, i, b in blocks if b.edits][-1:]
-        found += [(m, i, b.text) for m, i, b in blocks if b.kind is BlockKind.TEXT][-1:]
+        found += [(m, i, b.words) for m, i, b in blocks if b.kind is BlockKind.TEXT][-1:]
     return found

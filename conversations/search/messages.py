@@ -121,13 +121,15 @@ def _hits(messages: list[Message], query: Query) -> list[Hit]:
     cuts = Cut.objects.filter(
         conversation__in={row.conversation_id for row in rows.values()}, restored_at=None
     )
-    cut_by_block = {(id, i): cut for cut in cuts for id, i, _ in cut.blocks if id in rows}
+    held = cuts.values_list("id", "blocks")
+    entry_ids = {(id, i): entry for entry, blocks in held for id, i, _ in blocks if id in rows}
+    entries = Cut.objects.defer("blocks").in_bulk(entry_ids.values())
     hits = []
     for message, blocks in zip(messages, blocks_by_match(messages, query), strict=True):
         if blocks and message.id in rows:
             best = blocks[0]
             speaker = speaker_of(message, message.blocks[best.index])
             shown = snippet(best.text, best.matches)
-            cut = cut_by_block.get((message.id, best.index))
+            cut = entries.get(entry_ids.get((message.id, best.index)))
             hits.append(Hit(rows[message.id], best.index, speaker, shown, best.closeness, cut))
     return hits

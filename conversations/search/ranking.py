@@ -49,7 +49,7 @@ def ranked(index: Index, query: Query, scope: QuerySet[MessageRow], limit: int) 
     exact = (*query.terms, *query.literals)
     wanted = [(exact, Need.ALL_IN_PROSE), (exact, Need.ALL)] if query.literals else []
     if " " in query.phrase.text:
-        wanted += [(query.in_order, Need.ALL_IN_PROSE), (query.in_order, Need.ALL)]
+        wanted += [(query.in_order, Need.ALL_IN_PROSE), (query.in_order, Need.ALL_IN_TOOLS)]
     wanted.append((query.terms, Need.ALL_IN_PROSE))
     tiers = [set(index.best(terms, scope, pool, need)) for terms, need in wanted]
     ids = set[int]().union(*tiers)

@@ -151,7 +151,7 @@ def search_shared(
         index = best[row.pk]
         message = redacted.get(row) or _in_stored_words(row, index, terms, phrase)
         block = message.blocks[index]
-        said = block.typed or block.text
+        said = block.typed or block.words
         if said and not is_echo(block):
             speaker = row.conversation.owner.username if block.typed else speaker_of(message, block)
             closeness, matches = verbatim.find(said)

@@ -15,7 +15,7 @@ from conversations.display.context_map import context_map
 from conversations.display.figures import figures_of
 from conversations.display.prompts import Part, outline_lines, outline_parts
 from conversations.display.rows import rows_of
-from conversations.display.window import MOST_MESSAGES, Marks, window_of
+from conversations.display.window import MOST_MESSAGES, Marks, marks_of, window_of
 from conversations.export.export import Form, export
 from conversations.export.originals import original_files
 from conversations.models import Conversation
@@ -39,7 +39,7 @@ def conversation(request: Request, id: int) -> HttpResponse:
     if shared_with(request.user).filter(pk=id).exists():  # a teammate opened the owner's link
         return redirect("shared_conversation", id)
     shown = own_conversation(request, id)
-    marks, as_agent = Marks(shown), request.GET.get("view") == "agent"
+    marks, as_agent = marks_of(shown), request.GET.get("view") == "agent"
     target = live_rows(shown).filter(pk=number(request.GET.get("at"), 0)).first()
     start = number(request.GET.get("start"), 0)
     at = (target and target.position) or 0
@@ -83,7 +83,7 @@ def window(request: Request, id: int) -> HttpResponse:
     as_agent, high = request.GET.get("view") == "agent", number(request.GET.get("stop"), END)
     found = window_of(
         shown,
-        Marks(shown),
+        marks_of(shown),
         number(request.GET.get("start"), 0),
         high,
         as_agent=as_agent,
@@ -120,7 +120,7 @@ def changes(request: Request, id: int) -> HttpResponse:
     attend(shown.pk)
     if shown.revision == number(request.GET.get("revision"), 0):
         return HttpResponse(status=204)
-    context = overview(shown, Marks(shown))
+    context = overview(shown, marks_of(shown))
     count, tip = number(request.GET.get("count"), 0), number(request.GET.get("tip"), 0)
     same_marks = context["marks"] == number(request.GET.get("marks"), 0)
     only_grew = same_marks and live_rows(shown).filter(pk=tip, position=count - 1).exists()

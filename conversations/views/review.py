@@ -13,6 +13,7 @@ from django_htmx.http import trigger_client_event
 from conversations.display.review_cards import cards_for
 from conversations.errors import Refusal
 from conversations.forms import ReviewFilter
+from conversations.graveyard.mirror import leaving_much_to_the_worker
 from conversations.graveyard.review_queue import following, with_worth
 from conversations.models import Span
 from conversations.runtime.transactions import paced
@@ -86,7 +87,8 @@ def _decide_on(request: Request, spans: Sequence[Span], action: str) -> list[int
     done, outcomes, refusals = [], [], []
     for span in paced(spans):
         try:
-            outcomes.append(ACTIONS[_undoing(span) if action == "undo" else action](span))
+            with leaving_much_to_the_worker():
+                outcomes.append(ACTIONS[_undoing(span) if action == "undo" else action](span))
             done.append(span.pk)
         except Refusal as refusal:
             refusals.append(str(refusal))

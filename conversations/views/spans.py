@@ -10,11 +10,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
 from conversations.display.adjust_choices import adjust_choices
-from conversations.display.window import Marks
+from conversations.display.window import marks_of
 from conversations.errors import Refusal
 from conversations.forms import AdjustForm
 from conversations.graveyard import quarantine, review
 from conversations.graveyard.effects import covering, loss_note
+from conversations.graveyard.mirror import leaving_much_to_the_worker
 from conversations.models import Conversation, Cut, Span
 from conversations.storage.messages import live_rows
 from conversations.transcript import SpanKind
@@ -77,7 +78,8 @@ def attempt(request: Request, action: Callable[[], object], done: str = "") -> b
     They are told `done`, unless the action returns an Outcome.
     """
     try:
-        result = action()
+        with leaving_much_to_the_worker():
+            result = action()
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return False
@@ -107,7 +109,7 @@ def act(request: Request, id: int, action: str) -> HttpResponse:
     attempt(request, lambda: ACTIONS[action](span))
     if not request.htmx:
         return go_back(request, span.get_absolute_url())
-    now = Span.objects.on_the_page().filter(pk=id).first()
+    now = Span.objects.on_the_page().filter(pk=id).defer("blocks").first()
     if now is None:
         return changed(request, span.conversation)
     # A marker can come before the span's first message, to keep a call next to its result.
@@ -119,7 +121,8 @@ def act(request: Request, id: int, action: str) -> HttpResponse:
 
 
 def changed(request: Request, shown: Conversation, first: int = 0, last: int = END) -> HttpResponse:
-    response = render(request, "conversations/_changed.html", overview(shown, Marks(shown)))
+    shown.refresh_from_db()
+    response = render(request, "conversations/_changed.html", overview(shown, marks_of(shown)))
     return announce(response, first, last)
 
 

@@ -87,6 +87,8 @@ class Card:
 def cards(
     user: User, engrams: Sequence[Engram], query: str = "", since: datetime | None = None
 ) -> list[Card]:
+    if not engrams:
+        return []
     names = dict(projects_of(user).values_list("id", "name"))
     rows = Engram.objects.filter(pk__in=[engram.pk for engram in engrams])
     approved = set(rows.approved_for(user).values_list("id", flat=True))

@@ -68,6 +68,8 @@ def search(engrams: EngramQuerySet, text: str) -> list[int]:
     # For a pasted error, skip the keyword search: engrams about other errors share its words.
     if not names_an_error(text):
         found += _by_words(engrams, text)
+    if not found:
+        return []
     standing = set(engrams.standing().values_list("id", flat=True))
     return sorted(dict.fromkeys(found), key=lambda id: id not in standing)
 

@@ -6,7 +6,7 @@ from conversations.cuts.marker import is_mask, mask_text
 from conversations.cuts.plan import mask_tokens
 from conversations.detect.finding import AFTERMATH, LOOKBACK
 from conversations.errors import Refusal
-from conversations.graveyard import stale_output
+from conversations.graveyard import mirror, stale_output
 from conversations.graveyard.costs import costs_in
 from conversations.graveyard.entries import graveyard
 from conversations.graveyard.quarantine import prune, quarantine, quarantine_range, restore
@@ -14,11 +14,12 @@ from conversations.graveyard.review import adjust, dismiss
 from conversations.handoff.prune_filter import prune_array, unprune_array
 from conversations.handoff.reincarnate import reincarnate
 from conversations.models import Conversation, StaleScan
+from conversations.runtime.tasks import queued
 from conversations.search.graveyard import search_entries
 from conversations.search.messages import search
 from conversations.storage.messages import load_all
 from tests.reading import calls, jsonl, read_one, results
-from tests.stored import exported, graveyard_lines, span_of
+from tests.stored import exported, graveyard_lines, graveyard_path, span_of
 from tests.stories import (
     BUTTON,
     CLOSING,
@@ -115,6 +116,21 @@ def test_the_output_waits_in_the_graveyard_and_the_flight_recorder(bring, owner)
     files = reincarnate(conversation)
     assert OLD in files.flight_recorder.read_text()
     assert "That was src/m13.py" in files.pulse.read_text()
+
+
+def test_a_page_leaves_a_long_write_to_the_worker_and_a_command_does_not(bring, page, monkeypatch):
+    monkeypatch.setattr(mirror, "_MUCH", 10)
+    conversation = bring(claude_code(CHAT)).conversation
+    span = span_of(conversation, "stale")
+    page.post(f"/spans/{span.pk}/quarantine/")
+    page.post(f"/spans/{span.pk}/restore/")
+    assert not graveyard_path(conversation).exists()
+    for task in queued():
+        if task.func().endswith("write_graveyard_of"):
+            mirror.write_graveyard_of(*task.task["args"])
+    assert [line["event"] for line in graveyard_lines(conversation)] == ["quarantine", "restore"]
+    quarantine(span)
+    assert len(graveyard_lines(conversation)) == 3
 
 
 def test_the_open_suggestion_grows_and_a_cut_does_not(bring):

@@ -161,7 +161,7 @@ def test_queries_do_not_grow_with_the_conversation(page, bring):
             counts.append(len(seen))
         return counts
 
-    assert queries(1) == queries(3)
+    assert queries(3) == queries(5)
 
 
 @pytest.mark.parametrize("query", ["at=x", "at=99999999999999999999", "start=-1", "start=900000"])

@@ -31,7 +31,7 @@ FINDER_LABELS = {
 }
 
 
-class BlocksField(models.JSONField):  # type: ignore[type-arg]
+class BlocksField(models.JSONField):
     """JSON that is parsed by orjson, as a page of a long chat loads thousands of blocks."""
 
     def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:

@@ -1,7 +1,9 @@
 """Search inside graveyard entries, with the queries and the order of the main search."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from django.db.models import QuerySet
 
 from conversations.graveyard.entries import Entry, Quote, contents, opening_of
 from conversations.index.index import messages_among, the_index
@@ -19,83 +21,93 @@ _MOST_QUOTES = 5
 # This many messages are ranked with care. The other matches follow by their score alone.
 _RANKED = 50
 
+# By message id and entry id, the indexes of the blocks that the entry holds.
+Held = dict[int, dict[int, set[int]]]
+
 
 @dataclass(frozen=True, slots=True)
 class Match:
     """An entry that a search found, of which nothing is read yet."""
 
-    cut: Cut
+    entry: int
     # Its matching messages, best first. There are none if only its topic matches.
     message_ids: list[int]
     query: Query
 
 
-def search_entries(cuts: Iterable[Cut], text: str) -> list[Match]:
+def search_entries(cuts: QuerySet[Cut], text: str) -> list[Match]:
     """Return the entries that match, in the order of their best messages."""
-    cuts, query, index = list(cuts), parse(text), the_index()
-    if not (cuts and query.terms):
+    query, index = parse(text), the_index()
+    if not query.terms:
         return []
-    holders: dict[int, list[Cut]] = {}
-    for cut in cuts:
-        for id in cut.message_ids:
-            holders.setdefault(id, []).append(cut)
-    scope = messages_among(holders)
+    held: Held = {}
+    topics = {}
+    for entry, blocks, topic in cuts.values_list("id", "blocks", "span__topic"):
+        topics[entry] = topic
+        for id, block, _ in blocks:
+            held.setdefault(id, {}).setdefault(entry, set()).add(block)
+    scope = messages_among(held)
     query = widened(index, query, scope)
     best = (message.id or 0 for message in best_messages(index, query, scope, _RANKED))
-    ids = dict.fromkeys([*best, *index.best(query.terms, scope, len(holders))])
-    outside = _matching_outside({id: holders[id] for id in ids}, query)
-    found: dict[Cut, list[int]] = {}
+    ids = dict.fromkeys([*best, *index.best(query.terms, scope, len(held))])
+    outside = _matching_outside({id: held[id] for id in ids}, query)
+    found: dict[int, list[int]] = {}
     for id in ids:
-        for cut in holders[id]:
-            if (cut, id) not in outside:
-                found.setdefault(cut, []).append(id)
-    for cut in _matching_topics(cuts, query):
-        found.setdefault(cut, [])
-    return [Match(cut, message_ids, query) for cut, message_ids in found.items()]
+        for entry in held[id]:
+            if (entry, id) not in outside:
+                found.setdefault(entry, []).append(id)
+    for entry in _matching_topics(topics, query):
+        found.setdefault(entry, [])
+    return [Match(entry, message_ids, query) for entry, message_ids in found.items()]
 
 
-def _matching_outside(holders: dict[int, list[Cut]], query: Query) -> set[tuple[Cut, int]]:
-    """Return each entry and message id where only blocks that the entry does not hold match."""
-    covered = {cut: cut.covered for cut in {cut for cuts in holders.values() for cut in cuts}}
-    rows = messages_among(holders, as_scope=False)
+def _matching_outside(held: Held, query: Query) -> set[tuple[int, int]]:
+    """Return each entry and message id where no block that the entry holds has a match."""
+    rows = messages_among(held, as_scope=False).values_list("id", "call_ids")
+    # Only a message of which a part stayed must be read. `call_ids` has an item for each block.
     partly_held = [
-        (cut, id)
-        for id, blocks in rows.values_list("id", "call_ids")
-        for cut in holders[id]
-        if any((id, index) not in covered[cut] for index in range(len(blocks)))
+        (entry, id)
+        for id, blocks in rows
+        for entry, indexes in held[id].items()
+        if len(indexes) < len(blocks)
     ]
     messages = load_by_id(id for _, id in partly_held)
     matching = {
-        id: {(id, block.index) for block in blocks if block.matches}
+        id: {block.index for block in blocks if block.matches}
         for id, blocks in zip(messages, blocks_by_match([*messages.values()], query), strict=True)
     }
-    return {(cut, id) for cut, id in partly_held if matching[id].isdisjoint(covered[cut])}
+    return {(entry, id) for entry, id in partly_held if matching[id].isdisjoint(held[id][entry])}
 
 
-def _matching_topics(cuts: list[Cut], query: Query) -> list[Cut]:
+def _matching_topics(topics: dict[int, str], query: Query) -> list[int]:
     """Return the entries whose topic has every term. A person may have written it."""
+    entries = list(topics)
     for term in query.terms:
-        matches = matches_in([cut.span.topic for cut in cuts], [term])
-        cuts = [cut for cut, found in zip(cuts, matches, strict=True) if found]
-    return cuts
+        matches = matches_in([topics[entry] for entry in entries], [term])
+        entries = [entry for entry, found in zip(entries, matches, strict=True) if found]
+    return entries
 
 
 def quote_matches(matches: Sequence[Match]) -> list[Entry]:
     """Read the best passages of each entry. They are shown in the order of the conversation."""
+    related = Cut.objects.select_related("span", "conversation__project")
+    cuts = related.in_bulk([match.entry for match in matches])
+    matches = [match for match in matches if match.entry in cuts]
     messages = load_by_id(id for match in matches for id in match.message_ids[:_MOST_QUOTES])
     entries = []
     for match in matches:
-        quotes = _quotes(match, [messages[id] for id in match.message_ids[:_MOST_QUOTES]])
-        entries.append(Entry(match.cut, quotes) if quotes else opening_of([match.cut])[0])
+        cut, best = cuts[match.entry], [messages[id] for id in match.message_ids[:_MOST_QUOTES]]
+        quotes = _quotes(cut, best, match.query)
+        entries.append(Entry(cut, quotes) if quotes else opening_of([cut])[0])
     return entries
 
 
-def _quotes(match: Match, messages: list[Message]) -> list[Quote]:
+def _quotes(cut: Cut, messages: list[Message], query: Query) -> list[Quote]:
     """Choose the blocks to show: the best, matching prose, what came of prompts, then others."""
-    cut, covered = match.cut, match.cut.covered
+    covered = cut.covered
     hits = [
         (message, block)
-        for message, blocks in zip(messages, blocks_by_match(messages, match.query), strict=True)
+        for message, blocks in zip(messages, blocks_by_match(messages, query), strict=True)
         for block in blocks
         if (message.id, block.index) in covered and (block.matches or block is blocks[0])
     ]

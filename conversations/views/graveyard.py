@@ -20,7 +20,7 @@ PAGE_SIZE = 20
 @require_safe
 def graveyard(request: Request) -> HttpResponse:
     form = GraveyardFilter(request.user, request.GET)
-    cuts = form.narrow(entries.graveyard(request.user)).defer("span__blocks", "span__fix")
+    cuts = form.narrow(entries.graveyard(request.user))
     number_of_page = request.GET.get("page")
     page: Page[Any]
     if form.query:

@@ -112,7 +112,7 @@ def test_the_output_waits_in_the_graveyard_and_the_flight_recorder(bring, owner)
     (line,) = graveyard_lines(conversation)
     assert (line["kind"], line["masks"], len(line["records"])) == ("stale", True, 4)
     assert OLD in line["records"][0]["raw"]
-    assert [entry.cut for entry in search_entries(graveyard(owner), OLD)] == [cut]
+    assert [match.entry for match in search_entries(graveyard(owner), OLD)] == [cut.pk]
     files = reincarnate(conversation)
     assert OLD in files.flight_recorder.read_text()
     assert "That was src/m13.py" in files.pulse.read_text()

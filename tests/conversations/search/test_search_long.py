@@ -43,7 +43,7 @@ def test_every_search_shows_the_match_and_highlights_little(owner, bring, highli
     cut = quarantine_range(conversation, 0, 3)
     for query, word in wanted.items():
         assert marked(recall_entries(Conversation.objects.all(), query)[cut][0].snippet) == {word}
-        (entry,) = quote_matches(search_entries([cut], query))
+        (entry,) = quote_matches(search_entries(conversation.cuts.all(), query))
         assert marked(entry.quotes[0].snippet) == {word}
     assert max(highlighted_sizes) < 1000 and sum(highlighted_sizes) < len(LOG) / 4
 

@@ -87,10 +87,11 @@ def test_an_entry_is_not_found_by_what_stayed_of_its_message(bring):
     steps = [Exchange("Look", "Seen.", [shell("ls", "zebra.py"), shell("pwd", "/srv")]), "Bye"]
     chat = bring(json.dumps(anthropic(story(*steps)))).conversation
     cut = quarantine_range(chat, 0, 3)
-    results = chat.messages.get(position=2).pk
-    assert len(search_entries([cut], "zebra")) == 1
+    cuts, results = chat.cuts.all(), chat.messages.get(position=2).pk
+    assert len(search_entries(cuts, "zebra")) == 1
     cut.blocks = [block for block in cut.blocks if block[:2] != [results, 0]]
-    assert (len(search_entries([cut], "zebra")), len(search_entries([cut], "srv"))) == (0, 1)
+    cut.save()
+    assert (len(search_entries(cuts, "zebra")), len(search_entries(cuts, "srv"))) == (0, 1)
 
 
 def test_a_conversation_with_all_of_the_best_hits_crowds_out_no_group(bring, owner, page):

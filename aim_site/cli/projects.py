@@ -80,8 +80,8 @@ def project_mode(name: str, mode: str | None, as_json: bool) -> None:
     """
     owner = lookup.owner()
     from conversations.graveyard.detection import rerun_project
-    from conversations.graveyard.lean import offer_for
     from conversations.projects.projects import project_named, set_mode
+    from conversations.upkeep.books import offer_for
 
     project = project_named(name, owner) if mode else lookup.project(name)
     if mode and set_mode(owner, project, mode):

@@ -29,7 +29,8 @@ def replay(paths: Sequence[Path], as_json: bool) -> None:
     """
     from conversations.detect import replay as replays
 
-    total = replays.Savings()
+    # By the request's id, since forks and resumed copies repeat requests.
+    bills: dict[object, replays.Savings] = {}
     chats = 0
 
     def read(file: File) -> list[Json]:
@@ -41,8 +42,10 @@ def replay(paths: Sequence[Path], as_json: bool) -> None:
         chats += len(found)
         if as_json:
             return [row for pair in found for row in _rows(file.name, *pair)]
-        for _, each in found:
-            total.add(each.savings)
+        for messages, each in found:
+            for position, bill in each.by_request.items():
+                usage = messages[position].usage
+                bills.setdefault((usage and usage.request) or object(), bill)
             count = len(each.moments)
             outcome = f"{count} cut{'s' * (count != 1)}, {each.savings}" if count else "no cuts"
             say(f"{file.name}: {outcome}.")
@@ -53,7 +56,7 @@ def replay(paths: Sequence[Path], as_json: bool) -> None:
 
     went_well = [report(path, attempts(files_at(path), read), print_json, refuse) for path in paths]
     if chats > 1 and not as_json:
-        say(f"Over {chats:,} chats: {total}.")
+        say(f"Over {chats:,} chats: {replays.Savings.of(bills.values())}.")
     if not all(went_well):
         sys.exit(1)
 

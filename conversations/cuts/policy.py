@@ -18,7 +18,7 @@ _REPAID_WITHIN = 16
 # The most that may be lost if the next turn is the last, as a share of the context's cost so far.
 _MOST_AT_RISK = 0.1
 # Clients compact a chat at about this share of the model's window.
-_COMPACTS_AT = 0.8
+COMPACTS_AT = 0.8
 
 
 class Reason(StrEnum):
@@ -120,5 +120,5 @@ def _spares_compaction(outlook: Outlook) -> bool:
     """
     if outlook.window is None:
         return False
-    room = outlook.window * _COMPACTS_AT - outlook.context
+    room = outlook.window * COMPACTS_AT - outlook.context
     return room < outlook.turn_tokens and room + outlook.payback.saves > 3 * outlook.turn_tokens

@@ -4,7 +4,7 @@ The agent is taken to act as it did, except that it reads a file again before it
 text was cut.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -67,10 +67,14 @@ class Savings:
     # True if a chat recorded no usage. Its system prompt is then unknown, and left out.
     is_estimate: bool = False
 
-    def add(self, other: "Savings") -> None:
-        for own, its in (self.before, other.before), (self.after, other.after):
-            own.add(its.tokens, its.cost, its.dollars)
-        self.is_estimate |= other.is_estimate
+    @classmethod
+    def of(cls, parts: Iterable["Savings"]) -> "Savings":
+        total = cls()
+        for part in parts:
+            for own, its in (total.before, part.before), (total.after, part.after):
+                own.add(its.tokens, its.cost, its.dollars)
+            total.is_estimate |= part.is_estimate
+        return total
 
     @property
     def dollars(self) -> float:
@@ -99,16 +103,19 @@ class Replay:
 
     @property
     def savings(self) -> Savings:
-        total = Savings()
-        for each in self.by_request.values():
-            total.add(each)
-        return total
+        return Savings.of(self.by_request.values())
 
 
-def replay(messages: Sequence[Message], phrases: Phrases = NO_PHRASES) -> Replay:
-    """Run the policy before each prompt of a chat, on what had been said until then."""
+def replay(
+    messages: Sequence[Message], phrases: Phrases = NO_PHRASES, is_quick: bool = False
+) -> Replay:
+    """Run the policy before each prompt of a chat, on what had been said until then.
+
+    `is_quick` allows one look ahead, which spares a long chat a search at nearly every prompt: a
+    dead end that stands at the end is taken not to have been contradicted on the way.
+    """
     found = Replay()
-    dead_ends = _DeadEnds(Timeline(messages), phrases)
+    dead_ends = _DeadEnds(Timeline(messages), phrases, is_quick)
     compactions = (position for position, message in enumerate(messages) if message.compacts)
     for start, stop in pairwise(sorted({0, *compactions, len(messages)})):
         _Stretch(messages[start:stop], start, dead_ends, found).run()
@@ -118,8 +125,8 @@ def replay(messages: Sequence[Message], phrases: Phrases = NO_PHRASES) -> Replay
 class _DeadEnds:
     """Finds a chat's sure dead ends as it grows, searching only when there may be a new one."""
 
-    def __init__(self, timeline: Timeline, phrases: Phrases) -> None:
-        self._timeline, self._phrases = timeline, phrases
+    def __init__(self, timeline: Timeline, phrases: Phrases, is_quick: bool) -> None:
+        self._timeline, self._phrases, self._is_quick = timeline, phrases, is_quick
         self._looked_at = 0
         self._standing: dict[_Key, Plan] = {}
 
@@ -127,9 +134,9 @@ class _DeadEnds:
         """Return the dead ends that auto mode has cut before the prompt at this position."""
         prompts = self._timeline.prompt_at(position)
         arrived, self._looked_at = range(self._looked_at, prompts), prompts
-        recent = {key for key in self._standing if key[1] >= prompts - 1 - AFTERMATH}
-        # One that still stands at the chat's end need not be checked on the way there.
-        doubted = recent and recent - self._at_the_end
+        doubted = {key for key in self._standing if key[1] >= prompts - 1 - AFTERMATH}
+        if doubted and self._is_quick:
+            doubted -= self._at_the_end
         closing = [*filter(self._may_close, arrived), *(prompt for _, prompt in doubted)]
         if closing:
             found = self._search(max(0, min(closing) - LOOKBACK), position)
@@ -197,7 +204,7 @@ class _Stretch:
 
     def _cut_before(self, position: int) -> None:
         standing = self._dead_ends.before(self._offset + position)
-        removed = self._context.removed
+        saved = self._saved()
         restored = self._restore(self._cut_dead_ends.keys() - standing.keys(), position)
         fresh = {
             key: _moved(plan, -self._offset)
@@ -212,9 +219,15 @@ class _Stretch:
             hidden |= folded
         if hidden or masked or restored:
             reason = Reason.DEAD_END if fresh or restored else advice.verdict.reason
-            saves = self._context.gauge.real(self._context.removed - removed)
+            saves = self._saved() - saved
             spots = (_shifted(each, self._offset) for each in (hidden, masked, restored - hidden))
             self._found.moments.append(Moment(self._offset + position, reason, saves, *spots))
+
+    def _saved(self) -> int:
+        """Return the real tokens that the cuts save. Output that the client cleared saves none."""
+        gauge = self._context.gauge
+        removed = gauge.real(self._context.removed)
+        return removed - min(gauge.cleared, max(0, removed))
 
     def _make(self, plans: Sequence[Plan], position: int) -> tuple[set[Spot], set[Spot]]:
         self._made += ((position, plan) for plan in plans)
@@ -243,8 +256,15 @@ class _Stretch:
         bills = self._bills = Savings(is_estimate=not gauge.is_recorded)
         self._found.by_request[self._offset + position] = bills
         size = recorded or estimate
-        saved = gauge.real(context.removed - self._read_again)
-        self._before.request(bills.before, context, size, message.at)
+        saved = self._saved() - gauge.real(self._read_again)
+        found = None
+        if message.usage and gauge.cleared and 0 < recorded < self._before.cached:
+            # The client has just cleared old output, at the price of its cache. It would have had
+            # no need to if the cuts had taken as much.
+            found = message.usage.cache_read
+            if not self._saved():
+                found_again = found if found_again is None else min(found, found_again)
+        self._before.request(bills.before, context, size, message.at, found)
         self._after.request(
             bills.after, context, max(size - saved, gauge.always_cached), message.at, found_again
         )

@@ -10,14 +10,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
-from django.contrib.auth.models import User
-
 from conversations.cuts.payback import Payback
 from conversations.cuts.plan import Plan
 from conversations.cuts.policy import Reason, Verdict
 from conversations.detect import finished, stale
 from conversations.detect.active_context import ActiveContext, Advice, is_idle
-from conversations.detect.replay import Savings, replay
 from conversations.graveyard.quarantine import changing, make_cut, mirror_graveyard, opposed_spans
 from conversations.graveyard.stale_output import offer_the_rest
 from conversations.models import Conversation, Cut, Project, Span
@@ -30,8 +27,6 @@ from conversations.transcript import Confidence, Message, SpanKind, Spot
 
 # A chat that has been silent for longer is history, and nobody would gain from cutting it.
 LONG_OVER = timedelta(days=1)
-# The offer of lean mode replays this many of a project's latest chats.
-_MOST_REPLAYED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,20 +105,6 @@ def foldable(conversation: Conversation) -> Foldable | None:
     return Foldable(_turns(context.timeline, plans[0]), context.payback(plans))
 
 
-def would_have_saved(conversation: Conversation) -> Savings:
-    """Replay a stored conversation in lean mode."""
-    return replay(_load_from(conversation, 0), conversation.project.own_phrases()).savings
-
-
-def offer_for(project: Project, owner: User) -> tuple[int, Savings]:
-    """Replay a person's latest chats in a project. Return how many, and their savings together."""
-    chats = project.conversations.filter(owner=owner, parent_session="").order_by("-active_at")
-    replayed, total = chats[:_MOST_REPLAYED], Savings()
-    for conversation in replayed:
-        total.add(would_have_saved(conversation))
-    return len(replayed), total
-
-
 def _folding(context: ActiveContext, spared: set[Spot]) -> list[Plan]:
     """Return the plan that folds finished work, unless it would save nothing."""
     plans = [plan for plan in context.backlog.waiting(context.masked, spared) if not plan.masks]
@@ -155,7 +136,8 @@ def _cut(
 
 def _context_of(conversation: Conversation) -> ActiveContext:
     """Read a conversation's active context, with each cut made at its time."""
-    messages = _load_from(conversation, conversation.context_start)
+    messages = load(live_rows(conversation).filter(position__gte=conversation.context_start))
+    add_stored_usage(conversation, messages, conversation.context_start)
     # A message without a time is taken to be as old as the one before it.
     times = list(accumulate((each.at.timestamp() if each.at else 0 for each in messages), max))
     made = [
@@ -166,12 +148,6 @@ def _context_of(conversation: Conversation) -> ActiveContext:
     context = ActiveContext.after(messages, made)
     context.read_to(len(messages))
     return context
-
-
-def _load_from(conversation: Conversation, position: int) -> list[Message]:
-    messages = load(live_rows(conversation).filter(position__gte=position))
-    add_stored_usage(conversation, messages, position)
-    return messages
 
 
 def _spared(conversation: Conversation, messages: Sequence[Message]) -> set[Spot]:

@@ -1,11 +1,12 @@
 """A chat's requests, each with its place among the messages, and what is booked against them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from itertools import accumulate
 
+from conversations.cuts.policy import COMPACTS_AT
 from conversations.transcript import Message, Role, Spot, Usage
 from conversations.usage.gauge import Gauge
 from conversations.usage.prices import Prices, prices_of, window_of
@@ -77,12 +78,17 @@ class Scales:
         gauge = Gauge()
         self._weights: list[int] = []
         self._starts = [0]
+        fullest = Gauge()
         for position, message in enumerate(messages):
             gauge.add(message)
+            if gauge.recorded > fullest.recorded:
+                fullest = replace(gauge)
             self._weights.append(gauge.weigh(message.role, message.tokens, message.extra_tokens))
             self._starts.append(position if message.compacts else self._starts[-1])
         self._sums = list(accumulate(self._weights, initial=0))
         self.real = gauge.real
+        # The real tokens beyond which the client would have compacted the chat.
+        self.limit = max(fullest.recorded, (fullest.window or _USUAL_WINDOW) * COMPACTS_AT)
 
     def start(self, position: int) -> int:
         """Return the first message that a request at this position was sent."""

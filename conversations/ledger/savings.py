@@ -6,9 +6,13 @@ the evidence is the weight that a request's own file held, and not the time of t
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from conversations.cuts.marker import READING_TOOL
 from conversations.cuts.plan import Plan, mask_tokens, outermost
+from conversations.detect.outputs import LONG, file_read_by
 from conversations.ledger.requests import Entry, Measure, Request, Scales
+from conversations.timeline import Timeline
 from conversations.transcript import BlockKind, Spot, blocks_in, estimate_tokens
 from conversations.usage.prices import HOUR, cache_of
 
@@ -75,35 +79,80 @@ def saved(
     scales: Scales, requests: Sequence[Request], pruned: Sequence[Pruning]
 ) -> Iterator[Entry]:
     """Yield what each request would have cost more without its cuts, or less."""
-    before: tuple[Request, Pruning] | None = None
+    before: _Sent | None = None
+    # The weight of the cuts that saves nothing: it was fetched again, or would have been compacted.
+    void = 0
+    rereads = _Rereads(scales)
     for request, pruning in zip(requests, pruned, strict=True):
-        if before and scales.start(before[0].position) != scales.start(request.position):
-            before = None
-        is_switch = before is not None and before[1] is not pruning
-        if request.is_counted and (pruning.spots or is_switch):
-            tokens, cost = scales.real(pruning.weight), None
-            if prices := request.prices:
-                read = request.usage.cache_read
-                found = _found_uncut(scales, request, pruning, before) if before else read
-                missed_price = request.uncached_price(prices)
-                cost = tokens * missed_price - (found - read) * (missed_price - prices.cache_read)
-            yield Entry(request, Measure.SAVED, tokens, cost)
-        before = request, pruning
+        if before and scales.start(before.request.position) != scales.start(request.position):
+            before, void = None, 0
+        if before and pruning.weight < before.pruning.weight:
+            void = min(void, max(0, pruning.weight))  # something was restored
+        again = rereads.between(before.request, request, pruning) if before else 0
+        void += again
+        now = _Sent(request, pruning, scales.real(pruning.weight - void))
+        if request.usage.context + now.lacking > scales.limit and now.lacking > 0:
+            # Uncut, it would have been compacted here. What the cuts left stands for the summary.
+            before, void, now = None, pruning.weight, now._replace(lacking=0)
+        if request.is_counted and (pruning.spots or (before and before.pruning is not pruning)):
+            yield _entry(now, before, is_extra=again > 0)
+        before = now
 
 
-def _found_uncut(
-    scales: Scales, request: Request, pruning: Pruning, before: tuple[Request, Pruning]
-) -> int:
+class _Sent(NamedTuple):
+    request: Request
+    pruning: Pruning
+    # The real tokens that it would have held more without any cut.
+    lacking: int
+
+
+def _entry(now: _Sent, before: _Sent | None, is_extra: bool) -> Entry:
+    """Return one request's saving. `is_extra` says that it took a request to fetch cut text."""
+    request, cost = now.request, None
+    extra = before.request.usage.context if before and is_extra else 0
+    if prices := request.prices:
+        read = request.usage.cache_read
+        found = _found_uncut(now, before) if before else read
+        missed_price = request.uncached_price(prices)
+        cost = now.lacking * missed_price - (found - read) * (missed_price - prices.cache_read)
+        cost -= extra * prices.cache_read
+    return Entry(request, Measure.SAVED, now.lacking - extra, cost)
+
+
+class _Rereads:
+    """Finds where the agent fetched cut text again: a file as it was, or a graveyard entry."""
+
+    def __init__(self, scales: Scales) -> None:
+        self._scales, self._timeline = scales, Timeline(scales.messages)
+        # The latest read that returned each text.
+        self._reads: dict[str, Spot] = {}
+
+    def between(self, earlier: Request, request: Request, pruning: Pruning) -> int:
+        """Return the weight of such results that arrived between two requests. Ask in order."""
+        timeline, weight = self._timeline, 0
+        for spot, block in blocks_in(timeline.messages, range(earlier.position, request.position)):
+            if block.kind is not BlockKind.RESULT or spot not in timeline.pairs:
+                continue
+            call = timeline.block(timeline.pairs[spot][0])
+            is_again = bool(pruning.spots) and call.tool.endswith(READING_TOOL)
+            if block.tokens >= LONG and file_read_by(call):
+                is_again = self._reads.get(block.text) in pruning.spots
+                self._reads[block.text] = spot
+            weight += self._scales.block(spot) * is_again
+        return weight
+
+
+def _found_uncut(now: _Sent, before: _Sent) -> int:
     """Return the tokens that a request would have found in the cache, had nothing been cut."""
-    earlier, its_pruning = before
-    usage, lacking = request.usage, scales.real(pruning.weight)
+    earlier, usage = before.request, now.request.usage
+    is_switch = before.pruning is not now.pruning
     found = usage.cache_read
     # If it found no more than the system prompt, the cut blocks would have been missed too.
     if found >= earlier.usage.context / 2:
-        found += lacking
-    if its_pruning is not pruning and _is_warm(earlier, request):
-        found = max(found, earlier.usage.context + scales.real(its_pruning.weight))
-    return min(found, usage.context + lacking)
+        found += now.lacking if is_switch else before.lacking
+    if is_switch and _is_warm(earlier, now.request):
+        found = max(found, earlier.usage.context + before.lacking)
+    return min(found, usage.context + now.lacking)
 
 
 def _is_warm(earlier: Request, request: Request) -> bool:

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from conversations.errors import Refusal
 from conversations.graveyard import lean
 from conversations.projects.projects import projects_of
+from conversations.upkeep.books import offer_for
 from conversations.views.access import Request, own_conversation
 from conversations.views.spans import attempt, changed
 
@@ -34,7 +35,7 @@ def fold(request: Request, id: int) -> HttpResponse:
 @require_safe
 def offer(request: Request, id: int) -> HttpResponse:
     project = get_object_or_404(projects_of(request.user), pk=id)
-    count, savings = lean.offer_for(project, request.user)
+    count, savings = offer_for(project, request.user)
     context = {"count": count, "savings": savings}
     return _offer(request, "projects/_lean.html", f"Lean mode in {project}", context)
 

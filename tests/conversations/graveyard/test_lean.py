@@ -9,15 +9,23 @@ from click.testing import CliRunner
 from aim_site.cli import main
 from conversations.cuts.marker import READING_TOOL
 from conversations.detect.replay import replay
-from conversations.graveyard.lean import apply_policy, fold, would_have_saved
+from conversations.graveyard.lean import apply_policy, fold
 from conversations.graveyard.quarantine import prune, restore_all
 from conversations.handoff.prune_filter import prune_array, unprune_array
 from conversations.handoff.resume import conversation_of, is_current, resume
 from conversations.models import Conversation, Project, Span
 from conversations.storage.covers import active_passages
 from conversations.storage.messages import load_all
+from conversations.upkeep.books import offer_for
 from pipeline.memory.withdrawals import dead_end_spans
-from tests.conversations.usage.logs import START, WORK, codex_header, codex_turn, recorded
+from tests.conversations.usage.logs import (
+    START,
+    WORK,
+    ClaudeLog,
+    codex_header,
+    codex_turn,
+    recorded,
+)
 from tests.reading import jsonl, read_one
 from tests.sessions import WRITERS
 from tests.stored import exported
@@ -42,6 +50,10 @@ def lean(bring):
         return Conversation.objects.get(pk=chat.pk)
 
     return lean
+
+
+def would_have_saved(chat):
+    return offer_for(chat.project, chat.owner)[1]
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -170,6 +182,39 @@ def test_the_replay_command_prints_moments_or_the_net_saving(tmp_path):
     hidden = json.dumps([rows[line - 1] for line in cut["hidden"]])
     assert "log 0" in hidden and "Ran 0." not in hidden and max(cut["hidden"]) < cut["line"]
     assert "of the input cost saved ($0." in CliRunner().invoke(main, ["replay", str(path)]).stdout
+
+
+def test_replays_count_a_shared_request_once_and_offer_only_chats_that_resume(bring, tmp_path):
+    log = ClaudeLog()
+    for number in range(20):
+        log.turn(f"Job {number}")
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/a.jsonl").write_text(log.turn("Left").text)
+    chat = bring(log.text, "a.jsonl").conversation
+    alone = would_have_saved(chat)
+    del log.rows[-5:]
+    log.session = "s2"
+    (tmp_path / "logs/b.jsonl").write_text(log.turn("Right").text)
+    assert bring(log.text, "b.jsonl").conversation.forked_from == chat
+    assert bring(json.dumps(openai(WORK)), "c.json").conversation.project == chat.project
+    count, both = offer_for(chat.project, chat.owner)
+    assert count == 2 and alone.before.tokens < both.before.tokens < alone.before.tokens * 1.2
+    printed = CliRunner().invoke(main, ["replay", str(tmp_path / "logs")]).stdout
+    assert f"Over 2 chats: {both}." in printed
+
+
+def test_a_replay_saves_nothing_on_output_that_the_client_cleared_anyway():
+    log = ClaudeLog()
+    for number in range(12):
+        log.turn(f"Job {number}")
+    log.context, log.cached = log.context - 90_000, 15_000
+    log.turn("Last", output=10)
+    found = replay(read_one(log.text).messages)
+    *_, before, clearing, last = found.by_request.values()
+    assert before.before.tokens - before.after.tokens > 30_000
+    assert last.after.tokens == last.before.tokens
+    # The client's clearing costs the cache, with or without the cuts.
+    assert min(clearing.before.cost, clearing.after.cost) > 2 * 30_000
 
 
 def test_the_pages_offer_folding_and_lean_mode(lean, page):

@@ -34,8 +34,8 @@ def recorded(steps, pauses=()):
 class ClaudeLog:
     """A chat in which every request holds FIXED tokens, and twice the estimate of its messages."""
 
-    def __init__(self, session="s1", model=OPUS):
-        self.session, self.model, self.rows = session, model, []
+    def __init__(self, session="s1", model=OPUS, reads=False):
+        self.session, self.model, self.reads, self.rows = session, model, reads, []
         self.context, self.cached = FIXED, 0
 
     def add(self, kind, content, weight, **message):
@@ -71,6 +71,8 @@ class ClaudeLog:
         self.add("user", prompt.ljust(40, "."), 10)
         id = f"call-{self.session}-{len(self.rows)}"
         call = {"type": "tool_use", "id": id, "name": "Bash", "input": {"command": "ls " + id[-4:]}}
+        if self.reads:
+            call |= {"name": "Read", "input": {"file_path": "a.py"}}
         self.reply(({"type": "thinking", "thinking": "hmm " * 100}, 100), (call, 4))
         shown = [{"type": "text", "text": "log " * output}] + [{"type": "image"}] * image
         result = {"type": "tool_result", "tool_use_id": id, "content": shown}

@@ -21,7 +21,7 @@ def long_log(clears=0, **options):
 
 
 @pytest.mark.parametrize("clears", [0, 30_000])
-def test_a_cut_saves_its_real_size_less_what_the_client_has_cleared(bring, clears):
+def test_a_cut_saves_its_real_size_less_what_the_client_has_cleared(bring, page, clears):
     log = long_log(clears)
     chat = bring(log.text).conversation
     (span,) = chat.spans.open()
@@ -33,6 +33,8 @@ def test_a_cut_saves_its_real_size_less_what_the_client_has_cleared(bring, clear
     assert payback.saves == pytest.approx(size - clears, abs=1000)
     # It lies more than 20 blocks back, so all but the tools and system prompt is written again.
     assert payback.uncached == log.context - payback.saves - 15_000
+
+    assert ("has already cleared about" in page.get("/review/?kind=stale").text) is bool(clears)
 
     # A list's figures lack only the screenshot.
     assert chat.rough_to_win == pytest.approx(payback.saves - 2400, abs=50)

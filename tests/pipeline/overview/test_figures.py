@@ -9,12 +9,12 @@ from django.utils import timezone
 from pytest import approx
 
 from aim_site.cli import main
-from conversations.graveyard.lean import would_have_saved
 from conversations.graveyard.quarantine import quarantine_range
 from conversations.graveyard.review import dismiss
 from conversations.handoff.resume import content_of_copy, offer_copy
 from conversations.models import Conversation, Project
 from conversations.storage.messages import live_rows
+from conversations.upkeep.books import offer_for
 from conversations.upkeep.delete import delete_conversation
 from conversations.upkeep.tallies import behind, catch_up
 from pipeline.overview.amounts import Amount
@@ -54,7 +54,7 @@ def mark(conversation, kind, turn):
     )
 
 
-def go_on_in_a_copy(conversation, log, turns, cached):
+def go_on_in_a_copy(conversation, log, turns, cached, output=10):
     """Return the text of a pruned copy with more turns. Its first request finds `cached` tokens."""
     copy = offer_copy(conversation)
     written = content_of_copy(copy).decode()
@@ -63,7 +63,7 @@ def go_on_in_a_copy(conversation, log, turns, cached):
     log.session, log.cached = copy.session, cached
     log.context -= 2 * (conversation.tokens - conversation.active_tokens) + 200 * (known // 5)
     for number in range(turns):
-        log.turn(f"More {number}", output=10)
+        log.turn(f"More {number}", output)
     log.rows[known]["parentUuid"] = last["uuid"]
     return written + "".join(json.dumps(row) + "\n" for row in log.rows[known:])
 
@@ -130,9 +130,29 @@ def test_a_cut_saves_on_the_requests_without_it_less_the_lost_cache(bring, repor
     assert found.dead_ends(5)[flipflop].tokens == approx(carried.tokens, rel=0.01)
 
 
+def test_a_cut_saves_nothing_once_the_uncut_chat_would_have_been_compacted(bring, report):
+    log = log_of(14)
+    conversation = bring(log.text).conversation
+    quarantine_range(conversation, 0, 64)
+    bring(go_on_in_a_copy(conversation, log, 10, cached=FIXED, output=4000), "copy.jsonl")
+    # Uncut, the second request after the switch would have filled over 80% of the window.
+    assert report().saved.tokens == approx(13 * TURN, rel=0.05)
+
+
+def test_a_cut_file_that_the_agent_reads_again_is_a_loss(bring, report):
+    log = ClaudeLog(reads=True).turn("Look").turn("Other", output=10)
+    conversation = bring(log.text).conversation
+    quarantine_range(conversation, 0, 4)
+    bring(go_on_in_a_copy(conversation, log, 1, cached=FIXED, output=4000), "copy.jsonl")
+    # One request lacked the file. It was spent on fetching it, and the next one paid to cache it.
+    found = report().saved
+    assert found.tokens == approx(RESULT - FIXED, abs=1000)
+    assert found.cost == approx(-RESULT * (WRITE - 2 * READ) - FIXED * READ, rel=0.1)
+
+
 def test_lean_mode_is_offered_with_its_replay_where_it_is_not_on(bring, report):
     conversation = bring(log_of(20).text).conversation
-    expected = would_have_saved(conversation).dollars
+    expected = offer_for(conversation.project, conversation.owner)[1].dollars
     assert expected > 0 and report().lean.cost == approx(expected)
     Project.objects.update(mode="lean")
     assert not report().lean

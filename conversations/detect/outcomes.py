@@ -37,10 +37,12 @@ def outcome_of(call: Block, result: Block) -> bool | None:
 
 def is_unfinished(call: Block, result: Block) -> bool:
     """Return whether the call was refused, stopped, or only started in the background."""
+    return is_in_background(call) or bool(result.typed) or _is_notice(result.text[:_NOTICE])
+
+
+def is_in_background(call: Block) -> bool:
     arguments = call.arguments or {}
-    if any(value is True and _BACKGROUND_KEY.search(key) for key, value in arguments.items()):
-        return True
-    return bool(result.typed) or _is_notice(result.text[:_NOTICE])
+    return any(value is True and _BACKGROUND_KEY.search(key) for key, value in arguments.items())
 
 
 @lru_cache(maxsize=512)

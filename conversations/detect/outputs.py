@@ -12,6 +12,7 @@ from conversations.detect.checks import SEPARATOR, Check, checks_of, folder_afte
 from conversations.detect.failures import without_colour
 from conversations.detect.outcomes import (
     LONGEST_COMMAND,
+    is_in_background,
     is_unfinished,
     outcome_of,
     tells_of_failure,
@@ -30,6 +31,7 @@ _ASKING = r"ask|questions?|user input|attempt completion|plan"
 _LOADING = r"skills?|instructions|rules|slash command|tool search"
 _LASTING_TOOL = re.compile(rf"\b(?:{_SUBAGENT}|{_ASKING}|{_LOADING})\b")
 _TODO_TOOL = re.compile(r"\b(?:todos?|todo(?:read|write)|task list)\b")
+_NEW_TASK = re.compile(r"Task #(\w+)")
 _READING_TOOL = re.compile(r"\b(?:read|view|viewed|open)\b")
 _WRITING_TOOL = re.compile(r"\b(?:edit|editor|write|replace|patch)\b")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -121,10 +123,21 @@ def foldable_output(timeline: Timeline, spot: Spot) -> Output:
     call, result = _call_of(timeline, spot), timeline.block(spot)
     tool = _words_of(call.tool)
     needs, settles = _dependencies(tool, call, result)
-    # A mask leaves the call in place. A fold would also take a plan that the call wrote.
+    # A mask leaves the call and a short result in place. A fold would also take a plan that the
+    # call wrote, an open task, and the id by which a background job is read or stopped.
+    if task := _task_of(tool, call, result):
+        is_closed = (call.arguments or {}).get("status") in ("completed", "deleted")
+        (settles if is_closed else needs).append(f"closed task {task}")
     writes_plan = any(_GOVERNING_FILE.search(edit.path) for edit in call.edits)
-    stays = writes_plan or _is_lasting(tool, result)
+    stays = writes_plan or is_in_background(call) or _is_lasting(tool, result)
     return Output(*spot, None, 0 if stays else result.tokens + 1, _keys(needs), _keys(settles))
+
+
+def _task_of(tool: str, call: Block, result: Block) -> str:
+    """Return the id of the task that a call creates or updates in the agent's list, or ""."""
+    if tool == "task create" and (created := _NEW_TASK.match(result.text)):
+        return created[1]
+    return str((call.arguments or {}).get("taskId", "")) if tool == "task update" else ""
 
 
 def file_read_by(call: Block) -> str:

@@ -53,6 +53,17 @@ def test_a_failure_folds_once_its_command_passes():
     assert "GONE" not in "\n".join(left([Exchange("Go", tools=tools), *LATER]))
 
 
+def test_open_tasks_and_background_jobs_stay():
+    tools = [
+        Tool("TaskCreate", {"subject": "GONE"}, "Task #1 created successfully"),
+        Tool("TaskCreate", {"subject": "Still open"}, "Task #2 created successfully"),
+        Tool("TaskUpdate", {"taskId": "1", "status": "completed"}, "GONE"),
+        Tool("Bash", {"command": "npm run dev", "run_in_background": True}, "Started as b71"),
+    ]
+    text = "\n".join(left([Exchange("Go", tools=tools), *LATER]))
+    assert "Still open" in text and "b71" in text and "GONE" not in text
+
+
 def test_a_read_stays_for_the_stub_that_points_at_it():
     again = Exchange("Again", tools=[Tool("Read", {"file_path": "a.py"}, STUB)])
     text = "\n".join(left([Exchange("Go", tools=[reading("a.py")]), again, *LATER]))

@@ -72,11 +72,6 @@ def rivals(new: Worded, known: Sequence[W]) -> list[W]:
     return [each for each in known if conflict(new.text, each.text)]
 
 
-def overruled_by(new: Worded, known: Sequence[W]) -> list[W]:
-    """Return the known statements that the new one replaces."""
-    return rivals(new, known)
-
-
 def named_for_removal(about: str, known: Sequence[W]) -> list[W]:
     """Return the known statements that a request to forget refers to."""
     if found := find_duplicate(Statement(about), known):

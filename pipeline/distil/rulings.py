@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.distil.deltas import Delta, Ruling, key_of
 from pipeline.distil.edits import changes_meaning
-from pipeline.distil.match_facts import W, Worded, find_duplicate, named_for_removal, overruled_by
+from pipeline.distil.match_facts import W, Worded, find_duplicate, named_for_removal, rivals
 
 
 def names_of(worded: Worded) -> frozenset[str]:
@@ -29,7 +29,7 @@ def replaced_by(delta: Delta, known: Sequence[W]) -> list[W]:
     """Return the known statements that cannot hold beside the change."""
     return [
         *(each for each in known if _is_against(delta, each) or _is_against(each, delta)),
-        *overruled_by(delta, _not_ruled_on(delta, known)),
+        *rivals(delta, _not_ruled_on(delta, known)),
     ]
 
 

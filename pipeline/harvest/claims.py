@@ -4,6 +4,7 @@ SAME and CONTRADICTS act without asking, so their claims must match term for ter
 are on one subject and the wording does not settle it, the answer is UNSURE.
 """
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import lru_cache
@@ -24,6 +25,7 @@ from pipeline.harvest.terms import KINDS, PLACING, RIVALS, VAGUE, terms_in
 
 _FORGETTING_ITSELF = cues_in("rules")("forgetting_itself")
 _NEGATION = cues_in("claims")("negation")
+_SLASHED = re.compile(r"(?<![\w/.-])([^\W\d_]+)/([^\W\d_]+)(?![\w/-]|\.\w)")
 
 
 class Relation(StrEnum):
@@ -35,6 +37,7 @@ class Relation(StrEnum):
 
 def relation(one: str, other: str) -> Relation:
     """Return how two facts relate. Their order does not matter, as chats arrive in any order."""
+    one, other = _spelt_out(one, other), _spelt_out(other, one)
     if parse_fact(one).normalised == parse_fact(other).normalised:
         return Relation.SAME
     found = {_relation(a, b) for a, b in product(_parsed_parts(one), _parsed_parts(other))}
@@ -82,6 +85,16 @@ def names_a_rival(text: str) -> bool:
     """Return whether the text is mainly about one of a set of alternatives, such as pnpm."""
     short = [claim.terms for claim in parse_fact(text).claims if len(claim.terms) <= 2]
     return any(terms & each.names for each in RIVALS if each.purpose for terms in short)
+
+
+def _spelt_out(text: str, other: str) -> str:
+    """Write "a/b" as the other fact's "a and b". Without such a witness, it may be a path."""
+
+    def as_list(pair: re.Match[str]) -> str:
+        listed = re.search(rf"\b{pair[1]} (?:and|or) {pair[2]}\b", other, re.IGNORECASE)
+        return listed[0] if listed else pair[0]
+
+    return _SLASHED.sub(as_list, text) if "/" in text else text
 
 
 @lru_cache(maxsize=8192)

@@ -16,6 +16,7 @@ _NEGATION, _INSTEAD, _REASON = map(_claims, ("negation", "instead", "reason"))
 _REPLACING, _USING, _UNTOUCHABLE = map(_claims, ("replacing", "using", "untouchable"))
 _BY_HAND, _PERMITTING, _HOLDING = map(_claims, ("by_hand", "permitting", "holding"))
 _PLACE, _MEANS, _BEING, _SCOPE = map(_claims, ("place", "means", "being", "scope"))
+_DEGREE = _claims("degree")
 _BREAK = re.compile(
     r"[,;.!](?:\s|$)|[，。；]|\s[-—–]+\s|—"
     r"|\s(?:and|but|so)\s(?=never|always|don|do not|stop|use|we )"
@@ -82,7 +83,7 @@ class ParsedFact:
 @lru_cache(maxsize=8192)
 def parse_fact(text: str) -> ParsedFact:
     normalised = " ".join(fold(text).split()).rstrip(".!。")
-    said = _LIFTED.sub(_as_permission, normalised[:MOST_READ])
+    said = _LIFTED.sub(_as_permission, _DEGREE.without(normalised[:MOST_READ]))
     first = _BREAK.split(said)[0]
     replaces = _REPLACING.search(said) is not None
     directed = (each for each in _DIRECTION.finditer(first) if terms_in(first[: each.start()]))

@@ -9,7 +9,8 @@ from pipeline.harvest.cues import cues_in
 from pipeline.harvest.terms import terms_in
 from pipeline.harvest.wording import as_sentence, stands_alone
 
-_OPENING, _LISTING, _SCOPE = map(cues_in("claims"), ("opening", "listing", "scope"))
+_claims = cues_in("claims")
+_OPENING, _LISTING, _SCOPE, _DEGREE = map(_claims, ("opening", "listing", "scope", "degree"))
 _CONDITION = re.compile(r"(?:when(?:ever)?|if|before|after|for|in|on)\b[^,]{1,80}, ", re.I)
 _JOINT = re.compile(r"[.;] (?:and |but )?(?:also )?|,? (?:and|but) (?:also )?|, ")
 _ITEM = r"[^\s,;]*[^\s,;.]"
@@ -80,7 +81,7 @@ def _listed(text: str) -> _Series | None:
     for verb in _LISTING.finditer(text):
         found = _LIST.match(text, verb.end())
         after = text[found.end() :] if found else ""
-        if found and (not after.strip(".") or _SCOPE.match(after.lstrip())):
+        if found and (not _DEGREE.without(after).strip(" .") or _SCOPE.match(after.lstrip())):
             things = re.split(r",? (?:and|or) |, ", found[1])
             return _Series(text[: found.start(1)], things, after, found[2])
     return None

@@ -26,6 +26,9 @@ LINT = "Always run the linter before committing."
         ("Never push directly to main.", "Don't push to main."),
         ("I'll do the commit myself.", "Never commit."),
         ("Siempre usa pnpm.", "Usamos pnpm."),
+        ("I want to avoid using casts/ignores.", "I'd like to avoid using casts and ignores."),
+        ("Avoid globals as much as possible.", "Avoid globals."),
+        ("Use dataclasses wherever we can.", "Always use dataclasses."),
     ],
 )
 def test_a_rule_in_other_words_is_the_same(one, other):
@@ -61,6 +64,8 @@ def test_a_rule_in_other_words_is_the_same(one, other):
         ("The legacy folder is no longer off limits.", "Never touch the legacy folder."),
         ("We don't need changelog entries any more.", "Always add a changelog entry."),
         ("Nunca uses tabs.", "Siempre usa tabs."),
+        ("You can use globals now.", "Avoid globals where possible."),
+        ("You can use casts now.", "Avoid casts and ignores."),
         ("We deploy to Scaleway now, not Hetzner.", "We deploy to Hetzner."),
     ],
 )
@@ -99,6 +104,11 @@ def test_two_answers_to_one_question_may_conflict(one, other):
             "Stop using tox.",
             "Before a release, update the changelog.",
         ),
+        (
+            "Avoid casts and ignores if possible.",
+            "Casts are fine now.",
+            "Avoid ignores if possible.",
+        ),
         ("We use Yarn, and never update it.", "Stop using Yarn.", ""),
         (PNPM, "Use bun instead of pnpm.", ""),
         ("We use pnpm and Jest.", "Never force-push.", ""),
@@ -133,6 +143,7 @@ def test_what_remains_of_a_sentence_that_is_half_replaced(earlier, later, rest):
         ("Never commit.", "Write commit messages in English."),
         ("Use tabs in Makefiles.", "Use spaces."),
         ("Never edit src/a.py.", "Never edit src/b.py."),
+        ("Never edit docs/plans.", "You can edit docs now."),
         ("Never use Go.", "Never use Rust."),
         ("Never run migrations.", "Always write migrations."),
         ("Never merge main into dev.", "Never merge dev into main."),

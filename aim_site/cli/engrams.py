@@ -16,7 +16,7 @@ from aim_site.cli.output import (
     print_rows,
     say,
 )
-from aim_site.cli.search import SearchCommand
+from aim_site.cli.search import SearchCommand, finish_index
 from conversations.errors import Refusal
 from conversations.formats.jsontext import Json
 
@@ -122,6 +122,7 @@ def _chats(owner: "User", project: str, text: str) -> list["Mention"]:
     from conversations.models import Conversation
     from pipeline.engrams.chats import chats_with_error
 
+    finish_index(owner)
     own = Conversation.objects.filter(owner=owner)
     return chats_with_error(own.filter(project=lookup.project(project)) if project else own, text)
 
@@ -129,7 +130,7 @@ def _chats(owner: "User", project: str, text: str) -> list["Mention"]:
 def _tell_of(mention: "Mention", tell: Callable[[str], None]) -> None:
     tell(f"Your conversation {mention.conversation.pk} had this error: {mention.title}")
     if mention.reply:
-        tell(f"    The agent's answer ended: {mention.reply}")
+        tell(f"    The agent answered: {mention.reply}")
 
 
 @engram.command("import")

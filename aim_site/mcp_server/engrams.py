@@ -65,7 +65,7 @@ class SearchEngrams(Tool):
         )
         for each in mentions:
             where = f"Conversation {each.conversation.pk} “{label(each.title)}”"
-            ending = f"\nThe agent's answer ended: {each.reply}" if each.reply else ""
+            ending = f"\nThe agent answered: {each.reply}" if each.reply else ""
             yield f"{where}, {cite_message(each.message)}.{ending}"
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from django.db.models import QuerySet
 from django.urls import reverse
 
-from conversations.detect.eurekas.matter import errors_told
+from conversations.detect.eurekas.matter import errors_told, is_told, words_of
 from conversations.detect.eurekas.stance import Stance
 from conversations.detect.eurekas.title import is_telling
 from conversations.index.index import the_index
 from conversations.index.query import parse
+from conversations.index.snippets import Snippet
 from conversations.models import Conversation, MessageRow
 from conversations.search.for_agents import is_echo
 from conversations.search.ranking import ranked
@@ -20,13 +21,16 @@ from conversations.storage.secrets import filter_of
 from conversations.text import one_line, shortened
 from conversations.transcript import BlockKind, Message
 from pipeline.engrams.clues import Paste, clue_of, words_in
-from pipeline.engrams.content import without_tag
+from pipeline.engrams.library import as_prose
+from pipeline.engrams.search import excerpt
 
 MOST_CHATS = 3
 _MOST_ERRORS = 3
 _MOST_READ = 40
 _LONGEST_ERROR = 300
 _LONGEST_REPLY = 500
+# In characters. An error that a prompt goes on from for longer may be just a line of a log.
+_PROMPT_END = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +40,12 @@ class Mention:
     conversation: Conversation
     title: str
     message: Message
-    # How the agent's answer ended. Empty if that is in the graveyard, or did not help.
+    # What the agent said of it. Empty if that is in the graveyard, or did not help.
     reply: str
+
+    @property
+    def snippet(self) -> Snippet:
+        return excerpt(self.reply, "", _LONGEST_REPLY)
 
     @property
     def url(self) -> str:
@@ -57,7 +65,8 @@ class Mention:
 
 def chats_with_error(conversations: QuerySet[Conversation], text: str) -> list[Mention]:
     """Return the chats that have the error in this text. Those where it was typed come first."""
-    clues = list(dict.fromkeys(filter(None, map(clue_of, _errors(text)))))[-_MOST_ERRORS:]
+    errors = _errors(text)
+    clues = list(dict.fromkeys(filter(None, map(clue_of, errors))))[-_MOST_ERRORS:]
     scope = MessageRow.objects.filter(conversation__in=conversations, position__isnull=False)
     queries = [parse(" ".join(words_in(clue))) for clue in clues]
     ids = {id for query in queries for id in ranked(the_index(), query, scope, _MOST_READ)}
@@ -69,7 +78,7 @@ def chats_with_error(conversations: QuerySet[Conversation], text: str) -> list[M
             if row.conversation_id not in best or rank > best[row.conversation_id][0]:
                 best[row.conversation_id] = rank, row, message
     found = sorted(best.values(), key=lambda each: each[0], reverse=True)
-    return [_mention(row, message) for _, row, message in found[:MOST_CHATS]]
+    return [_mention(row, message, errors, clues) for _, row, message in found[:MOST_CHATS]]
 
 
 def _errors(text: str) -> list[str]:
@@ -89,7 +98,9 @@ def _matches(message: Message, clues: Sequence[str]) -> Iterator[tuple[bool, flo
             yield bool(block.typed), strength
 
 
-def _mention(row: MessageRow, message: Message) -> Mention:
+def _mention(
+    row: MessageRow, message: Message, errors: Sequence[str], clues: Sequence[str]
+) -> Mention:
     conversation, position = row.conversation, row.position or 0
     timeline, offset = load_around(conversation, position, position)
     cuts = conversation.cuts.filter(restored_at=None)
@@ -103,6 +114,21 @@ def _mention(row: MessageRow, message: Message) -> Mention:
     if prompt + 1 < len(timeline.exchanges) and Stance(timeline, prompt + 1).insistence is not None:
         replies = []
     secrets = filter_of(conversation)
-    reply = secrets.text(without_tag(next(filter(is_telling, reversed(replies)), "")))
+    reply = as_prose(secrets.text(_reply_about(replies, message.typed, errors, clues)))
     title = secrets.label(conversation.title)
     return Mention(conversation, title, message, shortened(one_line(reply), _LONGEST_REPLY))
+
+
+def _reply_about(
+    replies: Sequence[str], typed: str, errors: Sequence[str], clues: Sequence[str]
+) -> str:
+    """Return the reply that is about the error, or "". The others may settle something else."""
+    telling = [each for each in replies if is_telling(each)]
+    for reply in reversed(telling):
+        if any(is_told(error, words_of(reply)) for error in errors[-_MOST_ERRORS:]):
+            return reply
+    if not telling:
+        return ""
+    if not typed:  # The agent met it by itself, and its closing words are about its task.
+        return telling[0]
+    return telling[-1] if Paste(typed[-_PROMPT_END:]).strength(clues) else ""

@@ -57,12 +57,12 @@ class Card:
     @property
     def problem(self) -> Snippet:
         return searching.excerpt(
-            _as_prose(self.content.problem or self.content.error), self.query, _WIDTH
+            as_prose(self.content.problem or self.content.error), self.query, _WIDTH
         )
 
     @property
     def solution(self) -> Snippet:
-        text = _as_prose(self.content.solution, self.content.title)
+        text = as_prose(self.content.solution, self.content.title)
         return searching.excerpt(text, self.query, _WIDTH)
 
     def as_json(self) -> dict[str, Any]:
@@ -150,7 +150,7 @@ def search_section(search: Search) -> ResultGroup:
         Result(
             card.engram.title,
             card.engram.get_absolute_url(),
-            searching.excerpt(_as_prose(card.engram.text, card.engram.title), search.text),
+            searching.excerpt(as_prose(card.engram.text, card.engram.title), search.text),
             list(filter(None, [card.engram.byline, card.project, *card.marks])),
             card.engram.created_at,
         )
@@ -163,7 +163,7 @@ def search_section(search: Search) -> ResultGroup:
     return ResultGroup("Engrams", results, more)
 
 
-def _as_prose(text: str, title: str = "") -> str:
+def as_prose(text: str, title: str = "") -> str:
     """Strip Markdown and a repeated title, for an excerpt that is shown on one line."""
     first, _, rest = text.lstrip().partition("\n")
     if first.startswith("#") and first.strip("# \r") == title:

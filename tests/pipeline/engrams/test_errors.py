@@ -9,6 +9,8 @@ from django.apps import apps
 from aim_site.mcp_server.caller import Caller
 from aim_site.mcp_server.protocol import call_tool
 from conversations.graveyard.quarantine import quarantine_range
+from conversations.index.index import the_index
+from conversations.models import Conversation
 from pipeline.engrams import search
 from pipeline.engrams.models import Engram
 from tests.stories import Exchange, claude_code, shell
@@ -84,6 +86,30 @@ def test_an_answer_that_did_not_help_is_not_passed_on(bring, owner):
     bring(claude_code([Exchange(ERROR, REPLY), Exchange("Still broken")]))
     answer = asked(owner)
     assert "earlier chats had this error" in answer and "transaction" not in answer
+
+
+def test_an_answer_about_something_else_is_not_passed_on(bring, owner):
+    log = "".join(f"GET /basket/{n} took a while\n" for n in range(200))
+    other = "Truncate the sessions table, as old rows slow every query down."
+    bring(claude_code([Exchange(f"{ERROR}\n{log}Why is it slow?", other)]))
+    answer = asked(owner)
+    assert "earlier chats had this error" in answer and "Truncate" not in answer
+
+
+def test_of_an_error_met_on_the_way_the_next_words_are_passed_on(bring, owner):
+    failing = Exchange("Add a VAT column", REPLY, [shell("make", f"Traceback\n{ERROR}", True)])
+    closing = {"role": "assistant", "content": "The invoice now has a VAT column for each line."}
+    *lines, last = claude_code([failing]).splitlines()
+    after = json.loads(last)
+    after |= {"parentUuid": after["uuid"], "uuid": "closing", "message": closing}
+    bring("\n".join([*lines, last, json.dumps(after), ""]))
+    assert "held a transaction open" in asked(owner)
+
+
+def test_chats_are_offered_before_the_worker_has_rebuilt_the_index(chat, run):
+    the_index().clear()
+    Conversation.objects.update(lacks_index=True)
+    assert "held a transaction open" in run("engram", "search", ERROR).stdout
 
 
 def test_json_keeps_chats_apart_from_engrams(chat, run):

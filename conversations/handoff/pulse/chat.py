@@ -199,10 +199,14 @@ class Chat:
         return set(keywords("\n".join(gone))).difference(*map(keywords, standing))
 
     def _says_something(self, prompt: int) -> bool:
-        """Return whether a prompt is more than "continue", or a command to the client."""
+        """Return whether a prompt is more than "continue", a client's command or a draft."""
         stance = self.stances[prompt]
+        is_answered = bool(self.spoken(self.timeline.exchanges[prompt].answer))
         if stance.is_command:
-            return bool(self.spoken(self.timeline.exchanges[prompt].answer))
+            return is_answered
+        following = self.stances[prompt + 1 : prompt + 2]
+        if not is_answered and any(each.typed.startswith(stance.typed) for each in following):
+            return False  # It was sent again.
         is_bare = len(stance.words.split()) == len(stance.typed.split())
         # "Yes please" answers a question.
         return not (is_bare and cues.only_continues(stance.words.lower().replace("please", "")))

@@ -4,22 +4,25 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from conversations.handoff.pulse.chat import Chat
 from conversations.timeline import Timeline
-from conversations.transcript import Block, BlockKind, Role, Spot
+from conversations.transcript import Block, BlockKind, Edit, Role, Spot
 
 _TODO_TOOL = re.compile(r"to_?do|update.?plan", re.IGNORECASE)
 _PLAN_TOOL = re.compile(r"(?<![a-z])plan|Plan")
 # Claude Code opens a chat with an approved plan, and Codex proposes one in its reply.
 _WRITTEN_PLAN = re.compile(r"\AImplement the following plan:(.*)|<proposed_plan>(.*?)</pro", re.S)
 _CHECKBOX = re.compile(
-    r"^[ \t]*(?:<br>)?(?:(?:[-*]|\d+\.) )?(\[[ xX~-]?\]|[☐☒☑◻◼□✔])[ \t]+(\S.*)", re.MULTILINE
+    r"^[ \t]*(?:<br>)?(?:(?:[-*]|\d+\.) )?(\[[ xX~/-]?\]|[☐☒☑◻◼□✔])[ \t]+(\S.*)", re.MULTILINE
 )
 _TICKED = ("[x]", "[X]", "☒", "☑", "✔")
 _CLOSED = ("completed", "done", "cancelled", "canceled", "deleted")
 _WORDING_KEYS = ("content", "step", "subject", "title", "description", "text")
+# Antigravity keeps its list in a file of its own, and may end each line with an id.
+_TASK_FILE = re.compile(r"[/\\]brain[/\\][^/\\]+[/\\]task\.md$")
 _TASK_NUMBER = re.compile(r"#(\d+)")
 
 
@@ -83,6 +86,8 @@ def _after(todos: dict[str, Todo], call: Block, result: str) -> dict[str, Todo] 
     # Cline sends its list along with any call.
     if progress := arguments.get("task_progress"):
         return _checklist(str(progress))
+    if edits := [edit for edit in call.edits if edit.new and _TASK_FILE.search(edit.path)]:
+        return reduce(_edited, edits, todos)
     if not _TODO_TOOL.search(call.tool):
         return None
     for value in map(_decoded, arguments.values()):
@@ -92,6 +97,15 @@ def _after(todos: dict[str, Todo], call: Block, result: str) -> dict[str, Todo] 
                 return merged
     texts = (*(each for each in arguments.values() if isinstance(each, str)), call.text, result)
     return next(filter(None, map(_checklist, texts)), None)
+
+
+def _edited(todos: dict[str, Todo], edit: Edit) -> dict[str, Todo]:
+    """Return the list after its file was written anew, or some of its lines were replaced."""
+    new = {todo.wording: todo for todo in _boxes(edit.new or "")}
+    if edit.old is None:
+        return new
+    gone = {todo.wording for todo in _boxes(edit.old)} - new.keys()
+    return {key: todo for key, todo in todos.items() if key not in gone} | new
 
 
 def _merged(todos: dict[str, Todo], items: list[dict[str, Any]]) -> dict[str, Todo]:
@@ -111,7 +125,7 @@ def _checklist(text: str) -> dict[str, Todo] | None:
 
 def _boxes(text: str) -> Iterator[Todo]:
     for box, wording in _CHECKBOX.findall(text):
-        yield Todo(wording, box in _TICKED or wording.startswith("~~"))
+        yield Todo(wording.partition("<!--")[0].strip(), box in _TICKED or wording.startswith("~~"))
 
 
 def _decoded(value: Any) -> Any:

@@ -152,6 +152,9 @@ def items(key):
     return [{key: "Parse rates", "status": "completed"}, {key: "Show VAT", "status": "pending"}]
 
 
+TASKS = "/home/dev/.gemini/antigravity/brain/7c1e/task.md"
+BEGUN = "- [/] Parse rates <!-- id: 0 -->\n- [ ] Round <!-- id: 1 -->"
+HALF_DONE = "- [x] Parse rates <!-- id: 0 -->\n- [/] Show VAT <!-- id: 1 -->"
 BOXES = "- [x] Parse rates\n- [ ] Show VAT"
 
 
@@ -174,12 +177,25 @@ BOXES = "- [x] Parse rates\n- [ ] Show VAT"
             Tool("TaskCreate", {"subject": "Show VAT"}, "Task #8 created"),
             Tool("TaskUpdate", {"taskId": "7", "status": "completed"}),
         ],
+        [
+            Tool("write_to_file", {"TargetFile": TASKS, "CodeContent": BEGUN}),
+            Tool(
+                "replace_file_content",
+                {"TargetFile": TASKS, "TargetContent": BEGUN, "ReplacementContent": HALF_DONE},
+            ),
+        ],
     ],
     ids=lambda tools: tools[-1].name,
 )
 def test_what_is_left_of_the_to_do_list_is_open(tools):
     still_open = section(pulse_of(Exchange("Add VAT rates", tools=tools)), "Still open")
     assert still_open.strip().endswith("(1 of 2 done, prompt 1):\n- Show VAT")
+
+
+def test_a_prompt_that_was_sent_again_is_quoted_once():
+    draft = "Round the VAT on each line"
+    steps = Exchange("Add VAT rates"), Exchange(draft, ""), Exchange(f"{draft}, half up")
+    assert section(pulse_of(*steps), "Last turns").count(draft) == 1
 
 
 def test_a_plan_is_open_until_work_on_it_begins():

@@ -1,12 +1,18 @@
+from ast import literal_eval
 from dataclasses import replace
+from importlib import import_module
 from subprocess import run
 
 import pytest
-from django_q.models import OrmQ
+from django.apps import apps
+from django.utils.module_loading import import_string
+from django_q.models import OrmQ, Schedule
 
 from conversations.errors import Refusal
 from conversations.graveyard import review
+from conversations.graveyard.lean import fold
 from conversations.graveyard.quarantine import prune, quarantine
+from conversations.graveyard.review_queue import review_queue
 from conversations.models import Conversation, Membership, Workspace
 from conversations.projects import link
 from conversations.projects.projects import merge_projects, move_conversation, project_named
@@ -264,3 +270,25 @@ def test_correcting_only_the_problem_or_the_error_revises_the_engram(chat, owner
     forge.catch_up(owner)
     expected = {"problem": "Same error", "error": "KeyError"}
     assert getattr(Engram.objects.get().content, part) == expected[part]
+
+
+def test_a_eureka_inside_folded_work_is_still_offered_and_forged(chat, owner):
+    later = [Exchange(f"Read log {n}", tools=[shell(f"cat {n}", "ok\n" * 900)]) for n in range(20)]
+    conversation = chat([*CONFIRMED, *later])
+    (cut,) = fold(conversation)
+    span = review_queue(owner).get(kind="eureka")
+    assert span.covered & cut.covered
+    review.accept(span)
+    forge.catch_up(owner)
+    assert "byte order mark" in Engram.objects.get().content.solution
+
+
+def test_the_upgrade_detects_waiting_eurekas_again(chat):
+    spans = chat(CONFIRMED).spans.filter(kind="eureka")
+    found = spans.get().fix
+    spans.update(fix=found | {"error": "KeyError: 'of another matter'"})
+    migration = import_module("pipeline.engrams.migrations.0010_detect_eurekas_again")
+    migration.schedule_detection(apps, None)
+    once = Schedule.objects.get(schedule_type=Schedule.ONCE)
+    import_string(once.func)(*literal_eval(once.args))
+    assert spans.get().fix == found

@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from django.conf import settings
 
 from aim_site.bootstrap import start_django
 from aim_site.cli import lookup
@@ -86,16 +87,20 @@ def import_(paths: Sequence[Path], project: str, as_json: bool) -> None:
 
 
 def _found_at(argument: int, path: Path) -> list[Found]:
-    try:
+    with suppress(OSError):  # reported when it is read
         if path.is_dir():
-            entries = sorted(walk(str(path)), key=lambda entry: entry.path)
-            return [
-                Found(argument, Path(entry.path), True, _FILE_COST + entry.stat().st_size)
-                for entry in entries
-            ]
-        return [Found(argument, path, False, _FILE_COST + path.stat().st_size)]
+            # Opening A.I.M.'s own database as a file would end this process's locks on it.
+            entries = walk(str(path), skipping=os.path.realpath(settings.AIM_HOME))
+            paths = map(Path, sorted(entry.path for entry in entries))
+            return [Found(argument, each, True, _cost_of(each)) for each in paths]
+    return [Found(argument, path, False, _cost_of(path))]
+
+
+def _cost_of(path: Path) -> int:
+    try:
+        return _FILE_COST + path.stat().st_size
     except OSError:  # reported when it is read
-        return [Found(argument, path, False, _FILE_COST)]
+        return _FILE_COST
 
 
 def _is_worth_helpers(found: Sequence[Found]) -> bool:

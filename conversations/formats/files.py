@@ -109,11 +109,14 @@ def files_at(
         else:
             yield replace(file, location=None if name else path.absolute())
     except OSError as error:
-        yield replace(file, open=partial(_refuse, _unreadable(error)))
+        yield replace(file, open=partial(_refuse, _unreadable(error, incidental)))
 
 
 def walk(folder: str, skipping: str = "") -> Iterator[os.DirEntry[str]]:
-    """Yield the files at any depth. Skip links to folders, and unreadable subfolders."""
+    """Yield the files at any depth. Skip links to folders, and unreadable subfolders.
+
+    `skipping` is the real path of one more folder to leave out.
+    """
     with os.scandir(folder) as listing:
         entries = {entry.name: entry for entry in listing}
     for name, entry in entries.items():
@@ -123,10 +126,14 @@ def walk(folder: str, skipping: str = "") -> Iterator[os.DirEntry[str]]:
             if not entry.is_dir(follow_symlinks=False):
                 if entry.is_file() and not _is_junk(name) and not _is_duplicate(name, entries):
                     yield entry
-            elif name not in _SKIPPED_FOLDERS and entry.path != skipping:
+            elif name not in _SKIPPED_FOLDERS and not _is_at(entry, skipping):
                 yield from walk(entry.path, skipping)
         except OSError:
             continue
+
+
+def _is_at(entry: os.DirEntry[str], real: str) -> bool:
+    return real.endswith(entry.name) and os.path.realpath(entry.path) == real
 
 
 def _is_junk(name: str) -> bool:
@@ -160,7 +167,9 @@ def without_controls(path: str) -> str:
     return _CONTROLS.sub("?", path)
 
 
-def _unreadable(error: OSError) -> Refusal:
+def _unreadable(error: OSError, incidental: bool) -> Refusal:
+    if incidental and isinstance(error, FileNotFoundError):
+        return NotATranscript("It was removed while its folder was being read.")
     return Refusal(f"It cannot be read: {error.strerror or error}.")
 
 
@@ -174,7 +183,7 @@ def _open_file(path: Path, incidental: bool) -> Iterator[IO[bytes]]:
                     _refuse_unknown(stream)
                 _copy(_unpacked(stream), size, copy)
         except OSError as error:
-            raise _unreadable(error) from error
+            raise _unreadable(error, incidental) from error
         except zstandard.ZstdError as error:
             raise NotATranscript(f"It cannot be unpacked: {error}.") from error
         if incidental:
@@ -239,18 +248,19 @@ def _stored_chats(path: Path, whole: File, is_in_place: bool) -> Iterator[File]:
     try:
         for chat in stores.chats_in(path):
             inside = f"/{without_controls(chat.id)}.json"
-            file = File(whole.name + inside, whole.path + inside, partial(_open_chat, chat), True)
+            opener = partial(_open_chat, chat, whole.incidental)
+            file = File(whole.name + inside, whole.path + inside, opener, True)
             stamp = chat.stamp if is_in_place else None
             yield replace(file, modified_at=whole.modified_at, stamp=stamp)
     except Refusal as refusal:
         yield replace(whole, open=partial(_refuse, refusal))
 
 
-def _open_chat(chat: stores.StoredChat) -> IO[bytes]:
+def _open_chat(chat: stores.StoredChat, incidental: bool) -> IO[bytes]:
     try:
         return BytesIO(chat.read())
     except OSError as error:
-        raise _unreadable(error) from error
+        raise _unreadable(error, incidental) from error
 
 
 @dataclass(slots=True)

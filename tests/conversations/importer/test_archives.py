@@ -5,10 +5,12 @@ from io import BytesIO
 
 import pytest
 import zstandard
+from click.testing import CliRunner
 
+from aim_site.cli.import_files import import_
 from conversations.errors import NotATranscript, Refusal
 from conversations.formats import limits
-from conversations.formats.files import files_at
+from conversations.formats.files import files_at, walk
 from conversations.importer.import_file import import_file
 from conversations.models import Conversation, Source
 from tests.conversations.formats.test_chatgpt import SAMPLE as CHATGPT
@@ -189,3 +191,24 @@ def test_an_encrypted_zip_is_a_problem_only_if_named_or_likely_a_chat(
     (refusal,) = outcomes(path)
     assert refusal.startswith("It is encrypted")
     assert outcomes(path.parent) == [refusal if matters else "passed over"]
+
+
+def test_a_folder_is_imported_without_vanished_files_and_our_own_data(
+    owner, tmp_path, settings, monkeypatch
+):
+    folder = tmp_path / "all"
+    (folder / "data").mkdir(parents=True)
+    for name in ("data/own.jsonl", "gone.jsonl", "kept.jsonl"):
+        (folder / name).write_text(claude_code(BUTTON if name == "kept.jsonl" else EUREKA))
+
+    def walk_and_remove(*args, **options):
+        yield from walk(*args, **options)
+        (folder / "gone.jsonl").unlink()
+
+    monkeypatch.setattr("aim_site.cli.import_files.walk", walk_and_remove)
+    monkeypatch.chdir(tmp_path)
+    settings.AIM_HOME = folder / "data"
+    result = CliRunner().invoke(import_, ["all"])
+    assert result.exit_code == 0, result.output
+    assert "gone.jsonl: It was removed" in result.output
+    assert Source.objects.get().name == "kept.jsonl"

@@ -22,6 +22,8 @@ from conversations.transcript import Block, Message, Role, Transcript, Usage
 _RANDOM_ID = re.compile(r"msg_[0-9A-Za-z]{26}")
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-")
 _REJECTION = "The user rejected permission to use this specific tool call"
+# `opencode run` quotes an argument that has a space, and adds standard input on the next line.
+_QUOTED_ARGUMENT = re.compile(r'"((?:[^"]++|(?<=\\)"(?!\n|\Z)|(?!))*+)"(?=\n?\Z|\n[^\n])')
 
 
 def recognise(document: Document) -> bool:
@@ -146,7 +148,7 @@ def _flat(entry: Json) -> Message:
         return Message(Role.ASSISTANT, _reply_blocks(as_list(entry.get("content"))))
     if kind == "user":
         files = [_file(as_dict(file)) for file in as_list(entry.get("files"))]
-        return Message(Role.USER, [blocks.prompt(text), *files] if text else files)
+        return Message(Role.USER, [_prompt(text), *files] if text else files)
     if kind == "compaction" and entry.get("status", "completed") == "completed":
         found = _texts(entry.get("summary"), entry.get("recent")) or [blocks.media("summary")]
         return Message(Role.USER, found, compacts=True)
@@ -155,6 +157,13 @@ def _flat(entry: Json) -> Message:
         output = as_dict(output).get("output", output)
         return Message(Role.USER, _texts(entry.get("command"), output))
     return Message(Role.SYSTEM if kind == "system" else Role.USER, _texts(text))
+
+
+def _prompt(text: str) -> Block:
+    quoted = _QUOTED_ARGUMENT.match(text)
+    if quoted is None or " " not in quoted[1]:
+        return blocks.prompt(text)
+    return blocks.prompt(text, quoted[1].replace('\\"', '"') + text[quoted.end() :])
 
 
 def _texts(*values: Any) -> list[Block]:
@@ -168,7 +177,7 @@ def _file(file: Json) -> Block:
 def _user_part(part: Json) -> list[Block]:
     kind, text = part.get("type"), as_str(part.get("text"))
     if kind == "text" and text and not part.get("ignored"):
-        return [blocks.text(text) if part.get("synthetic") else blocks.prompt(text)]
+        return [blocks.text(text) if part.get("synthetic") else _prompt(text)]
     return [_file(part)] if kind == "file" else []
 
 

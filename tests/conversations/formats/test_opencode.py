@@ -188,3 +188,18 @@ def test_other_files_are_not_claimed(content):
 def test_an_export_is_recognised_by_its_structure(content):
     reading = read(content)
     assert (reading.format.name, prompts(reading.transcripts[0])) == ("opencode", ["Go"])
+
+
+@pytest.mark.parametrize(
+    ("stored", "words"),
+    [
+        ('"Undo that"', "Undo that"),
+        ('"Say \\"hi\\" in C:\\"\n', 'Say "hi" in C:\\'),
+        ('"Explain this"\nKeyError: "port"', 'Explain this\nKeyError: "port"'),
+        ('"red hat" is now "blue hat"', None),
+        ('"It works now"\n\nNo, it fails', None),
+        ('"port"', None),
+    ],
+)
+def test_a_prompt_is_freed_of_the_quotes_that_the_run_command_adds(stored, words):
+    assert prompts(read_one(json.dumps(export(*turn(1, stored))))) == [words or stored]

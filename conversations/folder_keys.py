@@ -33,6 +33,11 @@ def cursor_repository_key(name: str) -> str:
     return worktree_key(worktree[1]) if worktree else cursor_key(name)
 
 
+def workspace_key(id: str) -> str:
+    """Return the key for a workspace of VS Code, or of an editor that is built on it."""
+    return f"vscode/workspace {id[:32]}" if id else ""
+
+
 def gemini_key(project_hash: str) -> str:
     return f"gemini/folder {project_hash[:12]}"
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import unquote
 
+from conversations.folder_keys import workspace_key
 from conversations.formats import blocks
 from conversations.formats.base import Format, located
 from conversations.formats.call_pairs import pair_calls
@@ -45,6 +46,7 @@ def read(document: Document) -> Iterator[Transcript]:
             [],
             title=as_str(about.get("name")),
             session=as_str(about.get("composerId")),
+            folder_key=workspace_key(as_str(about.get("workspace"))),
             extent=(chat.start, chat.end),
             changed_at=as_time(about.get("lastUpdatedAt")),
             forgets_rewinds=True,

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from conversations import folder_keys
 from conversations.formats.beside import json_in
 from conversations.formats.identity import folder_of_uri
 from conversations.formats.jsontext import as_str
@@ -13,7 +14,7 @@ _STORED = re.compile(r"[/\\]workspaceStorage[/\\]([^/\\]+)[/\\]chatSessions[/\\]
 
 def workspace_key(name: str) -> str:
     found = _STORED.search(name)
-    return f"vscode/workspace {found[1][:32]}" if found else ""
+    return folder_keys.workspace_key(found[1]) if found else ""
 
 
 def read_beside(transcript: Transcript, log: Path) -> None:

@@ -53,7 +53,13 @@ class CursorStore:
         row = _value(db, _CHAT + id) if "cursorDiskKV" in tables_of(db) else None
         chat = self._old_chats.get(id, {}) if row is None else object_in(row)
         about = present({"composerId": id} | {key: chat.get(key) for key in _KEPT})
-        about |= present({"folder": self._workspaces.folder_of(db, id, chat)})
+        if folder := self._workspaces.folder_of(db, id, chat):
+            about["folder"] = folder
+        elif workspace := self._workspaces.id_of(db, id, chat):
+            about["workspace"] = workspace
+        elif row is None and self._old_chats:
+            # A workspace's own store does not hold its id, so its first chat's stands in.
+            about["workspace"] = next(iter(self._old_chats))
         # Older versions keep the calls apart from their messages.
         calls: Json = {}
         for capability in map(as_dict, as_list(chat.get("capabilities"))):

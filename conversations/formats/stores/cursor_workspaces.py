@@ -11,6 +11,9 @@ from conversations.formats.cursor_editor import folder_at
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, object_in
 from conversations.formats.stores import database
 
+_WORKSPACE = "workspaceIdentifier"
+_NO_FOLDER = "empty-window"
+
 
 def item(db: Connection, key: str) -> Json:
     if "ItemTable" not in database.tables_of(db):
@@ -34,24 +37,31 @@ class Workspaces:
     def folder_of(self, db: Connection, id: str, chat: Json) -> str:
         return next(filter(None, self._candidates(db, id, chat)), "")
 
-    def _candidates(self, db: Connection, id: str, chat: Json) -> Iterator[str]:
-        yield self._folder_named_by(chat)
+    def id_of(self, db: Connection, id: str, chat: Json) -> str:
+        """Return the id of the chat's workspace, which is all that an upload may tell of it."""
+        ids = (as_str(workspace.get("id")) for workspace in self._named(db, id, chat))
+        return next((each for each in ids if each not in ("", _NO_FOLDER)), "")
+
+    def _named(self, db: Connection, id: str, chat: Json) -> Iterator[Json]:
+        """Yield what each place in the store says of the chat's workspace."""
+        yield as_dict(chat.get(_WORKSPACE))
         if "composerHeaders" in database.tables_of(db):
             query = "SELECT * FROM composerHeaders WHERE composerId = ?"
             for row in map(dict, db.execute(query, [id])):
-                yield self._folder_named_by(object_in(row.get("value")))
-                yield self._folders.get(as_str(row.get("workspaceId")), "")
+                yield as_dict(object_in(row.get("value")).get(_WORKSPACE))
+                yield {"id": row.get("workspaceId")}
         if self._headers is None:
             self._headers = listed_chats(db, "composer.composerHeaders")
-        yield self._folder_named_by(self._headers.get(id, {}))
+        yield as_dict(self._headers.get(id, {}).get(_WORKSPACE))
+
+    def _candidates(self, db: Connection, id: str, chat: Json) -> Iterator[str]:
+        for workspace in self._named(db, id, chat):
+            yield folder_at(workspace.get("uri"))
+            yield self._folders.get(as_str(workspace.get("id")), "")
         yield _folder_of_workspace(self._home)
         yield self._listed.get(id, "")
         for repository in as_list(chat.get("trackedGitRepos")):
             yield as_str(as_dict(repository).get("repoPath"))
-
-    def _folder_named_by(self, chat: Json) -> str:
-        workspace = as_dict(chat.get("workspaceIdentifier"))
-        return folder_at(workspace.get("uri")) or self._folders.get(as_str(workspace.get("id")), "")
 
     @cached_property
     def _storages(self) -> list[Path]:

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from conversations.models import WatchedFile, WatchedFolder
@@ -56,7 +56,8 @@ def watch(request: Request) -> HttpResponse:
     done = "Watching it. Its conversations arrive in a moment."
     path = request.POST.get("path", "")
     if attempt(request, lambda: watched_folders.watch(request.user, path), done):
-        return go_back(request, "folders")
+        # The first-run page and its offers are gone as soon as a conversation arrives.
+        return redirect("folders") if offers(request) else go_back(request, "folders")
     return _page(request)
 
 

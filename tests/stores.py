@@ -61,7 +61,7 @@ class OpenCode(Store):
     schema = f"""
         CREATE TABLE account (id, access_token);
         CREATE TABLE session (id PRIMARY KEY, project_id, parent_id, directory, title, share_url,
-            time_updated);
+            time_updated, revert);
         CREATE TABLE message (id PRIMARY KEY, session_id, time_created, time_updated, data);
         CREATE TABLE part (id PRIMARY KEY, message_id, session_id, time_updated, data);
         INSERT INTO account VALUES (1, '{LOGIN}');
@@ -77,8 +77,15 @@ class OpenCode(Store):
         self.put("part", f"prt_{id}", id, chat, self.now, {"type": "text", "text": text})
 
     def describe(self, chat, folder):
-        self.put("session", chat, "p1", None, folder, "", LOGIN, START)
+        self.put("session", chat, "p1", None, folder, "", LOGIN, START, None)
 
     def take_back(self, chat, count):
         for _ in range(count):
             self.db.execute("DELETE FROM message WHERE id = ?", [self.said[chat].pop()])
+
+    def undo(self, chat, count):
+        """Mark the last messages as undone. A lower count than before is a redo."""
+        self.now += 1000
+        revert = json.dumps({"messageID": self.said[chat][-count]}) if count else None
+        update = "UPDATE session SET revert = ?, time_updated = ? WHERE id = ?"
+        self.db.execute(update, [revert, self.now, chat])

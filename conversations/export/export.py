@@ -50,7 +50,7 @@ def export(conversation: Conversation, form: Form) -> Export:
     rows = live_rows(conversation)
     last = rows.select_related("source").reverse()[0]
     newest, format = last.source, FORMATS[conversation.format]
-    suffix = _suffix(format, newest.name, is_lines=last.line is not None)
+    suffix = _suffix(FORMATS[newest.format], newest.name, is_lines=last.line is not None)
     uncut = not conversation.cuts.filter(restored_at=None).exists()
     is_one_file = not rows.exclude(source=newest).exists()
     if form is Form.ORIGINAL or (form is Form.ACTIVE and uncut and is_one_file):

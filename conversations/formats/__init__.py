@@ -53,8 +53,8 @@ FORMATS: dict[str, Format] = {
         codex.FORMAT,
         gemini_cli.FORMAT,
         antigravity_jsonl.FORMAT,
-        cursor_jsonl.FORMAT,
         cursor_editor.FORMAT,
+        cursor_jsonl.FORMAT,
         copilot.CLI,
         pi.FORMAT,
         kiro_cli.FORMAT,
@@ -79,6 +79,19 @@ FORMATS: dict[str, Format] = {
         pasted.FORMAT,
     )
 }
+_RANKS = {name: -index for index, name in enumerate(FORMATS)}
+# Cursor writes a chat in any of these under the same id. Deletions are stored under the first.
+_CURSORS = (cursor_jsonl.FORMAT.name, cursor_editor.FORMAT.name, cursor_text.FORMAT.name)
+
+
+def rank_of(name: str) -> int:
+    """Return a number that is higher for the format that tells more of the same chat."""
+    return _RANKS[name]
+
+
+def formats_sharing_ids(name: str) -> tuple[str, ...]:
+    """Return the formats, this one included, in which one session id means one chat."""
+    return _CURSORS if name in _CURSORS else (name,)
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,10 +98,12 @@ def write(draft: Draft) -> bytes:
 
 def _as_plain_message(piece: Piece) -> Piece:
     """Take the thinking out of a piece's blocks, where a message array has none."""
-    passage, row = piece.passage, as_dict(loads(piece.record))
-    if passage.is_untouched or not as_str(row.get("reasoning_content")):
+    passage, record = piece.passage, piece.record
+    if passage.is_untouched or passage.message.blocks[0].kind is not BlockKind.THINKING:
         return piece
-    record = piece.record
+    row = as_dict(loads(record))
+    if not as_str(row.get("reasoning_content")):
+        return piece
     if 0 in passage.hidden:
         record = dumps({key: row[key] for key in row if not key.startswith("reasoning_")})
     message = replace(passage.message, blocks=passage.message.blocks[1:])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from conversations.importer.decide import Candidate, Incoming, WrittenCopy
+from conversations.importer.read import stored_change_time
 from conversations.matching.match import fingerprint
 from conversations.matching.stitch import is_pruned, markers_in
 from conversations.models import Conversation, Copy, MessageRow, Source
@@ -120,11 +121,13 @@ def _load_candidate(
     stored = load_all(conversation)
     session = stored_session(transcript.session)
     same_session = bool(session) and session == conversation.session
+    rewound = load(rewound_rows(conversation)) if same_session else []
     candidate = Candidate(
         conversation.pk,
         stored,
         same_session=same_session,
-        rewound=load(rewound_rows(conversation)) if same_session else (),
+        rewound=rewound,
+        is_outdated=bool(rewound) and _is_later(transcript, stored[-1].source_id),
         cuts=plans_of(conversation.cuts.all(), stored) if is_pruned(transcript.messages) else (),
         is_from_longer_file=_is_continued_by(source, stored[0].source_id),
     )
@@ -137,6 +140,14 @@ def _load_candidate(
         off_branch=load(conversation.messages.filter(position=None)),
         namesakes=list(namesakes.values_list("id", flat=True)),
     )
+
+
+def _is_later(transcript: Transcript, other_id: int | None) -> bool:
+    """Return whether the chat says that it changed after it did in the other source."""
+    if transcript.changed_at is None:
+        return False
+    other = stored_change_time(other_id, transcript.session)
+    return other is not None and other < transcript.changed_at
 
 
 def _is_continued_by(source: Source, other_id: int | None) -> bool:

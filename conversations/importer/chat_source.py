@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from conversations.errors import Refusal
+from conversations.formats import FORMATS, rank_of
 from conversations.importer.read import Chat, ChatFile
 from conversations.models import Blob, Chunk, Source
 from conversations.runtime.transactions import writing_for
@@ -103,17 +104,22 @@ def replace_earlier_states(owner: User, file: ChatFile, first: Source, shift: in
     start, end = file.transcripts[0].extent
     second_start, _ = file.transcripts[1].extent
     ids = _earlier_states(owner, file.whole)
-    for source in Source.objects.filter(pk__in=ids, size__gt=second_start).exclude(pk=first.pk):
+    earlier = Source.objects.filter(pk__in=ids, format=first.format, size__gt=second_start)
+    for source in earlier.exclude(pk=first.pk):
         with writing_for(owner.pk):
             if not source.messages.exclude(start__gte=start, end__lte=end).exists():
                 sources.replace_source(source, first, shift)
 
 
 def _earlier_states(owner: User, chat: Chat) -> list[int]:
-    """Return the ids of the longest few sources, of any name, that the file begins with."""
+    """Return the ids of the longest few sources, of any name, that the file begins with.
+
+    They include those that were read as a less specific format.
+    """
+    formats = [name for name in FORMATS if rank_of(name) <= rank_of(chat.format.name)]
     shorter = Source.objects.filter(
         owner=owner,
-        format=chat.format.name,
+        format__in=formats,
         size__lt=chat.digest.size,
         opening__in=sources.possible_openings(chat.stream),
     )

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from conversations.copies import lineage
 from conversations.copies.rejoin import cut_differently, rejoin
 from conversations.cuts.plan import Plan
-from conversations.matching.match import Match, adopt_ids, content_of, match
+from conversations.matching.match import Match, adopt_ids, content_of, ends_earlier, match
 from conversations.matching.stitch import is_pruned, stitch
 from conversations.transcript import Message, Transcript
 
@@ -56,6 +56,8 @@ class Candidate:
     messages: Sequence[Message]
     same_session: bool = False
     rewound: Sequence[Message] = ()
+    # It has rewound messages, and its file dates it earlier than the incoming one does.
+    is_outdated: bool = False
     # Every cut that it ever had, latest first. Only a pruned chat needs them.
     cuts: Sequence[Plan] = ()
     # It was read from a longer file that begins with the incoming file's bytes.
@@ -158,7 +160,7 @@ def _compare(incoming: Incoming, candidate: Candidate) -> Decision | None:
     if found is None:
         return None
     if found.diverges and candidate.same_session and incoming.transcript.forgets_rewinds:
-        if _ends_earlier(messages, stored):
+        if ends_earlier(messages, stored):
             return Decision(Kinship.OLDER, stored, messages, candidate)
         return Decision(Kinship.GROWN, found.merged, found.merged, candidate)
 
@@ -214,19 +216,14 @@ def _is_cut_short(incoming: Incoming, candidate: Candidate, messages: Sequence[M
 
 
 def _is_from_before_rewind(candidate: Candidate, messages: Sequence[Message]) -> bool:
-    """Return whether everything that the file would add has been rewound since."""
-    if not (candidate.same_session and candidate.rewound):
+    """Return whether everything that the file would add has been rewound since.
+
+    A later file that adds such turns has brought them back, as OpenCode's /redo does.
+    """
+    if not (candidate.same_session and candidate.rewound) or candidate.is_outdated:
         return False
     added = _contents(messages) - _contents(candidate.messages)
     return bool(added) and added <= _contents(candidate.rewound)
-
-
-def _ends_earlier(messages: Sequence[Message], others: Sequence[Message]) -> bool:
-    """Return whether these messages end before the others do. False if either records no time."""
-    end, other_end = (
-        max((m.at for m in each if m.at), default=None) for each in (messages, others)
-    )
-    return bool(end and other_end and end < other_end)
 
 
 def _contents(messages: Sequence[Message]) -> set[Hashable]:

@@ -33,6 +33,7 @@ from conversations.importer.dates import dates_of, file_time, save_dates
 from conversations.importer.decide import Incoming, decide
 from conversations.importer.finish import NO_HEAD_START, HeadStart, get_head_start
 from conversations.importer.job import Job, Progress
+from conversations.importer.other_format import decide_across_formats
 from conversations.importer.read import Chat, ChatFile, read_file, stored_transcript
 from conversations.importer.save import ImportedChat, ImportStatus, finish_chat, save_decision
 from conversations.importer.segments import whole_chat
@@ -296,11 +297,12 @@ def save_transcript(
     Call this under the owner's write lock, or two imports could each store the same chat.
     """
     incoming = _incoming(source, transcript, grown_from)
-    decision = decide(
-        incoming, find_candidates(source, incoming), find_written_copy(source, incoming)
+    decision, transcript = decide_across_formats(source, incoming) or (
+        decide(incoming, find_candidates(source, incoming), find_written_copy(source, incoming)),
+        incoming.transcript,
     )
-    imported, changed = save_decision(decision, source, incoming.transcript, project, head_start)
-    finish_chat(imported, incoming.transcript, decision.messages, changed, head_start)
+    imported, changed = save_decision(decision, source, transcript, project, head_start)
+    finish_chat(imported, transcript, decision.messages, changed, head_start)
     return imported
 
 

@@ -16,7 +16,7 @@ from conversations.formats.parts import part_of
 from conversations.importer.dates import note_file
 from conversations.models import Source
 from conversations.runtime.git import repository_holding, repository_on_disk
-from conversations.storage.sources import Digest, digest_stream, raw_stretches
+from conversations.storage.sources import Digest, digest_stream, original, raw_stretches
 from conversations.transcript import Transcript
 
 _MOST_FOLDERS = 5
@@ -138,3 +138,12 @@ def stored_transcript(
         message.source_id = source.pk
     note_file(transcript, source.path, written_at)
     return transcript
+
+
+def stored_change_time(source_id: int | None, session: str) -> datetime | None:
+    """Return when a source says that its chat last changed, if it does."""
+    source = Source.objects.get(pk=source_id or 0)
+    with open_document(BytesIO(b"".join(original(source))), source.name) as document:
+        chats = read_document(document, FORMATS[source.format]).transcripts
+    dates = (chat.changed_at for chat in chats if chat.session == session)
+    return max(filter(None, dates), default=None)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from django.contrib.auth.models import User
 from django.db.models import QuerySet, prefetch_related_objects
 
+from conversations.formats import formats_sharing_ids
 from conversations.formats.files import without_controls
 from conversations.graveyard.decisions import inherit_decisions
 from conversations.graveyard.detection import Scope
@@ -180,7 +181,7 @@ def _create(
     )
     measure(conversation, scope)
     if conversation.parent_session:
-        chats, session = _same_format(conversation), conversation.parent_session
+        chats, session = _with_same_ids(conversation), conversation.parent_session
         # It may have been started in a resumed copy, which has a session of its own.
         resumed = chats.filter(copies__session=session)
         conversation.parent = chats.filter(session=session).first() or resumed.first()
@@ -217,7 +218,7 @@ def _fill_in_folder(
 
 def _adopt_subagents(conversation: Conversation) -> None:
     """Become the parent of this chat's subagents that were imported before it."""
-    orphans = _same_format(conversation).filter(parent_session=conversation.session, parent=None)
+    orphans = _with_same_ids(conversation).filter(parent_session=conversation.session, parent=None)
     orphans = orphans.exclude(pk=conversation.pk)
     if not orphans.exists():
         return
@@ -227,8 +228,9 @@ def _adopt_subagents(conversation: Conversation) -> None:
     orphans.update(parent=conversation)
 
 
-def _same_format(conversation: Conversation) -> QuerySet[Conversation]:
-    return Conversation.objects.filter(owner_id=conversation.owner_id, format=conversation.format)
+def _with_same_ids(conversation: Conversation) -> QuerySet[Conversation]:
+    formats = formats_sharing_ids(conversation.format)
+    return Conversation.objects.filter(owner_id=conversation.owner_id, format__in=formats)
 
 
 def _stored_folder(transcript: Transcript) -> str:

@@ -9,18 +9,18 @@ from django.db.models import F
 
 from conversations.cuts.plan import Plan
 from conversations.export.export import Form, export
-from conversations.formats import FORMATS, message_array, read_document, title_of
-from conversations.formats.document import open_document
+from conversations.formats import FORMATS, message_array, title_of
 from conversations.graveyard.decisions import refit_decisions
 from conversations.graveyard.detection import Scope
 from conversations.graveyard.mirror import mark_for_rebuild
+from conversations.importer.read import stored_change_time
 from conversations.index.texts import reindex
 from conversations.models import Conversation, Source
 from conversations.runtime.transactions import writing_for
 from conversations.storage.covers import cover_fields
 from conversations.storage.messages import save_branch
 from conversations.storage.rewinds import revive_decided, save_rewound
-from conversations.storage.sources import digest_stream, original
+from conversations.storage.sources import digest_stream
 from conversations.timeline import Timeline
 from conversations.transcript import Message, Transcript
 from conversations.workspaces.files import workspace_of
@@ -120,11 +120,8 @@ def _is_older(source: Source, transcript: Transcript, stored: Sequence[Message])
     """Return whether the file dates its chat earlier than the present original does."""
     if transcript.changed_at is None or stored[-1].source_id == source.pk:
         return False
-    present = Source.objects.get(pk=stored[-1].source_id or 0)
-    with open_document(BytesIO(b"".join(original(present))), present.name) as document:
-        chats = read_document(document, FORMATS[present.format]).transcripts
-    dates = (chat.changed_at for chat in chats if chat.session == transcript.session)
-    return any(date and date > transcript.changed_at for date in dates)
+    present = stored_change_time(stored[-1].source_id, transcript.session)
+    return present is not None and present > transcript.changed_at
 
 
 def _is_our_export(conversation: Conversation, source: Source, stored: Sequence[Message]) -> bool:

@@ -64,6 +64,11 @@ def compare(old: Turn, new: Turn, *, prose_only: bool) -> Likeness:
     return _by_beginning("".join(s.abridged for s in before), "".join(s.abridged for s in after))
 
 
+def prose_of(turn: Turn) -> str:
+    """Return the letters and digits of what the agent said."""
+    return _prose(_steps(turn))
+
+
 def is_answered(turn: Turn) -> bool:
     return any(message.role is Role.ASSISTANT for message in turn)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from hashlib import blake2b
@@ -30,10 +30,14 @@ class Match:
 
 def fingerprint(prompt: Message) -> int:
     """Return a hash that is equal for the same prompt in any export, whatever its markup."""
-    words = " ".join(_WORD.findall(prompt.typed)) or prompt.typed
+    words = words_typed(prompt)
     images = "".join(block.digest for block in prompt.blocks)
     digest = blake2b(f"{prompt.uid}\n{words}{images}".encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
+
+
+def words_typed(prompt: Message) -> str:
+    return " ".join(_WORD.findall(prompt.typed)) or prompt.typed
 
 
 def adopt_ids(stored: Sequence[Message], incoming: Sequence[Message]) -> None:
@@ -70,7 +74,7 @@ def match(
     that the format is an exporter's rendering, whose markup changes between versions.
     """
     old, new = turns(stored), turns(incoming)
-    pairs, diverges = _align(old, new)
+    pairs, diverges = align(old, new)
     shared = [(old[i], new[j]) for i, j in pairs if i is not None and j is not None]
     has_same_ids = same_session or any(turn[0].uid for turn, _ in shared[1:])
     if not (has_same_ids or stitched or _look_alike(shared, pairs)):
@@ -90,7 +94,7 @@ def match(
     for i, j in pairs:
         before = old[i] if i is not None else ()
         after = new[j] if j is not None else ()
-        merged += _merge_turn(before, after, is_last=i == len(old) - 1, is_text=is_text)
+        merged += merge_turn(before, after, is_last=i == len(old) - 1, is_text=is_text)
     return Match(merged)
 
 
@@ -122,7 +126,7 @@ def _is_one_record(turn: Turn) -> bool:
     return bool(turn and turn[0].uid) and turn[0].start == turn[-1].start and len(turn) > 1
 
 
-def _merge_turn(before: Turn, after: Turn, is_last: bool, is_text: bool) -> Turn:
+def merge_turn(before: Turn, after: Turn, is_last: bool, is_text: bool) -> Turn:
     """Merge two versions of a turn. Stored messages stay, unless a fuller version replaces them."""
     adopt_ids(before, after)
     if {message.id for message in before} <= {message.id for message in after}:
@@ -135,7 +139,7 @@ def _merge_turn(before: Turn, after: Turn, is_last: bool, is_text: bool) -> Turn
         return before
     if not prose_only and _are_in_step(before, after):
         return [*map(_fuller, before, after), *before[len(after) :], *after[len(before) :]]
-    is_larger = _size(after) > _size(before)
+    is_larger = size_of(after) > size_of(before)
     ids = [message.id for message in after]
     if not is_larger and before[-1].id in ids:
         return [*before, *(m for m in after[ids.index(before[-1].id) :] if m.id is None)]
@@ -165,7 +169,15 @@ def _fuller(old: Message, new: Message) -> Message:
         new.id = old.id
         return new
     reworded = bool(new.uid) and compare([old], [new], prose_only=True) is Likeness.OTHER
-    return new if reworded or _size([new]) > _size([old]) else old
+    return new if reworded or size_of([new]) > size_of([old]) else old
+
+
+def ends_earlier(messages: Sequence[Message], others: Sequence[Message]) -> bool:
+    """Return whether these messages end before the others do. False if either records no time."""
+    end, other_end = (
+        max((m.at for m in each if m.at), default=None) for each in (messages, others)
+    )
+    return bool(end and other_end and end < other_end)
 
 
 def turns(messages: Sequence[Message]) -> list[Turn]:
@@ -174,10 +186,12 @@ def turns(messages: Sequence[Message]) -> list[Turn]:
     return [messages[start:end] for start, end in pairwise(bounds)]
 
 
-def _align(old: list[Turn], new: list[Turn]) -> tuple[list[Pair], bool]:
+def align(
+    old: list[Turn], new: list[Turn], key: Callable[[Message], Hashable] = fingerprint
+) -> tuple[list[Pair], bool]:
     """Pair the turns by their prompts. Also return whether the two sides diverge."""
-    a = [fingerprint(turn[0]) for turn in old[1:]]
-    b = [fingerprint(turn[0]) for turn in new[1:]]
+    a = [key(turn[0]) for turn in old[1:]]
+    b = [key(turn[0]) for turn in new[1:]]
     common = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
     common = min(len(a), len(b)) if common is None else common
     pairs: list[Pair] = [(i, i) for i in range(common + 1)]
@@ -257,5 +271,5 @@ def _overlap(one: list[str], other: list[str]) -> float:
     return sum(word in known for word in shorter) / len(shorter) if shorter else 1.0
 
 
-def _size(turn: Turn) -> int:
+def size_of(turn: Turn) -> int:
     return sum(len(block.text) + 1 for message in turn for block in message.blocks)

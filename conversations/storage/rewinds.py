@@ -13,7 +13,7 @@ from django.db.models.functions import Least
 
 from conversations.matching.match import content_of
 from conversations.matching.stitch import is_pruned
-from conversations.models import Conversation, MessageRow
+from conversations.models import Conversation, MessageRow, Span
 from conversations.storage.messages import add_rewound, load
 from conversations.transcript import Message, Transcript
 
@@ -80,12 +80,7 @@ def revive_decided(conversation: Conversation, merged: Sequence[Message]) -> Non
     ids = set(_off_branch(conversation).values_list("id", flat=True))
     if not ids:
         return
-    named: set[int | None] = set()
-    for span in conversation.spans.all():
-        if span.is_decided:
-            named.update(span.message_ids, (block[0] for block in span.solution))
-            named.update((span.first_id, span.last_id, span.anchor_id, span.marker_before_id))
-            named.add(span.problem_id)
+    named = named_by(span for span in conversation.spans.all() if span.is_decided)
     wanted = (ids & named) - {message.id for message in merged}
     known = _by_identity(load(MessageRow.objects.in_bulk(wanted).values()))
     if not known:
@@ -95,6 +90,16 @@ def revive_decided(conversation: Conversation, merged: Sequence[Message]) -> Non
             same = known[_identity(message)]
             if same:
                 message.id = same.pop(0).id
+
+
+def named_by(spans: Iterable[Span]) -> set[int | None]:
+    """Return the ids of the messages to which these spans refer."""
+    named: set[int | None] = set()
+    for span in spans:
+        named.update(span.message_ids, (block[0] for block in span.solution))
+        named.update((span.first_id, span.last_id, span.anchor_id, span.marker_before_id))
+        named.add(span.problem_id)
+    return named
 
 
 def _by_identity(messages: Iterable[Message]) -> defaultdict[Hashable, list[Message]]:

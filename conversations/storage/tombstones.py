@@ -7,6 +7,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from conversations.errors import WasDeleted
+from conversations.formats import formats_sharing_ids
 from conversations.formats.files import printable
 from conversations.matching.traces import Trace, found_in, keys_in, of_session, traces_of
 from conversations.models import Conversation, Deletion, DeletionTrace, MessageRow
@@ -27,7 +28,7 @@ def record_deletion(conversation: Conversation, leaving: Iterable[Conversation])
     # Leave out a session id that a surviving fork uses too, or its files would be refused.
     sessions = {conversation.session, *conversation.copies.values_list("session", flat=True)}
     sessions -= {"", *relatives.values_list("session", flat=True)}
-    traces += [of_session(conversation.format, session) for session in sessions]
+    traces += [_trace_of(conversation.format, session) for session in sessions]
     deletion = Deletion.objects.create(owner_id=conversation.owner_id)
     DeletionTrace.objects.bulk_create(
         DeletionTrace(deletion=deletion, **trace._asdict()) for trace in traces
@@ -80,8 +81,7 @@ def may_be_deleted(owner_id: int, chats: Sequence[tuple[str, Transcript]]) -> li
     if _latest(owner_id) is None:
         return [False] * len(chats)
     keys = [
-        keys_in(chat)
-        | {of_session(format, stored_session(s)).key for s in (chat.session, chat.parent_session)}
+        keys_in(chat) | {_trace_of(format, s).key for s in (chat.session, chat.parent_session)}
         for format, chat in chats
     ]
     stored = {trace.key for trace, _ in _traces_with_keys(owner_id, list(set().union(*keys)))}
@@ -105,8 +105,12 @@ def _deletions_of_chat(owner_id: int, format: str, chat: Transcript) -> set[int]
 def _deletions_of_session(owner_id: int, format: str, session: str) -> set[int]:
     if not session:
         return set()
-    wanted = of_session(format, stored_session(session))
+    wanted = _trace_of(format, session)
     return {id for trace, id in _traces_with_keys(owner_id, [wanted.key]) if trace == wanted}
+
+
+def _trace_of(format: str, session: str) -> Trace:
+    return of_session(formats_sharing_ids(format)[0], stored_session(session))
 
 
 def _traces_with_keys(owner_id: int, keys: Sequence[int]) -> list[tuple[Trace, int]]:

@@ -39,7 +39,7 @@ def workspace_key(id: str) -> str:
 
 
 def gemini_key(project_hash: str) -> str:
-    return f"gemini/folder {project_hash[:12]}"
+    return f"gemini/Gemini folder {project_hash[:12]}"
 
 
 def keys_of(folder: str) -> set[str]:

@@ -91,7 +91,7 @@ def read_file(
         data = document.data if len(transcripts) > 1 else b""
     for transcript in transcripts:
         transcript.folder = transcript.folder or repository_holding(path)
-        if location and not transcript.folder:
+        if location and not (transcript.folder or transcript.folder_key):
             transcript.folder = _repository_edited(transcript)
         note_file(transcript, path, written_at, zone)
 

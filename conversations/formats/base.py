@@ -66,6 +66,8 @@ class Format:
     # Adds what the client keeps beside the log at this path: a title, the folder, saved output.
     # It is called only for a file on this machine, and may be given a transcript without messages.
     read_beside: Callable[[Transcript, Path], None] | None = None
+    # The format that an earlier version read these files as. A chat may have been deleted as that.
+    formerly: "Format | None" = None
 
 
 def located(

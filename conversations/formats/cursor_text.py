@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from conversations.formats import blocks, cursor_jsonl, plaintext
+from conversations.formats import blocks, cursor_jsonl, pasted, plaintext
 from conversations.formats.base import Format
 from conversations.formats.document import Document
 from conversations.formats.headings import decode, sections
@@ -119,4 +119,5 @@ FORMAT = Format(
     opening=opening,
     read=read,
     read_record=read_record,
+    formerly=pasted.FORMAT,
 )

@@ -121,4 +121,5 @@ FORMAT = Format(
     read_beside=read_beside,
     write=write,
     suffix=".jsonl",
+    formerly=message_array.FORMAT,
 )

@@ -33,7 +33,7 @@ from conversations.importer.dates import dates_of, file_time, save_dates
 from conversations.importer.decide import Incoming, decide
 from conversations.importer.finish import NO_HEAD_START, HeadStart, get_head_start
 from conversations.importer.job import Job, Progress
-from conversations.importer.other_format import decide_across_formats
+from conversations.importer.other_format import decide_across_formats, former_readings
 from conversations.importer.read import Chat, ChatFile, read_file, stored_transcript
 from conversations.importer.save import ImportedChat, ImportStatus, finish_chat, save_decision
 from conversations.importer.segments import whole_chat
@@ -268,7 +268,9 @@ def _store(job: Job, chat: Chat, progress: Progress = lambda done: None) -> Impo
     owner, transcript = job.owner, chat.transcript
     # Retry if a deletion or another import has made the prepared work outdated.
     while True:
-        deletions = check_deletions(owner.pk, chat.format.name, transcript, job.asked_at)
+        deletions = check_deletions(
+            owner.pk, chat.format.name, transcript, job.asked_at, former_readings(chat)
+        )
         head_start = get_head_start(owner.pk, transcript)
         progress(0.5)
         job.wait_for_turn()

@@ -4,13 +4,16 @@ Cursor writes one chat in several formats, under one id. And a file that has gro
 recognised as a more specific format than before, above all after an upgrade.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from django.db.models import Q
 
 from conversations.formats import formats_sharing_ids, rank_of
+from conversations.formats.document import open_document
 from conversations.importer.dates import save_dates
 from conversations.importer.decide import Candidate, Decision, Incoming, Kinship
+from conversations.importer.read import Chat
 from conversations.index.texts import reindex
 from conversations.matching.match import fingerprint, words_typed
 from conversations.matching.other_format import Merger
@@ -61,6 +64,13 @@ def decide_across_formats(source: Source, incoming: Incoming) -> tuple[Decision,
         forgets_rewinds=False,
         is_titled=transcript.is_titled and not is_poorer,
     )
+
+
+def former_readings(chat: Chat) -> Iterator[Transcript]:
+    """Yield the chat as an earlier version read it, if that was as another format."""
+    if former := chat.format.formerly:
+        with open_document(chat.stream, chat.path) as document:
+            yield from (each for each in former.read(document) if each.messages)
 
 
 def _reformat(

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from conversations.errors import WasDeleted
-from conversations.formats import formats_sharing_ids
+from conversations.formats import FORMATS, formats_sharing_ids
 from conversations.formats.files import printable
 from conversations.matching.traces import Trace, found_in, keys_in, of_session, traces_of
 from conversations.models import Conversation, Deletion, DeletionTrace, MessageRow
@@ -56,14 +56,23 @@ class DeletionCheck:
 
 
 def check_deletions(
-    owner_id: int, format: str, transcript: Transcript, asked_at: datetime | None
+    owner_id: int,
+    format: str,
+    transcript: Transcript,
+    asked_at: datetime | None,
+    former_readings: Iterable[Transcript],
 ) -> DeletionCheck:
-    """Raise WasDeleted for a deleted chat, unless its owner asked for it after deleting it."""
+    """Raise WasDeleted for a deleted chat, unless its owner asked for it after deleting it.
+
+    `former_readings` yields the chat as earlier versions read it.
+    """
     latest = _latest(owner_id)
     if latest is None:
         return DeletionCheck(owner_id, None, set())
 
     own = _deletions_of_chat(owner_id, format, transcript)
+    for reading in former_readings:
+        own |= _deletions_of_chat(owner_id, format, reading)
     # A deleted chat that goes on can start more subagents.
     of_parent = _deletions_of_session(owner_id, format, transcript.parent_session)
     binding = Deletion.objects.filter(pk__in=own | of_parent)
@@ -85,7 +94,10 @@ def may_be_deleted(owner_id: int, chats: Sequence[tuple[str, Transcript]]) -> li
         for format, chat in chats
     ]
     stored = {trace.key for trace, _ in _traces_with_keys(owner_id, list(set().union(*keys)))}
-    return [not stored.isdisjoint(each) for each in keys]
+    return [
+        not stored.isdisjoint(each) or FORMATS[format].formerly is not None
+        for each, (format, _) in zip(keys, chats, strict=True)
+    ]
 
 
 def _latest(owner_id: int) -> int | None:

@@ -140,3 +140,13 @@ def test_a_grown_file_of_a_newly_known_format_continues_its_conversation(
         assert [active.count(text) for text in TEXTS] == [1, 1, 2, 0, 1, 1]  # the marker has one
     else:
         assert active == WRITERS[now](turns_of(TEXTS))
+
+
+@pytest.mark.parametrize("format", ["vibe", "cursor_text"])
+def test_a_chat_that_was_deleted_as_its_former_format_stays_deleted(owner, arrive, format):
+    data = WRITERS[format](turns_of(TEXTS[:4])).encode()
+    old = import_bytes(owner, "chat", data, FORMATS[format].formerly, "")
+    delete_conversation(old.conversation)
+    with pytest.raises(WasDeleted):
+        arrive(format, TEXTS)
+    assert typed(arrive(format, ["Mow the lawn", "Mown."])) == ["Mow the lawn"]

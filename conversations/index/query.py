@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from conversations.index.spelling import parts_of, symbolic_in
+from conversations.marks import without_escapes
 
 # Each term costs a lookup, so a long paste keeps only this many, and all its quotations.
 MOST_TERMS = 24
@@ -75,6 +76,7 @@ class Query:
 
 def parse(text: str) -> Query:
     """Split the text into terms, without stop words unless nothing else is left."""
+    text = without_escapes(text)
     text = "".join(c if c.isprintable() else " " for c in text).replace("’", "'").strip()
     terms: list[QueryTerm] = []
     literals = symbolic_in(text)

@@ -70,7 +70,6 @@ class Group:
 
     conversation: Conversation
     hits: list[Hit]
-    has_more: bool
 
 
 def search(owner: User, text: str, limit: int = 20, **filters: Unpack[Filters]) -> list[Hit]:
@@ -105,7 +104,7 @@ def search_by_conversation(
     hits: dict[Conversation, list[Hit]] = {}
     for hit in _hits([message for each in groups for message in each[:HITS_IN_A_GROUP]], query):
         hits.setdefault(hit.message.conversation, []).append(hit)
-    return [Group(chat, each, len(found[chat.pk]) > len(each)) for chat, each in hits.items()]
+    return [Group(chat, each) for chat, each in hits.items()]
 
 
 def _scope(owner: User, filters: Filters) -> QuerySet[MessageRow]:

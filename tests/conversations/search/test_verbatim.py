@@ -98,10 +98,7 @@ def test_a_conversation_with_all_of_the_best_hits_crowds_out_no_group(bring, own
     loud = bring(cursor(story(*["Mailer"] * 110)), "a").conversation
     quiet = bring(cursor(story("Something about the mailer, once")), "b").conversation
     groups = search_by_conversation(owner, "mailer")
-    assert [(g.conversation, len(g.hits), g.has_more) for g in groups] == [
-        (loud, 3, True),
-        (quiet, 1, False),
-    ]
+    assert [(group.conversation, len(group.hits)) for group in groups] == [(loud, 3), (quiet, 1)]
     grouped = page.get("/search/?q=mailer&group=conversation").text
     assert grouped.count("<mark>") == 4 and f"conversation={loud.pk}" in grouped
     within = page.get(f"/search/?q=mailer&group=conversation&conversation={quiet.pk}").text

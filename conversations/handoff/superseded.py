@@ -5,7 +5,6 @@ Only the file goes. The row stays, as it tells which conversation the stored byt
 
 import logging
 from hashlib import sha256
-from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from conversations.importer.import_file import import_file
 from conversations.models import Conversation, Copy, Source
 from conversations.runtime.locks import claim
 from conversations.storage.messages import live_rows
-from conversations.storage.sources import digest_stream
+from conversations.storage.sources import aligned_blocks, digest_stream
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +38,16 @@ def remove_superseded(among: QuerySet[Copy] | None = None) -> None:
 
 def remove_unopened(copy: Copy) -> None:
     """Remove a copy that nobody was told of, unless a client has written to it."""
-    if copy.path and sha256(Path(copy.path).read_bytes()).hexdigest() == copy.digest:
+    if copy.path and Path(copy.path).stat().st_size == copy.size and _begins_as_written(copy):
         _remove(copy, None)
+
+
+def _begins_as_written(copy: Copy) -> bool:
+    digest = sha256()
+    with Path(copy.path).open("rb") as stream:
+        for block in aligned_blocks(stream, 0, copy.size):
+            digest.update(block)
+    return digest.hexdigest() == copy.digest
 
 
 def _remove_if_superseded(copy: Copy, later: list[Copy]) -> None:
@@ -54,11 +61,11 @@ def _remove_if_superseded(copy: Copy, later: list[Copy]) -> None:
         return
     if client.may_need(path, copy.session, copy.created_at, was_used):
         return
-    data, successor = path.read_bytes(), later[-1]
+    successor = later[-1]
     # Clients only append. Any other change is somebody's own work.
-    if sha256(data[: copy.size]).hexdigest() != copy.digest:
+    if not _begins_as_written(copy):
         return
-    if len(data) > copy.size and not _is_held_by(successor, copy, data):
+    if was_used and not _is_held_by(successor, copy):
         return
     after = path.stat()
     if (before.st_size, before.st_mtime_ns) == (after.st_size, after.st_mtime_ns):
@@ -70,12 +77,12 @@ def _has_fork(copy: Copy) -> bool:
     return Conversation.objects.filter(owner=copy.conversation.owner, session=copy.session).exists()
 
 
-def _is_held_by(successor: Copy, copy: Copy, data: bytes) -> bool:
+def _is_held_by(successor: Copy, copy: Copy) -> bool:
     """Store what a client added to a copy. Return whether the successor stands for all of it."""
     conversation = copy.conversation
-    stored = Source.objects.filter(
-        conversations=conversation, digest=digest_stream(BytesIO(data)).value
-    )
+    with Path(copy.path).open("rb") as stream:
+        digest = digest_stream(stream)
+    stored = Source.objects.filter(conversations=conversation, digest=digest.value)
     if not stored.exists():
         import_file(conversation.owner, next(files_at(Path(copy.path))), asked=False)
     if _has_fork(copy) or not stored.exists():

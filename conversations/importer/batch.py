@@ -25,8 +25,8 @@ logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
-# A batch is held in memory, and takes a few tenths of a second.
-MOST_BYTES, MOST_CHATS = 3 * 1024**2, 100
+# A batch is held in memory, and other writers wait while it is stored.
+MOST_BYTES, MOST_CHATS = 3 * 1024**2, 50
 # In seconds. A transaction that has lasted this long takes in no further chat.
 _LONGEST_TRANSACTION = 0.25
 

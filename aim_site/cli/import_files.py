@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -129,11 +130,21 @@ def _with_progress(
         name = group[-1].path.name
         with bar.showing(name, sum(each.cost for each in group)):
             made = iter(next(done))
-            answer = next(made, None)
-        while answer:
-            yield answer
+            answers = _for_a_moment(made)
+        while answers:
+            yield from answers
             with bar.showing(name, 0):
-                answer = next(made, None)
+                answers = _for_a_moment(made)
+
+
+def _for_a_moment(made: Iterator[Answer]) -> list[Answer]:
+    """Collect the next answers, since drawing the bar anew takes longer than storing a chat."""
+    answers, deadline = [], time.monotonic() + 0.1
+    for answer in made:
+        answers.append(answer)
+        if time.monotonic() > deadline:
+            break
+    return answers
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet, prefetch_related_objects
@@ -16,7 +15,7 @@ from conversations.importer.dates import date_decision
 from conversations.importer.decide import Decision, Kinship
 from conversations.importer.finish import HeadStart, finish_import, measure
 from conversations.importer.update import update
-from conversations.models import Conversation, Project, Source
+from conversations.models import Conversation, Project, ProjectAlias, Source
 from conversations.projects.projects import DEFAULT, project_for, project_named
 from conversations.storage.bulk import insert, insert_rows
 from conversations.storage.judgements import inherit_judgements
@@ -60,23 +59,26 @@ class ProjectChooser:
 
     def __init__(self, owner: User, chosen: str) -> None:
         self._owner, self._chosen = owner, chosen
-        # Neighbouring files mostly share a project. Only the latest answer is kept, as finding
-        # another can add aliases that would change it.
-        self._look_up = lru_cache(maxsize=1)(self._find)
+        self._found: dict[tuple[str, str, str], Project] = {}
+        self._aliases: int | None = None
 
     def for_new(self, conversation: Conversation, transcript: Transcript) -> Project:
-        if self._chosen:
-            return self._look_up("", "", "")
-        if relative := conversation.parent or conversation.forked_from:
+        if not self._chosen and (relative := conversation.parent or conversation.forked_from):
             return relative.project
-        return self._look_up(conversation.folder, transcript.remote, transcript.folder_key)
+        place = conversation.folder, transcript.remote, transcript.folder_key
+        return self._found.get(place) or self._find(place)
 
-    def _find(self, folder: str, remote: str, key: str) -> Project:
+    def _find(self, place: tuple[str, str, str]) -> Project:
         if self._chosen:
             project = project_named(self._chosen, self._owner)
         else:
-            project = project_for(self._owner, folder, remote, key)
+            project = project_for(self._owner, *place)
+            # Finding it can add an alias, which may change the earlier answers.
+            aliases = ProjectAlias.objects.count()
+            if aliases != self._aliases:
+                self._found, self._aliases = {}, aliases
         prefetch_related_objects([project], "phrases")
+        self._found[place] = project
         return project
 
 

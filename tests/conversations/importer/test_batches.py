@@ -73,10 +73,12 @@ def test_relatives_in_one_batch_end_as_they_do_one_by_one(owner, outsider, folde
 
 def test_new_chats_share_a_transaction_and_its_questions(owner, folder_of, monkeypatch):
     monkeypatch.setattr(batch, "_LONGEST_TRANSACTION", 60)
-    folder = folder_of(*(chat(f"ant {number}") for number in range(20)))
+    folder = folder_of(*(chat(f"ant {n}", cwd=f"/srv/hill{n % 2}") for n in range(40)))
     with CaptureQueriesContext(connection) as queries:
-        assert outcomes(owner, folder) == ["new"] * 20
-    assert len(queries) < 20 * 15
+        assert outcomes(owner, folder) == ["new"] * 40
+    assert len(queries) < 40 * 15
+    projects = Conversation.objects.order_by("id").values_list("project__name", flat=True)
+    assert list(projects) == ["hill0", "hill1"] * 20
 
 
 @pytest.mark.parametrize("module, step", [(batch, "start_on_new"), (save, "save_usage")])

@@ -12,7 +12,7 @@ from conversations.formats.content import flatten, read_content
 from conversations.formats.document import Document
 from conversations.formats.identity import UUID, mark_as_subagent, path_parts
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time
-from conversations.formats.log import Log, fresh_context, record_reader
+from conversations.formats.log import fresh_context, read_in_order, record_reader
 from conversations.formats.usage import model_only
 from conversations.transcript import Block, Message, Role, Transcript
 
@@ -32,16 +32,11 @@ def _data(value: Any) -> Json:
 
 
 def read(document: Document) -> Iterator[Transcript]:
-    log = Log()
-    for record in document.records():
-        found = _messages(record.value)
-        log.add(record, found)
-        if not found:
-            log.add_unknown()
+    transcript = read_in_order(document, _messages)
     # The id is only in the file's name.
     if session := UUID.match(path_parts(document.name)[-1]):
-        log.transcript.session = session[0]
-    yield log.finish()
+        transcript.session = session[0]
+    yield transcript
 
 
 def read_beside(transcript: Transcript, path: Path) -> None:

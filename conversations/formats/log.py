@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from conversations.formats import blocks
 from conversations.formats.base import located
 from conversations.formats.call_pairs import pair_calls
+from conversations.formats.document import Document
 from conversations.formats.json_records import Record
 from conversations.formats.jsontext import Json, as_dict, loads
 from conversations.formats.rewinds import placed_by_file_order
@@ -88,6 +89,17 @@ class Log:
             transcript.has_gaps = True
             transcript.warnings.append(f"Missing links bridged by file order: {self._missing}.")
         return transcript
+
+
+def read_in_order(document: Document, messages_of: Callable[[Json], list[Message]]) -> Transcript:
+    """Read a log without branches, in which every row should hold a message."""
+    log = Log()
+    for record in document.records():
+        found = messages_of(record.value)
+        log.add(record, found)
+        if not found:
+            log.add_unknown()
+    return log.finish()
 
 
 def record_reader(messages_of: Callable[[Json], list[Message]]) -> Callable[[bytes], list[Message]]:

@@ -11,7 +11,7 @@ from conversations.formats.beside import json_in
 from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent, path_parts, untype
 from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps, loads
-from conversations.formats.log import Log, record_reader
+from conversations.formats.log import read_in_order, record_reader
 from conversations.formats.patches import search_replace_edits
 from conversations.formats.usage import as_count, in_equal_shares, model_only
 from conversations.transcript import BlockKind, Message, Role, Transcript, Usage
@@ -29,13 +29,7 @@ def recognise(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterator[Transcript]:
-    log = Log()
-    for record in document.records():
-        found = _messages(record.value)
-        log.add(record, found)
-        if not found:
-            log.add_unknown()
-    transcript = log.finish()
+    transcript = read_in_order(document, _messages)
     # The path is <chat>/messages.jsonl, or <parent>/agents/<chat>/messages.jsonl.
     *_, parent, agents, chat, _ = ["", "", "", *path_parts(document.name)]
     if _CHAT_FOLDER.fullmatch(chat):

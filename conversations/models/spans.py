@@ -249,11 +249,6 @@ class Span(Cover):
         return all(block[0] != self.first_id for block in self.blocks)
 
     @property
-    def has_chosen_evidence(self) -> bool:
-        """Whether a judge or a person, and not the cues alone, stands behind its evidence."""
-        return self.found_by != Finder.CUES or self.corrections > 0
-
-    @property
     def chosen_fix(self) -> Spot | None:
         """The position and index of the block that was chosen as the fix, if it is still live."""
         if not (self.solution_chosen and self.solution):

@@ -22,11 +22,10 @@ from aim_site.mcp_server.tool import Offset, OptionalId, ProjectName, Tool
 from conversations.graveyard.entries import opening_of
 from conversations.models import Cut, MessageRow
 from conversations.search.for_agents import Excerpt, entries_in, recall, recall_entries
-from conversations.search.refill import refill
+from conversations.search.refill import BEFORE_A_SEARCH, refill
 
 _ENTRIES_PER_PAGE = 6
 _EXCERPTS_PER_ENTRY = 5
-_INDEXING_SECONDS = 5
 _READ_MORE_HINT = "read_message shows any of these messages in full, with those around it."
 
 
@@ -125,7 +124,7 @@ class SearchGraveyard(Tool):
 
 def _finish_index(scope: Reach) -> str:
     """Go on rebuilding the index after an upgrade, and return a warning if it is not done."""
-    if left := refill(scope.conversations, _INDEXING_SECONDS):
+    if left := refill(scope.conversations, BEFORE_A_SEARCH):
         return f"The index is being rebuilt, and lacks {left} older conversations. Ask again soon."
     return ""
 

@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 _BATCH = 500
 # After so long, the task lets the others in the queue have their turn.
 _SECONDS = 2
+# A search that may have no worker beside it spends so long on the index before it answers.
+BEFORE_A_SEARCH = 5
 
 
 def rebuild_index() -> None:

@@ -16,6 +16,7 @@ from conversations.index.snippets import Snippet
 from conversations.models import Conversation, MessageRow
 from conversations.search.for_agents import is_echo
 from conversations.search.ranking import ranked
+from conversations.search.refill import BEFORE_A_SEARCH, refill
 from conversations.storage.messages import load, load_around
 from conversations.storage.secrets import filter_of
 from conversations.text import one_line, shortened
@@ -65,6 +66,7 @@ class Mention:
 
 def chats_with_error(conversations: QuerySet[Conversation], text: str) -> list[Mention]:
     """Return the chats that have the error in this text. Those where it was typed come first."""
+    refill(conversations, BEFORE_A_SEARCH)
     errors = _errors(text)
     clues = list(dict.fromkeys(filter(None, map(clue_of, errors))))[-_MOST_ERRORS:]
     scope = MessageRow.objects.filter(conversation__in=conversations, position__isnull=False)

@@ -7,6 +7,7 @@ from conversations.models import Conversation, MessageRow
 from conversations.search.messages import search
 from conversations.search.refill import refill, refill_some
 from conversations.upkeep.delete import delete_conversation
+from pipeline.engrams.chats import chats_with_error
 from tests.stories import cursor, story
 
 
@@ -32,3 +33,12 @@ def test_chats_grow_and_are_deleted_while_the_index_is_filled(bring, owner, page
         with connection.cursor() as rows:
             rows.execute("SELECT rowid FROM conversations_words('mailer')")
             assert rows.fetchall() == []
+
+
+def test_an_error_is_found_in_chats_that_no_worker_has_indexed_yet(bring):
+    error = "ValueError: the mailer has no sender address"
+    chat = bring(cursor(story(error))).conversation
+    the_index().clear()
+    Conversation.objects.update(lacks_index=True)
+    (mention,) = chats_with_error(Conversation.objects.all(), error)
+    assert mention.conversation == chat

@@ -55,6 +55,7 @@ def title_of(problem: str, error: str, solution: str, check: str, files: Sequenc
         *([f"`{one_line(check)}` failed"] if error and check else []),
         *filter(_is_specific, complaints),
         *_whole_parts([each for each in said if trouble.reports_trouble(each)]),
+        *(each for each in _whole_parts(said) if len(trouble.subject_of(each)) > _FEWEST_WORDS),
         *(f"A fix in {', '.join(files[:count])}" for count in (3, 1) if files),
     ]
     fitting = (each for each in candidates if len(each) <= _LONGEST_TITLE and _is_closed(each))

@@ -95,6 +95,11 @@ def test_without_a_complaint_the_title_is_a_quoted_error_or_else_names_the_files
     assert title_of("", "", "I've added a retry button.", "", ["cart.js"]) == "A fix in cart.js"
 
 
+def test_a_problem_that_is_told_without_a_word_of_trouble_still_gives_the_title():
+    problem = "The receipt printer feeds two blank pages after each order"
+    assert title_of(problem, "", "I've added a retry button.", "", ["cart.js"]) == problem
+
+
 def test_a_question_that_names_nothing_is_no_problem_statement():
     found = lesson(("Why is that broken here?", "Trying a restart."), ("Same error", CAST))
     assert (found.problem, found.solution) == ("", CAST)

@@ -27,7 +27,6 @@ from tests.installations import AIM, Installation
 from tests.serving import eventually
 from tests.stories import BUTTON, OPENING, claude_code
 
-IDLE_SECONDS = 60
 CLIENTS = 20
 
 
@@ -35,7 +34,7 @@ def idle(bench: Bench) -> Iterator[Figure]:
     installation = bench.holding(MANY)
     installation.aim("watch", "add", bench.corpus(MANY))
     with site_of(installation) as site:
-        yield _idle(site, "`aim serve` at rest, watching the 200 conversations")
+        yield _idle(site, "`aim serve` at rest, watching the 200 conversations", 30)
 
 
 def watch(bench: Bench) -> Iterator[Figure]:
@@ -51,7 +50,8 @@ def watch(bench: Bench) -> Iterator[Figure]:
         seconds = milliseconds(partial(eventually, is_done, 1200)) / 1000
         yield Figure(f"The watcher takes in {SHORT_CHATS:,} short chats", f"{seconds:.0f} s")
         wait_until_quiet(site)
-        yield _idle(site, "`aim serve` at rest, watching them")
+        # So many files are scanned only now and then, which a shorter time could miss.
+        yield _idle(site, "`aim serve` at rest, watching them", 60)
 
 
 def writers(bench: Bench) -> Iterator[Figure]:
@@ -132,8 +132,8 @@ def _write_chats(folder: Path, count: int, steps: list) -> None:
         path.write_text(claude_code(steps, session=f"s{number}"))
 
 
-def _idle(site: Site, work: str) -> Figure:
+def _idle(site: Site, work: str, seconds: int) -> Figure:
     before = cpu_seconds(site)
-    time.sleep(IDLE_SECONDS)
-    share = (cpu_seconds(site) - before) / IDLE_SECONDS
+    time.sleep(seconds)
+    share = (cpu_seconds(site) - before) / seconds
     return Figure(work, f"{share:.1%} of a core", "under 2%", share < 0.02)

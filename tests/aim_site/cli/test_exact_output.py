@@ -39,7 +39,8 @@ def test_an_export_is_exact_in_a_pipe_and_harmless_on_a_terminal(run, bring, mon
     chat = claude_code(story(("Show it", f"Größe {CODES} done"))).replace("\\u009b", "\x9b")
     export = ("export", bring(chat).conversation.pk, "--as", form)
     piped = run(*export)
-    assert "\x9b2J" in piped and (form != "markdown" or CODES in piped)
+    # Markdown is for reading, so it alone leaves out a whole escape sequence.
+    assert "\x9b2J" in piped and ("]0;title" in piped) == (form != "markdown")
     as_terminal(monkeypatch)
     assert run(*export) == piped.translate(dict.fromkeys(b"\x1b\x07\x9b", "?"))
 

@@ -38,7 +38,11 @@ try-install: $(INSTALLED)
 ci: ci-engines ci-checks
 
 REST := --quiet --ignore tests/system/clients
-WITHOUT_DATABASE := $(addprefix tests/conversations/,cuts detect formats redaction) tests/pipeline/harvest
+# The quick tests of the code that builds queries. The rest only calls that, or uses no database.
+QUICK_DATABASE := $(addprefix tests/aim_site/,accounts backup doctor worker) \
+	$(addprefix tests/conversations/,graveyard importer index judge projects runtime search sharing) \
+	$(addprefix tests/conversations/,upkeep usage views) \
+	$(addprefix tests/pipeline/,engrams memory overview waterfall)
 # The slow tests that depend on the engine: migrations, backups, locks, kills, and every route once.
 SLOW_DATABASE := $(addprefix tests/system/,engines faults kept) \
 	tests/aim_site/backup tests/conversations/upkeep \
@@ -51,7 +55,7 @@ ci-engines: $(INSTALLED)
 	.ci/with-postgres $(MAKE) ci-postgres
 
 ci-postgres: $(INSTALLED)
-	$(MAKE) test WORKERS=3 ARGS="$(REST) $(addprefix --ignore ,$(WITHOUT_DATABASE))"
+	$(MAKE) test WORKERS=3 ARGS="$(REST) $(QUICK_DATABASE)"
 	$(MAKE) test-all WORKERS=3 ARGS="$(REST) -m slow $(SLOW_DATABASE)"
 
 ci-checks: $(INSTALLED)

@@ -75,7 +75,7 @@ class JudgeRequest(models.Model):
     @property
     def receipt(self) -> str:
         """A sentence that says what was stored of its answer."""
-        kept = (each for each in self.counts.items() if each[0] in (self.answer or {}))
+        kept = sorted(each for each in self.counts.items() if each[0] in (self.answer or {}))
         counts = ", ".join(f"{name}: {count}" for name, count in kept)
         whose = f"the {self.asker.capitalize()}" if self.asker else None
         return (

@@ -14,6 +14,8 @@ _UNDER_CONVERSATIONS = ("copies", "folders", "judge", "projects", "shared", "spa
 _SECTIONS = dict.fromkeys(_UNDER_CONVERSATIONS, "conversations") | {"sync": "engrams"}
 # Text with only whole marks in it, so that tags nest.
 _INSIDE = r"((?:[^`<]|<mark>[^`*<]*</mark>)+?)"
+# A snippet is one line, so a fenced block shows as inline code, without its language.
+_FENCED = re.compile(rf"`{{3,}}(?:[\w+-]* )?{_INSIDE} ?`{{3,}}")
 _STYLED = re.compile(rf"`{_INSIDE}`|(?<!\w)\*\*(?!\s){_INSIDE}(?<!\s)\*\*(?!\w)")
 
 register = template.Library()
@@ -51,6 +53,7 @@ def excerpt(snippet: Snippet) -> SafeString:
         f"<mark>{escape(text)}</mark>" if is_match else escape(text)
         for text, is_match in snippet.parts
     )
+    marked = _FENCED.sub(r"`\1`", marked)
     styled = _STYLED.sub(lambda m: f"<code>{m[1]}</code>" if m[1] else f"<b>{m[2]}</b>", marked)
     return SafeString(styled)
 

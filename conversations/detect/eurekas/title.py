@@ -17,9 +17,10 @@ _NEXT_LOOK = Cue("fixes", "next_look")
 _LONGEST_TITLE = 130
 _FEWEST_WORDS = 3
 _MOST_READ = 4000
-# A log line's source, level, time and location, which say nothing about the error.
+# A log line's source, level, time and location, and pytest's "E", say nothing about the error.
 _LOG_PREFIX = re.compile(
-    r"^(?:\[[^\]]*\]:?|ERROR:[\w.]+:|\S+\.\w+(?::\d+)+:|[\d/T-]*\d:\d\d[\d:.,Z]*|\d{4}-\d\d-\d\d|[^\w(\['\"`]|(?!))*+"
+    r"^(?:E |\[[^\]]*\]:?|ERROR:[\w.]+:|\S+\.\w+(?::\d+)+:"
+    r"|[\d/T-]*\d:\d\d[\d:.,Z]*|\d{4}-\d\d-\d\d|[^\w(\['\"`]|(?!))*+"
 )
 _ERROR_NAME = re.compile(r"\(?\b(?:\w+\.)*[A-Z][A-Za-z]{1,60}(?:Error|Exception)\b[:)]")
 # Where an error's message ends and its details begin.

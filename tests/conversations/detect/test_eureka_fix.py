@@ -40,6 +40,12 @@ def test_a_check_that_passed_before_the_edit_proves_nothing():
     assert fix_of(timeline_of(Exchange("The total is wrong", tools=tools)), 0, 0).check == ""
 
 
+def test_a_missing_file_is_an_error_also_as_go_and_zsh_word_it():
+    for printed in ("open cart.db: no such file or directory", "cat: cart: No such file"):
+        assert errors_in(printed) == [printed]
+    assert errors_in("Create it if there is no such file") == []
+
+
 def test_the_error_is_a_short_verbatim_excerpt():
     prompt = "It dies:\n" + "loading\n" * 5000 + "ValueError: bad row " + "x " * 900
     error = fix_of(timeline_of(prompt), 0, 0).error

@@ -71,6 +71,7 @@ def test_an_announcement_is_no_solution():
     ("problem", "error", "title"),
     [
         ("", f"[web-2] 2031-04-02 10:00:01 {NO_TABLE}", NO_TABLE),
+        ("", "E       KeyError: 'basket'", "KeyError: 'basket'"),
         ("", f"{NO_TABLE}, in the query {'select ' * 30}", NO_TABLE),
         (
             "",

@@ -41,6 +41,8 @@ def test_the_demo_has_facts_and_an_engram_at_once(page):
         ("run `make test`", [(10, 14)], "run <code>make <mark>test</mark></code>"),
         ("run `make test`", [(0, 9)], "<mark>run `make</mark> test`"),
         ("f(**a, **b) is 2**3**4", [], "f(**a, **b) is 2**3**4"),
+        ("So: ```python x = 1 ``` ran", [], "So: <code>x = 1</code> ran"),
+        ("``` make test ```", [(9, 13)], "<code>make <mark>test</mark></code>"),
         ("`f(**kwargs)`", [], "<code>f(**kwargs)</code>"),
     ],
 )

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import Http404, HttpResponse
+from django.http.request import split_domain_port
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
@@ -17,6 +19,7 @@ from aim_site.accounts.forms import InviteForm
 from aim_site.accounts.owner import the_owner
 from aim_site.accounts.people import set_active, set_administrator
 from aim_site.accounts.revoke import still_logged_in
+from aim_site.environment import LOOPBACK
 from conversations.errors import Refusal
 from conversations.views.access import Request, require_administrator
 from conversations.views.once import with_secret
@@ -52,6 +55,7 @@ def _page(request: Request, **shown: Any) -> HttpResponse:
         "invites": invites.open_invites(),
         "resets": resets.reset_log()[:_RESETS_SHOWN],
         "form": InviteForm(),
+        "is_local": split_domain_port(urlsplit(_link(request, "/")).netloc)[0] in LOOPBACK,
     }
     return render(request, "accounts/people.html", context | shown)
 

@@ -56,6 +56,16 @@ def test_an_invite_lets_one_person_in_with_its_role(page, owner):
     assert Client().post(link, SIGN_UP | {"username": "bob"}).status_code == 404
 
 
+@pytest.mark.parametrize(
+    ("address", "is_local"), [("http://127.0.0.1:8000", True), ("http://aim.example.org", False)]
+)
+def test_a_link_that_no_other_machine_can_open_says_so(page, settings, address, is_local):
+    settings.AIM_PUBLIC_URL = address
+    shown = page.post("/invites/", {"role": "viewer", "days": 7}).text
+    assert f"{address}/join/" in shown
+    assert ("works only on this machine" in shown) == is_local
+
+
 @pytest.mark.parametrize("end", ["expires", "is revoked", "loses its administrator"])
 def test_an_invite_ends(page, end):
     other = User.objects.create_superuser("other")

@@ -7,18 +7,29 @@ _LOOK = """
 import hashlib, json
 from click.testing import CliRunner
 from aim_site.cli import main
+from conversations.handoff.reincarnate import edits_in_pulse
+from conversations.models import Pulse
 
 def printed(*arguments):
     done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert done.exit_code == 0, done.stderr
     return done.stdout_bytes
 
-def rows(keys, *arguments):
-    found = map(json.loads, printed(*arguments, "--json").splitlines())
+def objects(*arguments):
+    return [json.loads(line) for line in printed(*arguments, "--json").splitlines()]
+
+def picked(keys, found):
     return sorted(([row[key] for key in keys.split()] for row in found), key=str)
 
+def rows(keys, *arguments):
+    return picked(keys, objects(*arguments))
+
+chats = objects("list")
+# Money is left out, as it follows the installed price list.
+counts = "requests input cache_read cache_write output"
+
 seen = {
-    "conversations": rows("id title project format tokens active_tokens", "list"),
+    "conversations": picked("id title project format tokens active_tokens", chats),
     "graveyard": rows("entry conversation kind topic tokens", "graveyard"),
     "search": rows("conversation line entry", "search", "button"),
     "memory": rows("id text sources date pinned", "memory"),
@@ -28,9 +39,19 @@ seen = {
     "recall": rows("uid", "engram", "search", "KeyError: 'region'"),
     "config": rows("key value", "config"),
     "people": rows("name administrator", "user", "list"),
+    "usage": picked(f"id model {counts}", (chat | chat["usage"] for chat in chats)),
+    "overview": rows(counts, "usage"),
+    "judge": rows("on waiting_conversations waiting_requests", "judge", "status"),
+    # No command prints a pulse without renewing it.
+    "pulses": [
+        [pulse.conversation_id, pulse.intent, pulse.text, edits_in_pulse(pulse)]
+        for pulse in Pulse.objects.order_by("conversation")
+    ],
 }
 for id, *_ in seen["conversations"]:
-    seen[f"spans {id}"] = rows("span kind state", "spans", id)
+    spans = objects("spans", id)
+    seen[f"spans {id}"] = picked("span kind state", spans)
+    seen[f"findings {id}"] = picked("span found_by topic first_prompt last_prompt", spans)
     for form in ("original", "active"):
         export = printed("export", id, "--as", form)
         for now, then in reworded.items():

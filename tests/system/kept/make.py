@@ -7,6 +7,7 @@ It adds a folder named after the version, and never replaces one.
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -14,7 +15,11 @@ from contextlib import chdir
 from importlib.metadata import version
 from pathlib import Path
 
+from tests import judged
+from tests.conversations.usage.logs import WORK, recorded
 from tests.installations import Installation
+from tests.reading import jsonl
+from tests.stores import OpenCode
 from tests.stories import (
     BUTTON,
     EVERYTHING,
@@ -43,19 +48,25 @@ LATER = json.dumps(openai(story("Always run the linter before committing", TOTAL
 DECISIONS = """
 from django.contrib.auth.models import User
 from aim_site.accounts.owner import the_owner
-from conversations.actions import members, sharing
-from conversations.models import Conversation
-from pipeline.actions import curating
-from pipeline.engrams import sharing as engrams
+from conversations.handoff.pulse.edits import body_of
+from conversations.handoff.reincarnate import reincarnate
+from conversations.models import Conversation, Pulse
+from conversations.projects import members
+from conversations.sharing.share import share
+from pipeline.engrams import share as engrams
 from pipeline.engrams.models import Engram
+from pipeline.memory.edit import pin
 from pipeline.models import Fact
 
 owner, chat = the_owner(), Conversation.objects.get(session="session-2")
 members.join(User.objects.create_user("teammate"), chat.project, "viewer")
-sharing.share(chat)
-curating.pin(Fact.objects.get(text__contains="seed"))
+share(chat)
+pin(Fact.objects.get(text__contains="seed"))
 fix = Engram.objects.get(kind="fix")
 engrams.share(owner, fix, "project", engrams.preview(fix).digest)
+pulse = Pulse.objects.get()
+shown = body_of(pulse.text)
+reincarnate(pulse.conversation, edit=(shown, shown + "\\n\\nLeave the footer as it is."))
 """
 
 
@@ -71,10 +82,48 @@ def fill(installation):
     aim("waterfall", "run", "--all")
     aim("engram", "list")
     installation.python(DECISIONS)
+    aim("remember", "Never deploy without a review", "--project", "shop")
+    add_judged_chat(aim)
+    add_folded_chat(aim)
+    add_chat_from_a_store(aim)
+    aim("usage")
+    # This one stays on its way down the waterfall.
     Path("later.json").write_text(LATER)
     aim("import", "later.json", "--project", "shop")
     for stage in ("harvester", "proposer"):
         aim("waterfall", "run", stage)
+
+
+def add_judged_chat(aim):
+    """Use a project of its own: for a week after an answer by hand, a project waits for more."""
+    Path("subtle.jsonl").write_text(claude_code(judged.SUBTLE, session="subtle", cwd="/srv/till"))
+    aim("import", "subtle.jsonl", "--project", "till")
+    doubted = {"turn": 5, "quote": "one large photo", "fact": "The front page has one photo."}
+    answer = json.loads(judged.WHOLE)
+    answer["facts"].append(doubted | {"clear": False})
+    (outline,) = aim.json("judge", "pending", "--project", "till")
+    aim("judge", "answer", outline["request"], stdin=json.dumps(answer).encode())
+    aim("remember", "Always print receipts in English", "--project", "till")
+    aim("waterfall", "run", "--all", "--project", "till")
+    (question,) = aim.json("judge", "pending", "--project", "till")
+    new = re.findall(r"^(N\d+) .*Fridays", question["prompt"], re.MULTILINE)
+    changes = [{"id": id, "op": "add", "subject": "Releases"} for id in new]
+    aim("judge", "answer", question["request"], stdin=json.dumps({"changes": changes}).encode())
+    aim("waterfall", "run", "--all", "--project", "till")
+
+
+def add_folded_chat(aim):
+    """It records its usage."""
+    Path("work.jsonl").write_text(jsonl(*recorded(WORK)).replace("session-1", "work"))
+    (arrival,) = aim.json("import", "work.jsonl", "--project", "shop")
+    aim("prune", arrival["id"], "--fold")
+
+
+def add_chat_from_a_store(aim):
+    store = OpenCode(Path("opencode"))
+    store.say("ses_1", "Where is the checkout button styled?", "In checkout.css.")
+    store.db.close()
+    aim("import", store.path, "--project", "shop")
 
 
 def main():

@@ -27,20 +27,20 @@ def expected(kept):
 
 def assert_whole(installation, kept):
     seen = look(installation, REWORDED.get(kept.name))
-    # A later version may have more settings, but each of these keeps its value.
-    seen["config"] = [row for row in seen["config"] if row in expected(kept)["config"]]
-    # Facts in nobody's own words are candidates now, and so their engrams are withdrawn.
-    candidates = seen.pop("candidates")
-    texts = [text for _, text, *_ in candidates]
-    assert texts == MACHINE_WORDED.get(kept.name, [])
-    seen["memory"] = sorted(seen["memory"] + candidates, key=str)
     wanted = expected(kept)
-    wanted["engrams"] = [[*row[:5], row[5] or row[3] in texts] for row in wanted["engrams"]]
-    assert seen == wanted
+    # A later version may have more settings, but each of these keeps its value.
+    seen["config"] = [row for row in seen["config"] if row in wanted["config"]]
+    # Facts in nobody's own words are candidates now, and so their engrams are withdrawn.
+    if texts := MACHINE_WORDED.get(kept.name):
+        assert [text for _, text, *_ in seen["candidates"]] == texts
+        seen["memory"] = sorted(seen["memory"] + seen["candidates"], key=str)
+        wanted["engrams"] = [[*row[:5], row[5] or row[3] in texts] for row in wanted["engrams"]]
+    # A later version also looks at things that this one did not record.
+    assert {key: seen[key] for key in wanted} == wanted
 
 
-def test_the_first_release_is_kept():
-    assert "0.1.0" in [path.name for path in VERSIONS]
+def test_each_release_is_kept():
+    assert {"0.1.0", "0.2.0"} <= {path.name for path in VERSIONS}
 
 
 @each_version
@@ -51,9 +51,10 @@ def test_its_data_folder_opens_whole_and_work_goes_on(installations, kept):
     assert_whole(old, kept)
 
     old.aim("waterfall", "run", "--all")
-    (memory,) = old.home.glob("workspaces/1/*/memory/MEMORY.md")
+    (workspace,) = old.home.glob("workspaces/1/shop*")
+    memory = workspace / "memory/MEMORY.md"
     assert "linter" in memory.read_text() and "seed data" in memory.read_text()
-    (graveyard,) = old.home.glob("workspaces/1/*/continuity/private/PRUNED_GRAVEYARD.jsonl")
+    graveyard = workspace / "continuity/private/PRUNED_GRAVEYARD.jsonl"
     before = graveyard.read_bytes()
     restored = old.aim.json("unprune", "--conversation", 1, "--all")
     assert old.aim("export", 1, "--as", "active").stdout == (

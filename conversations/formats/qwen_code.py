@@ -11,14 +11,13 @@ from conversations.formats.log import Log, fresh_context, record_reader
 from conversations.formats.usage import as_count
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript, Usage
 
-_SIGNS = (b'"parts"', b'"systemPayload"')
 _TYPES = ("user", "assistant", "tool_result", "system")
 # User rows of any other subtype are notifications, scheduled prompts and other agents' messages.
 _TYPED_SUBTYPES = (None, "mid_turn_user_message", "realtime_message")
 
 
 def recognise(document: Document) -> bool:
-    if not (document.is_json_lines and any(sign in document.head for sign in _SIGNS)):
+    if not (document.is_json_lines and b'"parentUuid"' in document.head):
         return False
     for row in document.sampled():
         if "uuid" in row and "parentUuid" in row and ("message" in row or "systemPayload" in row):

@@ -12,10 +12,12 @@ _LONGEST_EXCERPT = 300
 _MOST_ERRORS = 8
 # A signature with this many words also matches a longer one that contains it.
 _DISTINCT = 4
-# A quick filter: every line that the error patterns match contains one of these.
+# A quick filter: every line that the error patterns match contains one of these. Each begins with a
+# fixed character, which lets `re` skip ahead.
 _SUSPECT = re.compile(
-    r"rro|xception|ERR|FA[IT]|CRIT|ail|anic|atal|ault|:\d+: |[Nn]ot? |Un|denied|refused|undefined"
-    r"|E(?:CONN|NOENT|ACCES|ADDR|PERM)|\b[45]\d\d |rreur|ehler|[^\x00-\x7f] ?[:：]"
+    r"rro|xception|ERR|FA[IT]|CRIT|ail|anic|atal|ault|:\d+: |Not? |not? |Un|denied|refused"
+    r"|undefined|E(?:CONN|NOENT|ACCES|ADDR|PERM)|4(?<!\w.)\d\d |5(?<!\w.)\d\d |rreur|ehler|："
+    r"|:(?:(?<=[^\x00-\x7f].)|(?<=[^\x00-\x7f] .))"
 )
 _COLOUR = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z]|\(B)")
 _LOG_PREFIX = re.compile(r"\[[^\]\n]{0,80}\]")
@@ -52,7 +54,11 @@ def without_colour(line: str) -> str:
 
 def as_printed(result: str) -> str:
     """Return a command's output without the JSON or the label that a client put around it."""
-    return _LABEL.sub("", _REPORT.sub(_output_in, result), count=1)
+    if '{"' in result:
+        result = _REPORT.sub(_output_in, result)
+    return (
+        _LABEL.sub("", result, count=1) if "Output: " in result or "Stdout: " in result else result
+    )
 
 
 def _output_in(report: re.Match[str]) -> str:

@@ -73,6 +73,7 @@ class Cue:
     """One table of a data file. Matches are on the folded text, and have the original's offsets."""
 
     file: str
+    # Join several names with `|` to match any of them, which is faster than trying each.
     name: str
     # Limits the cue to one language. Empty means all languages.
     language: str = ""
@@ -131,15 +132,15 @@ def _scripts_in(text: str) -> tuple[str, ...]:
 @cache
 def _compiled(cue: Cue, script: str) -> re.Pattern[str] | None:
     """Compile a cue's entries for the languages of one script. Return None if it has none."""
-    languages = [
-        each
-        for each in table(cue.file)[cue.name]
-        if _SCRIPT_OF.get(each, _LATIN) == script and cue.language in ("", each)
+    sources = [
+        _source(cue.file, name, language)
+        for name in cue.name.split("|")
+        for language in table(cue.file)[name]
+        if _SCRIPT_OF.get(language, _LATIN) == script and cue.language in ("", language)
     ]
-    if not languages:
+    if not sources:
         return None
-    source = "|".join(_source(cue.file, cue.name, language) for language in languages)
-    source = _ESCAPE_OR_TEXT.sub(lambda part: part[1] or fold(part[2]), source)
+    source = _ESCAPE_OR_TEXT.sub(lambda part: part[1] or fold(part[2]), "|".join(sources))
     if cue.anywhere:
         source = re.sub(r"(?<![\[\\])\^|(?<!\\)\$", "", source)
     # Inside a character class, a space is itself.

@@ -1,7 +1,6 @@
 """Tell whether a prompt reports a problem or its end. Functions take `prose.own_words` output."""
 
 import re
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
 
@@ -85,7 +84,10 @@ def success_in(words: str) -> str:
         if _EXCEPTION.match(following) and not clause.endswith((".", "!")):
             continue
         start = opening(clause)
-        for cue, text in ((_GONE, clause), (_SOLVED, clause), (_SOLVED, start)):
+        tries = [(_GONE, clause), (_SOLVED, clause)]
+        if start != clause:
+            tries.append((_SOLVED, start))
+        for cue, text in tries:
             if match := cue.search(text):
                 offset = max(0, clause.rfind(text))
                 begin, end = offset + match.start(), offset + match.end()
@@ -187,9 +189,10 @@ def _clauses(words: str, most: int) -> tuple[str, ...]:
     return tuple(filter(None, (each.strip(" ,") for text in found for each in _split(text))))
 
 
-def _split(sentence: str) -> Iterator[str]:
-    start = 0
+@lru_cache(maxsize=1024)
+def _split(sentence: str) -> tuple[str, ...]:
+    parts, start = [], 0
     for contrast in _CONTRAST.finditer(sentence):
-        yield sentence[start : contrast.start()]
+        parts.append(sentence[start : contrast.start()])
         start = contrast.end()
-    yield sentence[start:]
+    return *parts, sentence[start:]

@@ -37,7 +37,7 @@ class Move(StrEnum):
 # These object to something, and do not say how much of the work is to go.
 COMPLAINTS = frozenset({Move.UNASKED, Move.UNWANTED})
 _ABOUT_A_THING = (Move.DROP, Move.REMOVE)
-_ANYWHERE = [Cue("reversal", move, anywhere=True) for move in Move]
+_ANY_MOVE = Cue("reversal", "|".join(Move), anywhere=True)
 _OWN_SENTENCE = pattern(r"(?:i|we|let'?s|it'?s|that'?s)\b")
 _THAT = pattern(r"(?:that|it|this)\W*$")
 _SOURCE = pattern(r"\W*from~")
@@ -149,7 +149,7 @@ def read_reversal(words: str) -> Reversal:
     every = sentences(words)
     every = every[:_FIRST] + every[_FIRST:][-_LAST:]
     # A fast path: few prompts contain any cue, and searching is quicker than parsing the clauses.
-    if not any(each.search(sentence) for sentence in every for each in _ANYWHERE):
+    if not any(map(_ANY_MOVE.search, every)):
         return Reversal()
     for sentence in every:
         for found, left in _read_sentence(sentence):

@@ -65,7 +65,7 @@ class EarlyFindings:
     # A call, because a second process may still be working on them.
     dead_ends: Callable[[], list[Finding]]
     # For a new chat: its `first_outputs`.
-    outputs: Callable[[], list[Output]] | None = None
+    outputs: list[Output] | None = None
 
     def hold_for(self, messages: Sequence[Message], phrases: Phrases) -> bool:
         """Return whether the detectors would find the same with these messages and phrases."""
@@ -88,14 +88,11 @@ def find_early(project: Project, messages: Sequence[Message]) -> EarlyFindings |
 def find_in_new(messages: Sequence[Message]) -> EarlyFindings:
     """Search a chat that has no project yet. A long one is searched while it is being stored.
 
-    The search is about two fifths of the work of importing it.
+    Its dead ends alone take as long as storing it, so its results are classified here.
     """
     timeline = Timeline(messages)
-    found = in_background(
-        lambda: (find_dead_ends(timeline, NO_PHRASES), first_outputs(timeline)),
-        is_long=len(messages) > WORTH_A_CORE,
-    )
-    return EarlyFindings(messages, NO_PHRASES, lambda: found()[0], lambda: found()[1])
+    found = in_background(lambda: find_dead_ends(timeline), is_long=len(messages) > WORTH_A_CORE)
+    return EarlyFindings(messages, NO_PHRASES, found, first_outputs(timeline))
 
 
 def detect(
@@ -143,8 +140,8 @@ def _save_first_spans(
 
     `_update_spans` would store the same, but its queries add a fifth to an import of short chats.
     """
-    if early and early.outputs and early.messages is timeline.messages:
-        outputs = early.outputs()
+    if early and early.outputs is not None and early.messages is timeline.messages:
+        outputs = early.outputs
     else:
         outputs = first_outputs(timeline)
     spans = first_spans(conversation, timeline, found)

@@ -38,14 +38,14 @@ try-install: $(INSTALLED)
 ci: ci-engines ci-checks
 
 REST := --quiet --ignore tests/system/clients
-# The quick tests of the code that builds queries. The rest only calls that, or uses no database.
+# The quick tests whose SQL differs most between the engines.
 QUICK_DATABASE := $(addprefix tests/aim_site/,accounts backup doctor worker) \
-	$(addprefix tests/conversations/,graveyard importer index judge projects runtime search sharing) \
+	$(addprefix tests/conversations/,importer index judge projects runtime search sharing) \
 	$(addprefix tests/conversations/,upkeep usage views) \
-	$(addprefix tests/pipeline/,engrams memory overview waterfall)
+	$(addprefix tests/pipeline/,overview waterfall)
 # The slow tests that depend on the engine: migrations, backups, locks, kills, and every route once.
-SLOW_DATABASE := $(addprefix tests/system/,engines faults kept) \
-	tests/aim_site/backup tests/conversations/upkeep \
+SLOW_DATABASE := $(addprefix tests/system/,engines kept) tests/aim_site/backup \
+	$(addprefix tests/system/faults/,test_crowd.py test_server.py test_workers.py) \
 	tests/system/privacy/test_walk.py::test_the_calls_work_for_those_whom_they_are_meant_for
 
 # Slow tests often wait for other processes, so a third worker keeps two cores busy.

@@ -46,7 +46,7 @@ def test_each_long_command_says_what_it_is_doing(on_terminal, chats, tmp_path):
     cartridge = tmp_path / "all.engram"
     for command, words in [
         (["inspect", chats], ["Inspecting"]),
-        (["import", chats], ["Importing", "50%"]),
+        (["import", chats], ["Importing", "100%"]),
         (["detect"], ["Detecting", "50%"]),
         (["waterfall", "run", "--all"], ["Distilling", "1 of 1"]),
         (["backup", "create", tmp_path / "backup"], ["━"]),

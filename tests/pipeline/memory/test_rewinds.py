@@ -112,7 +112,7 @@ def test_only_the_owner_reads_a_rewound_turn(shop, bring, page, case, order):
         assert bring(before, "older").status == "unchanged"
     shop.run()
     assert typed(Conversation.objects.get()) == live
-    assert rewound_on(page, chat).count(f"<p>{SLIP}</p>") == 1
+    assert rewound_on(page, chat).count(f">{SLIP}<") == 1
     assert "floats" not in shop.memory
     assert b"floats" not in exported(chat, "messages") + exported(chat, "markdown")
     if chat.format in CLIENTS:

@@ -40,7 +40,7 @@ def _quarantined(cuts: Sequence[Cut], text: str) -> Outcome:
 
 def _restore(conversation: Conversation, cuts: Sequence[Cut]) -> Outcome:
     if not cuts:
-        raise Refusal("That is restored already.")
+        return Outcome("That is restored already.", is_as_expected=False)
     quarantine.restore_all(conversation, cuts)
     if cover := covering(cuts):
         return Outcome(f"Out of the graveyard. {cover}", is_as_expected=False, offer=cover.cut)

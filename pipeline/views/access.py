@@ -6,6 +6,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
+from conversations.demo_loader.load import demo_project
 from conversations.models import Conversation
 from conversations.views.access import Request, number
 from pipeline.models import Change, Commit, Fact, Item, Waterfall
@@ -25,7 +26,9 @@ def chosen_waterfall(request: Request) -> tuple[Waterfall | None, dict[str, Any]
             raise Http404
         if request.session.get(_CHOSEN) != asked:
             request.session[_CHOSEN] = asked
-    latest = Conversation.objects.filter(owner=request.user).values_list("project", flat=True)
+    # The demo's chats are dated today, and would come before all real history.
+    own = Conversation.objects.filter(owner=request.user)
+    latest = own.exclude(project=demo_project(request.user)).values_list("project", flat=True)
     found = mine.get(request.session.get(_CHOSEN, 0)) or mine.get(latest.first() or 0)
     found = found or next(iter(mine.values()), None)
     return found, {"waterfall": found, "waterfalls": list(mine.values())}

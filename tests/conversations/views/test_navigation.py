@@ -25,13 +25,15 @@ def test_the_top_bar_shows_where_a_page_lies(page, bring):
         assert re.findall(r'aria-current="\w+">(\w+)', bar) == [label] * bool(label)
 
 
-def test_the_demo_has_facts_and_an_engram_at_once(page):
+def test_the_demo_has_facts_and_an_engram_at_once(page, bring):
     page.post("/demo/")
     assert page.get("/waterfall/").text.count("A run is queued") == len(Stage)
     fire(Stage.ARCHIVIST)
     memory = page.get("/memory/").text
     assert "Never change the base image" in memory and "Always store amounts" in memory
     assert "<h3>Solution</h3>" in page.get("/engrams/").text
+    bring(claude_code(BUTTON), project="shop")
+    assert page.get("/memory/").context["waterfall"].project.name == "shop"
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ SAMPLES = 40
 # Each is in thousands of messages. The last is only ever in tool output.
 COMMON_WORDS = ("test", "error", "file", "request", "passed")
 PAGE_MS = 150
+_DONE = {"quarantine": ["Quarantined."], "restore": ["Restored to", "Out of the graveyard."]}
 
 
 def search(bench: Bench) -> Iterator[Figure]:
@@ -81,7 +82,9 @@ def _cutting(site: Site, spans: Sequence[int], undo: bool = False) -> list[float
 
 
 def _press(site: Site, span: int, action: str) -> None:
-    if "toast success" not in site.post(f"/spans/{span}/{action}/"):
+    # A short span, or one inside another, is done with a warning.
+    answer = site.post(f"/spans/{span}/{action}/")
+    if not any(words in answer for words in _DONE[action]):
         raise SystemExit(f"Span {span} could not be {action}d.")
 
 

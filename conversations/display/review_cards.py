@@ -1,5 +1,6 @@
 """Quote enough of the chat around a span that it can be decided on without the transcript."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,8 @@ from conversations.transcript import BlockKind, Message, SpanKind
 _LONG, _SHORT = 420, 180
 _MOST_BETWEEN = 3
 _LARGEST_BLOCKS = 3
+# The marks of headings and bold type, which only clutter a quote on one line.
+_MARKUP = re.compile(r"^#{1,6} |(?<!\w)\*\*(\S[^*\n]*)(?<=\S)\*\*", re.MULTILINE)
 _DEAD_ENDS = (SpanKind.EUREKA, SpanKind.FLIPFLOP)
 
 
@@ -127,6 +130,8 @@ def _quote(pick: _Pick, message: Message) -> Quote:
         block = message.blocks[pick.block]
         text = "a screenshot" if block.kind is BlockKind.MEDIA else block.text
     words = outside_code(text).strip() or text
+    if pick.block is not None and block.kind is BlockKind.TEXT:
+        words = _MARKUP.sub(r"\1", words)
     return Quote(
         pick.label, shortened(one_line(words), _SHORT if pick.is_aside else _LONG), pick.is_aside
     )

@@ -127,3 +127,9 @@ def test_queries_do_not_grow_with_the_suggestions(page, bring):
         return counts
 
     assert queries(2) == queries(4)
+
+
+def test_a_card_quotes_a_solution_without_its_markup(page, bring):
+    solved = replace(EUREKA[2], reply="## Cause\nThe **`sep`** in f(**a, **b) was wrong. <EUREKA>")
+    bring(claude_code([*EUREKA[:2], solved]))
+    assert "Cause The <code>sep</code> in f(**a, **b) was wrong." in page.get("/review/").text

@@ -67,7 +67,7 @@ def detectors(monkeypatch):
     """Replace the detectors by ones that make something else of each finding, or nothing."""
 
     def install(change):
-        def find(timeline, phrases):
+        def find(timeline, phrases=None):
             return list(filter(None, (change(f, timeline) for f in find_dead_ends(timeline))))
 
         monkeypatch.setattr(detection, "find_dead_ends", find)

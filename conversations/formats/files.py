@@ -15,18 +15,15 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from io import BufferedReader, BytesIO
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 from tempfile import SpooledTemporaryFile
-from typing import IO, cast
+from typing import IO
 
 import zstandard
 
-from conversations.cuts.signature import is_signed
 from conversations.errors import NotATranscript, Refusal
-from conversations.formats import FORMATS, limits, stores
-from conversations.formats.document import open_document
-from conversations.formats.encoding import detect_encoding
+from conversations.formats import limits, private_copy, stores
 from conversations.formats.identity import UUID
 from conversations.formats.jsontext import as_time
 from conversations.formats.stores import database
@@ -58,11 +55,7 @@ _ZIP_ERRORS = (
     ValueError,
 )
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
-_ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 _STORE_SUFFIXES = (".vscdb", ".db", ".sqlite", ".sqlite3")
-_ZSTD_MARK = b"\x28\xb5\x2f\xfd"
-# A larger file found in a folder is recognised before it is copied, as it may be no chat.
-_RECOGNISE_FIRST_SIZE = 32 * limits.MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,14 +86,16 @@ def files_at(
     `name` and `modified_at` stand in for those of a temporary file, such as an upload.
     """
     full = without_controls(name or str(path.absolute()))
-    file = File(name or str(path), full, partial(_open_file, path, incidental), incidental)
+    file = File(
+        name or str(path), full, partial(private_copy.open_copy, path, incidental), incidental
+    )
     try:
         file = replace(file, modified_at=modified_at or as_time(path.stat().st_mtime))
         if path.is_dir():
             for found in sorted(entry.path for entry in walk(str(path))):
                 yield from files_at(Path(found), incidental=True)
         # Office documents and Java archives are zips too, and not worth searching through.
-        elif (mark := _mark(path))[:4] in _ZIP_MARKS and (
+        elif (mark := _mark(path))[:4] in private_copy.ZIP_MARKS and (
             not incidental or path.suffix.lower() == ".zip"
         ):
             yield from _members(path, file, _ZipTotals(was_named=not incidental))
@@ -109,7 +104,7 @@ def files_at(
         else:
             yield replace(file, location=None if name else path.absolute())
     except OSError as error:
-        yield replace(file, open=partial(_refuse, _unreadable(error, incidental)))
+        yield replace(file, open=partial(_refuse, private_copy.unreadable(error, incidental)))
 
 
 def walk(folder: str, skipping: str = "") -> Iterator[os.DirEntry[str]]:
@@ -167,74 +162,6 @@ def without_controls(path: str) -> str:
     return _CONTROLS.sub("?", path)
 
 
-def _unreadable(error: OSError, incidental: bool) -> Refusal:
-    if incidental and isinstance(error, FileNotFoundError):
-        return NotATranscript("It was removed while its folder was being read.")
-    return Refusal(f"It cannot be read: {error.strerror or error}.")
-
-
-@contextmanager
-def _open_file(path: Path, incidental: bool) -> Iterator[IO[bytes]]:
-    with SpooledTemporaryFile(16 * limits.MIB) as copy:
-        try:
-            with path.open("rb") as stream:
-                size = os.fstat(stream.fileno()).st_size
-                if incidental and size > _RECOGNISE_FIRST_SIZE and not _is_zstd(stream):
-                    _refuse_unknown(stream)
-                _copy(_unpacked(stream), size, copy)
-        except OSError as error:
-            raise _unreadable(error, incidental) from error
-        except zstandard.ZstdError as error:
-            raise NotATranscript(f"It cannot be unpacked: {error}.") from error
-        if incidental:
-            _refuse_our_own(copy)
-        yield copy
-
-
-def _is_zstd(stream: IO[bytes]) -> bool:
-    return cast(BufferedReader, stream).peek(4).startswith(_ZSTD_MARK)
-
-
-def _unpacked(stream: IO[bytes]) -> IO[bytes]:
-    """Decompress the stream if it is zstd. Codex compresses old sessions."""
-    if not _is_zstd(stream):
-        return stream
-    return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
-
-
-def _refuse_our_own(copy: IO[bytes]) -> None:
-    if is_signed(copy):
-        raise NotATranscript("A.I.M. wrote it. To import it all the same, name the file itself.")
-
-
-def _refuse_binary(head: bytes) -> None:
-    """Raise NotATranscript if a file that begins with these bytes is not text."""
-    detect_encoding(BytesIO(head))
-
-
-def _refuse_unknown(stream: IO[bytes]) -> None:
-    _refuse_binary(stream.read(4096))
-    with open_document(stream, "") as document:
-        if not any(format.recognise(document) for format in FORMATS.values()):
-            raise NotATranscript("It is not in a layout that A.I.M. knows.")
-    stream.seek(0)
-
-
-def _copy(stream: IO[bytes], size: int, copy: IO[bytes]) -> None:
-    block = stream.read(4096)
-    if block.startswith(database.LOG_MARKS):
-        raise NotATranscript("It is a database's write-ahead log. Send both files in one zip.")
-    _refuse_binary(block)
-    # An uncompressed zip would pass for text.
-    if block.startswith(_ZIP_MARKS):
-        raise NotATranscript("It is an archive, not a chat transcript.")
-    while block:
-        # A pipe or a compressed file does not say beforehand how much it holds.
-        limits.check_size("The file", max(size, copy.tell() + len(block)), limits.STREAMED_FILE)
-        copy.write(block)
-        block = stream.read(limits.MIB)
-
-
 def _mark(path: Path) -> bytes:
     """Return the first bytes, which tell a zip or a store."""
     if not path.is_file():  # a pipe can be read only once
@@ -260,7 +187,7 @@ def _open_chat(chat: stores.StoredChat, incidental: bool) -> IO[bytes]:
     try:
         return BytesIO(chat.read())
     except OSError as error:
-        raise _unreadable(error, incidental) from error
+        raise private_copy.unreadable(error, incidental) from error
 
 
 @dataclass(slots=True)
@@ -376,10 +303,10 @@ def _open_member(
             # Only a .zst can hold more than the zip declared, and that is counted below.
             outer.count()
             try:
-                _copy(_unpacked(stream), member.file_size, copy)
+                private_copy.copy_text(private_copy.unpacked(stream), member.file_size, copy)
             finally:
                 outer.unpacked += max(0, copy.tell() - member.file_size)
-        _refuse_our_own(copy)
+        private_copy.refuse_our_own(copy)
         yield copy
 
 

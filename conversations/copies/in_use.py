@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import zstandard
 
-from conversations.formats.jsontext import as_dict, dumps, loads
+from conversations.formats.jsontext import as_dict, dumps, object_in
 
 # In seconds. A client in a container is not among this machine's processes, and shows only by
 # writing to its file.
@@ -65,7 +65,7 @@ def is_base_of_rollout(home: Path, session: str, since: float) -> bool:
             if path.stat().st_mtime < since:
                 continue
             try:
-                header = as_dict(as_dict(loads(_first_line(path))).get("payload"))
+                header = as_dict(object_in(_first_line(path)).get("payload"))
             except (ValueError, zstandard.ZstdError):
                 return True
             if session.encode() in dumps(as_dict(header.get("history_base"))):

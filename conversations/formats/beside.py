@@ -10,7 +10,7 @@ from pathlib import Path
 from conversations.formats import limits
 from conversations.formats.content import flatten
 from conversations.formats.identity import path_parts
-from conversations.formats.jsontext import Json, as_dict, as_list, loads
+from conversations.formats.jsontext import Json, as_list, loads, object_in
 from conversations.transcript import BlockKind, Transcript
 
 # Of a longer output, half as much is kept from each end.
@@ -48,7 +48,7 @@ def text_in(root: Path, *names: str) -> str:
 
 
 def json_in(root: Path, *names: str) -> Json:
-    return as_dict(loads(text_in(root, *names)))
+    return object_in(text_in(root, *names))
 
 
 def add_saved_outputs(

@@ -10,7 +10,7 @@ from conversations.formats.base import Format
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.document import Document
 from conversations.formats.json_records import Outline, skipped
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads
+from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, loads, object_in
 from conversations.formats.usage import model_only
 from conversations.marks import without_citations
 from conversations.transcript import Block, BlockKind, Message, Role, Transcript
@@ -109,9 +109,7 @@ def _messages(value: Json) -> list[Message]:
 def _report(message: Json) -> list[Block]:
     """Return the report of a deep research, which is kept in the state of a widget."""
     state = as_dict(as_dict(message.get("metadata")).get("chatgpt_sdk")).get("widget_state")
-    report = as_dict(
-        as_dict(loads(state) if isinstance(state, str) else state).get("report_message")
-    )
+    report = as_dict(object_in(state).get("report_message"))
     return _with_sources(_content(as_dict(report.get("content"))), as_dict(report.get("metadata")))
 
 

@@ -8,7 +8,7 @@ from conversations.formats.base import located
 from conversations.formats.call_pairs import pair_calls
 from conversations.formats.document import Document
 from conversations.formats.json_records import Record
-from conversations.formats.jsontext import Json, as_dict, loads
+from conversations.formats.jsontext import Json, object_in
 from conversations.formats.rewinds import placed_by_file_order
 from conversations.transcript import Message, Role, Transcript
 
@@ -104,7 +104,7 @@ def read_in_order(document: Document, messages_of: Callable[[Json], list[Message
 
 def record_reader(messages_of: Callable[[Json], list[Message]]) -> Callable[[bytes], list[Message]]:
     """Return a format's `read_record`, given its function from a parsed row to messages."""
-    return lambda raw: messages_of(as_dict(loads(raw)))
+    return lambda raw: messages_of(object_in(raw))
 
 
 def fresh_context(summary: str = "") -> Message:

@@ -10,7 +10,15 @@ from conversations.formats.base import Draft, Format, Piece
 from conversations.formats.beside import json_in
 from conversations.formats.document import Document
 from conversations.formats.identity import mark_as_subagent, path_parts, untype
-from conversations.formats.jsontext import Json, as_dict, as_list, as_str, as_time, dumps, loads
+from conversations.formats.jsontext import (
+    Json,
+    as_dict,
+    as_list,
+    as_str,
+    as_time,
+    dumps,
+    object_in,
+)
 from conversations.formats.log import read_in_order, record_reader
 from conversations.formats.patches import search_replace_edits
 from conversations.formats.usage import as_count, in_equal_shares, model_only
@@ -95,7 +103,7 @@ def _as_plain_message(piece: Piece) -> Piece:
     passage, record = piece.passage, piece.record
     if passage.is_untouched or passage.message.blocks[0].kind is not BlockKind.THINKING:
         return piece
-    row = as_dict(loads(record))
+    row = object_in(record)
     if not as_str(row.get("reasoning_content")):
         return piece
     if 0 in passage.hidden:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from conversations.copies.lineage import FILLER
 from conversations.detect import cues
 from conversations.detect.eurekas.lesson import Lesson
 from conversations.detect.eurekas.problem import is_about, subjects
@@ -22,8 +23,6 @@ _LONGEST_GAP = 2
 NAMING = 3
 # In characters. A shorter reply seldom says what was done.
 _TELLING_REPLY = 300
-# Claude Code writes this in the agent's name after a command of its own.
-_NO_ANSWER = "No response requested."
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +145,7 @@ class Chat:
             for spot, block in blocks_in(messages, positions)
             if messages[spot[0]].role is Role.ASSISTANT
             and block.kind is BlockKind.TEXT
-            and block.text.strip("` \n-") not in ("", _NO_ANSWER)
+            and block.text.strip("` \n-") not in ("", FILLER)
             and spot not in self.gone
         ]
 
